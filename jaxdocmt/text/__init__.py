@@ -1,0 +1,1 @@
+"""Lines, documents, vocabularies and metrics. Nothing here imports JAX."""

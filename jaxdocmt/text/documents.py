@@ -1,0 +1,51 @@
+"""Where documents begin in files of lines."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from jaxdocmt.text.lines import in_step, name_of, read_lines
+
+
+class Row(NamedTuple):
+    """The same line of one or more files."""
+
+    texts: tuple[str, ...]
+    opens_document: bool
+
+    @property
+    def blank(self) -> bool:
+        return not any(text.strip() for text in self.texts)
+
+
+def read_rows(
+    paths: Sequence[Path], doc_ids: Path | None = None, encoding: str = "utf-8", encoding_flag: str = "--encoding"
+) -> Iterator[Row]:
+    """Reads files side by side. A new id opens a document, and a row that is blank throughout ends one."""
+    files = [*paths, doc_ids] if doc_ids else paths
+    columns = [(name_of(path), read_lines(path, encoding, encoding_flag)) for path in files]
+    previous_id, after_blank = None, False
+    for lines in in_step(columns):
+        document_id = lines[-1].strip() if doc_ids else ""
+        row = Row(lines[: len(paths)], after_blank or document_id != previous_id)
+        yield row
+        previous_id, after_blank = document_id, row.blank
+
+
+def group(rows: Iterable[Row]) -> Iterator[Iterator[Row]]:
+    """Yields each document's rows, lazily: a document may be larger than memory."""
+    count = 0
+
+    def document_number(row: Row) -> int:
+        nonlocal count
+        count += row.opens_document
+        return count
+
+    return (document for _, document in itertools.groupby(rows, document_number))
+
+
+def columns_of(rows: Iterable[Row], width: int) -> list[list[list[str]]]:
+    """For each of `width` files, its documents as lists of lines."""
+    documents = [list(document) for document in group(rows)]
+    return [[[row.texts[column] for row in document] for document in documents] for column in range(width)]

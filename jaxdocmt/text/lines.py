@@ -1,0 +1,111 @@
+"""Reads files of lines as people save them, a piece at a time."""
+
+import codecs
+import contextlib
+import gzip
+import io
+import itertools
+import re
+import unicodedata
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import webencodings
+
+from jaxdocmt.errors import UserError
+
+STDIN = Path("-")
+MAX_LINE_BYTES = 100_000  # As UTF-8. About forty pages.
+_GZIP_MAGIC = b"\x1f\x8b"
+_LF = re.compile(r"\r?\n")
+_LF_OR_CR = re.compile(r"\r\n?|\n")
+
+
+def clean(line: str) -> str:
+    """The form in which models and metrics see a line: composed accents, no space at either end."""
+    return unicodedata.normalize("NFC", line).strip()
+
+
+def check_length(line: str, where: str) -> None:
+    if len(line) * 4 > MAX_LINE_BYTES and len(line.encode(errors="replace")) > MAX_LINE_BYTES:
+        raise UserError(
+            f"{where} is longer than the limit of {MAX_LINE_BYTES:,} bytes. Put each sentence or paragraph on its own line."
+        )
+
+
+def name_of(path: Path) -> str:
+    return "standard input" if path == STDIN else str(path)
+
+
+def read_lines(path: Path, encoding: str = "utf-8", encoding_flag: str = "--encoding") -> Iterator[str]:
+    """Yields each line, without its ending, as soon as it has arrived. The file may be gzipped."""
+    codec = _find_codec(encoding, encoding_flag)
+    number = 0
+    try:
+        texts, codec = webencodings.iter_decode(_read_bytes(path), codec, errors="strict")
+        for number, line in enumerate(_split(texts), start=1):
+            check_length(line, f"Line {number:,} of {name_of(path)}")
+            yield line
+    except UnicodeError as error:
+        if isinstance(error, UnicodeDecodeError):
+            number += error.object[: error.start].count(b"\n")
+        raise UserError(
+            f"{name_of(path)} is not {codec.name} text (near line {number + 1:,}).\n"
+            f"Name its encoding, as in {encoding_flag}=cp1252."
+        ) from None
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise UserError(f"{name_of(path)} is a damaged gzip file ({error}). Copy or compress it again.") from None
+    except OSError as error:
+        raise UserError(f"Cannot read {name_of(path)}: {error.strerror}.") from None
+
+
+def in_step(columns: Sequence[tuple[str, Iterable[str]]]) -> Iterator[tuple[str, ...]]:
+    """Zips named streams of lines, which must be equally long."""
+    names, streams = zip(*columns, strict=True)
+    rows = itertools.zip_longest(*streams)
+    for number, row in enumerate(rows):
+        if None in row:
+            counts = [number] * len(columns)
+            for rest in itertools.chain([row], rows):
+                counts = [count + (line is not None) for count, line in zip(counts, rest, strict=True)]
+            other = next(index for index, count in enumerate(counts) if count != counts[0])
+            raise UserError(
+                f"{names[0]} has {counts[0]:,} lines but {names[other]} has {counts[other]:,}.\n"
+                "Give files that match line for line."
+            )
+        yield row
+
+
+def _find_codec(encoding: str, flag: str) -> webencodings.Encoding:
+    try:
+        "x".encode(encoding)  # Also turns away codecs that are not for text, such as base64.
+    except LookupError:
+        raise UserError(f"{flag}={encoding} is not a text encoding. Try utf-8, cp1252 or another Python codec.") from None
+    return webencodings.Encoding(encoding, codecs.lookup(encoding))
+
+
+def _read_bytes(path: Path) -> Iterator[bytes]:
+    with contextlib.ExitStack() as stack:
+        file = stack.enter_context(open(0, "rb", closefd=False) if path == STDIN else open(path, "rb"))
+        stream: io.BufferedIOBase = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == _GZIP_MAGIC else file
+        yield from iter(lambda: stream.read1(1 << 16), b"")
+
+
+def _split(texts: Iterable[str]) -> Iterator[str]:
+    """LF and CRLF end a line. So does a lone CR, if the first line ends in one."""
+    ending = None
+    rest = ""
+    for text in texts:
+        rest += text
+        held = "\r" if rest.endswith("\r") else ""  # An LF may be on its way.
+        rest = rest.removesuffix(held)
+        if ending is None and (first := _LF_OR_CR.search(rest)):
+            ending = _LF_OR_CR if first.group() == "\r" else _LF
+        *lines, rest = (ending or _LF).split(rest)
+        yield from lines
+        if len(rest) > MAX_LINE_BYTES:
+            break  # The caller refuses it, so read no further.
+        rest += held
+    if rest:
+        yield rest.removesuffix("\r")

@@ -1,0 +1,81 @@
+"""Writes files and folders so that they appear whole or not at all."""
+
+import contextlib
+import gzip
+import io
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, TextIO
+
+from jaxdocmt.errors import UserError
+
+
+@contextlib.contextmanager
+def whole_file(path: Path) -> Iterator[TextIO]:
+    """A UTF-8 file, gzipped if its name says so, that takes the place of `path` once it is complete."""
+    if path.exists() and not path.is_file():  # A device or a pipe must be written to, not replaced.
+        with open(path, "w", encoding="utf-8", newline="\n") as stream:
+            yield stream
+        return
+    final = path.resolve()
+    if not final.parent.is_dir():
+        raise UserError(f"Cannot write {path}: the folder {path.parent} does not exist.")
+    draft = _draft_of(final)
+    try:
+        with open(draft, "xb") as raw:
+            if final.exists():
+                shutil.copymode(final, draft)
+            packed = gzip.GzipFile("", "wb", fileobj=raw, mtime=0) if path.suffix.lower() == ".gz" else raw
+            with io.TextIOWrapper(packed, encoding="utf-8", newline="\n") as text:
+                yield text
+        _sync(draft)
+        draft.replace(final)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def whole_folder(path: Path) -> Iterator[Path]:
+    """An empty folder that takes the place of `path` once it is complete."""
+    draft, old = _draft_of(path), _draft_of(path)
+    draft.mkdir(parents=True)
+    try:
+        yield draft
+        sync_folder(draft)
+        if path.exists():
+            path.rename(old)
+        draft.rename(path)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+        if path.exists():
+            shutil.rmtree(old, ignore_errors=True)
+
+
+def write_json(path: Path, value: Any) -> None:
+    with whole_file(path) as file:
+        file.write(json.dumps(value, indent=2, ensure_ascii=False) + "\n")
+
+
+def read_json(path: Path) -> Any:
+    """For files that `write_json` wrote."""
+    return json.loads(path.read_bytes())
+
+
+def sync_folder(folder: Path) -> None:
+    """Puts the files on the disk, so that a rename cannot outlast them in a power cut."""
+    for path in folder.rglob("*"):
+        if path.is_file():
+            _sync(path)
+
+
+def _sync(path: Path) -> None:
+    with open(path, "rb") as file:
+        os.fsync(file.fileno())
+
+
+def _draft_of(path: Path) -> Path:
+    return path.with_name(f".{path.name[:100]}.{uuid.uuid4().hex[:8]}.partial")

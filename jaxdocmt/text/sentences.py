@@ -1,0 +1,39 @@
+"""Cuts a line into pieces that a model can take, and joins their translations."""
+
+import re
+from collections.abc import Callable, Iterable
+
+import sentencex
+
+_WRITTEN_WITHOUT_SPACES = {"zh", "ja"}
+_CUTS_BEST_FIRST = [re.compile(r"[.!?;:]\s|[。！？；：]"), re.compile(r"[,)–—]\s|[，、]"), re.compile(r"\s")]
+
+
+def base_language(code: str) -> str:
+    """`zh` for `zh-Hans` or `ZH_cn`."""
+    return re.split("[-_]", code)[0].lower()
+
+
+def has_letters(text: str) -> bool:
+    return any(map(str.isalpha, text))
+
+
+def split_sentences(line: str, language: str) -> list[str]:
+    return [sentence.strip() for sentence in sentencex.segment(base_language(language), line) if sentence.strip()]
+
+
+def split_to_fit(text: str, fits: Callable[[str], bool]) -> list[str]:
+    """Halves a stripped text until each piece fits: at punctuation, or else at a space, or else anywhere."""
+    if len(text) < 2 or fits(text):
+        return [text]
+    middle, margin = len(text) // 2, len(text) // 5
+    cut = middle
+    for pattern in _CUTS_BEST_FIRST:
+        if cuts := [match.end() for match in pattern.finditer(text, margin, len(text) - margin - 1)]:
+            cut = min(cuts, key=lambda place: abs(place - middle))
+            break
+    return [piece for half in (text[:cut], text[cut:]) for piece in split_to_fit(half.strip(), fits)]
+
+
+def join_sentences(sentences: Iterable[str], language: str) -> str:
+    return ("" if base_language(language) in _WRITTEN_WITHOUT_SPACES else " ").join(sentences)

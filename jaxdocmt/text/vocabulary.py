@@ -1,0 +1,119 @@
+"""SentencePiece vocabularies that give any text back unchanged."""
+
+import dataclasses
+import functools
+import io
+import random
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import sentencepiece
+
+from jaxdocmt.errors import require
+from jaxdocmt.text.lines import MAX_LINE_BYTES
+
+PAD, UNKNOWN, EOS, SEPARATOR = range(4)
+_RESERVED = 4 + 256  # The control symbols, and a piece for each byte.
+_SPACE_MARK = "▁"  # SentencePiece's stand-in for a space.
+_SAMPLE_CHARACTERS = 200_000_000  # Enough to learn from, and it bounds the trainer's memory.
+# Bytes that begin no white space in UTF-8: printable ASCII, and the first bytes of most longer characters.
+_VISIBLE_BYTES = {*range(0x21, 0x7F), *range(0xC3, 0xE1), *range(0xE4, 0xF5)}
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class VocabularySettings:
+    size: int = 8000  # At most: a small corpus gives fewer pieces.
+    algorithm: str = "unigram"
+    joint: bool = True
+
+    def __post_init__(self) -> None:
+        require(self.algorithm in ("unigram", "bpe"), f"vocabulary.algorithm is {self.algorithm!r}. Use unigram or bpe.")
+        require(self.size >= 300, f"vocabulary.size is {self.size}. Give 300 or more: 260 pieces are reserved.")
+
+
+class Vocabulary:
+    """Text to ids and back. No text encodes to a control symbol."""
+
+    def __init__(self, serialized: bytes) -> None:
+        self.serialized = serialized
+        self._pieces = sentencepiece.SentencePieceProcessor(model_proto=serialized)
+
+    def __len__(self) -> int:
+        return int(self._pieces.get_piece_size())
+
+    def encode(self, text: str) -> list[int]:
+        # A typed space mark would come back as a space, so it is spelled in bytes.
+        first, *others = text.split(_SPACE_MARK)
+        ids: list[int] = self._pieces.encode(first)
+        for other in others:
+            # A line feed is never part of a piece, so it parts the text from the space that encoding puts first.
+            led = self._pieces.encode(f"\n{other}")
+            ids += [*map(self._byte_id, _SPACE_MARK.encode()), *led[led.index(self._byte_id(ord("\n"))) + 1 :]]
+        return ids
+
+    def decode(self, ids: Sequence[int]) -> str:
+        return str(self._pieces.decode(list(ids)))
+
+    @functools.cached_property
+    def unwritable(self) -> list[int]:
+        """Ids that a translation must not hold: they stand for no text, or could end the line."""
+        line_ends = [index for index in range(_RESERVED, len(self)) if {"\n", "\r"} & set(self.decode([index]))]
+        return [PAD, UNKNOWN, *(self._byte_id(byte) for byte in range(0x20) if byte != ord("\t")), *line_ends]
+
+    @functools.cached_property
+    def visible(self) -> list[int]:
+        """Ids that make a sentence more than white space, whatever stands around them."""
+        pieces = [index for index in range(_RESERVED, len(self)) if self.decode([index]).strip()]
+        return [*map(self._byte_id, sorted(_VISIBLE_BYTES)), *pieces]
+
+    def _byte_id(self, byte: int) -> int:
+        return int(self._pieces.piece_to_id(f"<0x{byte:02X}>"))
+
+
+def train_vocabulary(sentences: Iterable[str], settings: VocabularySettings) -> Vocabulary:
+    sample = _sample(sentences)
+    model = io.BytesIO()
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(_with_fitting_alphabet(sample, settings.size - _RESERVED - 2)),
+        model_writer=model,
+        model_type=settings.algorithm,
+        vocab_size=settings.size,
+        hard_vocab_limit=False,
+        pad_id=PAD,
+        unk_id=UNKNOWN,
+        eos_id=EOS,
+        bos_id=-1,
+        control_symbols=["<sep>"],  # A user-defined symbol would be matched in typed text.
+        normalization_rule_name="identity",
+        remove_extra_whitespaces=False,
+        byte_fallback=True,
+        character_coverage=0.9999,
+        max_sentence_length=MAX_LINE_BYTES,
+        num_threads=8,  # The result depends on it, so it must not depend on the machine.
+        minloglevel=2,
+    )
+    return Vocabulary(model.getvalue())
+
+
+def _sample(sentences: Iterable[str]) -> list[str]:
+    """An even sample of bounded size. Repeats are left out: they make the unigram trainer crawl."""
+    rng = random.Random(0)
+    kept: dict[str, None] = {}
+    share, characters = 1.0, 0
+    for sentence in sentences:
+        if sentence not in kept and rng.random() < share:
+            kept[sentence] = None
+            characters += len(sentence)
+        if characters > _SAMPLE_CHARACTERS:
+            kept = {sentence: None for sentence in kept if rng.random() < 0.5}
+            share, characters = share / 2, sum(map(len, kept))
+    return list(kept)
+
+
+def _with_fitting_alphabet(sentences: list[str], room: int) -> list[str]:
+    """Leaves the rarest characters to the byte pieces where there are more of them than room."""
+    counts: Counter[str] = Counter()
+    for sentence in sentences:
+        counts.update(sentence)
+    rare = {ord(character): " " for character, _ in counts.most_common()[room:]}
+    return [sentence.translate(rare) for sentence in sentences] if rare else sentences
