@@ -1,0 +1,78 @@
+"""Finds and reads parallel text: `<prefix>.<lang>` for two languages, and perhaps `<prefix>.docids`."""
+
+import dataclasses
+import os
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from jaxdocmt.errors import UserError
+from jaxdocmt.text.documents import Row, read_rows
+from jaxdocmt.text.lines import clean
+
+DATA_VARIABLE = "JAXDOCMT_DATA"
+
+
+@dataclasses.dataclass(frozen=True)
+class Split:
+    """One split of a corpus."""
+
+    source: Path
+    target: Path
+    doc_ids: Path | None = None
+    encoding: str = "utf-8"
+
+    @property
+    def files(self) -> list[Path]:
+        return [self.source, self.target, *filter(None, [self.doc_ids])]
+
+    def pairs(self, dropped: Counter[str] | None = None) -> Iterator[Row]:
+        """The cleaned pairs. One with a blank side is counted, and its neighbours are not joined."""
+        after_gap = False
+        for row in self._rows():
+            texts = tuple(map(clean, row.texts))
+            if all(texts):
+                yield Row(texts, row.opens_document or after_gap)
+            elif any(texts) and dropped is not None:
+                dropped["one side is blank"] += 1
+            after_gap = not all(texts)
+
+    def marks_documents(self) -> bool:
+        """Whether there are ids, or a blank line between two pairs."""
+        if self.doc_ids:
+            return True
+        written = (row for row in self._rows() if not row.blank)
+        next(written, None)
+        return any(row.opens_document for row in written)
+
+    def _rows(self) -> Iterator[Row]:
+        return read_rows([self.source, self.target], self.doc_ids, self.encoding, "--config.data.encoding")
+
+
+def locate(path: str | Path) -> Path:
+    """The path as given or, failing that, under the folder that JAXDOCMT_DATA names."""
+    path = Path(path).expanduser()
+    shared = Path(os.environ.get(DATA_VARIABLE, ".")) / path
+    return shared if not path.exists() and shared.exists() else path
+
+
+def find_split(prefix: Path, source_lang: str, target_lang: str, encoding: str = "utf-8") -> Split | None:
+    """`None` if neither side is there."""
+    source, target = (_find_file(prefix, lang) for lang in (source_lang, target_lang))
+    if source and target:
+        return Split(source, target, _find_file(prefix, "docids"), encoding)
+    if source or target:
+        raise UserError(
+            f"Found {source or target} but no {prefix}.{target_lang if source else source_lang}.\n"
+            "Add it, or set data.source_lang and data.target_lang to the files' suffixes."
+        )
+    return None
+
+
+def _find_file(prefix: Path, suffix: str) -> Path | None:
+    name = f"{prefix.name}.{suffix}".lower()
+    siblings = sorted(prefix.parent.iterdir()) if prefix.parent.is_dir() else []
+    found = [path for path in siblings if path.name.lower() in (name, f"{name}.gz")]
+    if len(found) > 1:
+        raise UserError(f"Both {found[0]} and {found[1]} exist. Keep the one that you mean.")
+    return found[0] if found else None

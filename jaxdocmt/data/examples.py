@@ -1,0 +1,121 @@
+"""A corpus as flat arrays on disk, written and read without holding it in memory.
+
+Each side has its tokens, with a separator after every sentence, and the offset of every sentence.
+An example is a range of sentences, so its tokens are one slice, and sliding windows share them.
+"""
+
+import array
+import contextlib
+import dataclasses
+import itertools
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from jaxdocmt.data.context import ContextScheme
+from jaxdocmt.data.corpus import Split
+from jaxdocmt.text.documents import group
+from jaxdocmt.text.vocabulary import SEPARATOR, Vocabulary
+
+SIDES = ("source", "target")
+
+
+class Side(NamedTuple):
+    tokens: np.ndarray
+    offsets: np.ndarray
+
+
+@dataclasses.dataclass(frozen=True)
+class Examples:
+    sides: tuple[Side, ...]
+    ranges_N2: np.ndarray
+
+    @classmethod
+    def open(cls, folder: Path) -> Self:
+        sides = [Side(_map(folder / f"{side}.tokens", "i"), _map(folder / f"{side}.offsets", "q")) for side in SIDES]
+        return cls(tuple(sides), _map(folder / "ranges", "q").reshape(-1, 2))
+
+    def __len__(self) -> int:
+        return len(self.ranges_N2)
+
+    def spans(self, indices_N: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """[side, N] twice: where the tokens of these examples start, and how many they are."""
+        bounds = np.stack([side.offsets[self.ranges_N2[indices_N]] for side in self.sides])
+        return bounds[..., 0], bounds[..., 1] - bounds[..., 0]
+
+
+@dataclasses.dataclass
+class Statistics:
+    """What a model trained on the examples has seen."""
+
+    examples: int = 0
+    source_tokens: int = 0
+    target_tokens: int = 0
+    most_sentences: int = 0
+    longest_source_sentence: int = 0
+    dropped: Counter[str] = dataclasses.field(default_factory=Counter)
+
+
+def write_examples(
+    folder: Path,
+    splits: Sequence[Split],
+    vocabularies: Sequence[Vocabulary],
+    scheme: ContextScheme,
+    pseudo_documents: bool,
+) -> Statistics:
+    """Lines with no document marks are unrelated, unless `pseudo_documents` says that they are in order."""
+    statistics = Statistics()
+    with contextlib.ExitStack() as stack:
+        tokens = [stack.enter_context(open(folder / f"{side}.tokens", "wb")) for side in SIDES]
+        offsets = [stack.enter_context(open(folder / f"{side}.offsets", "wb")) for side in SIDES]
+        ranges = stack.enter_context(open(folder / "ranges", "wb"))
+        for file in offsets:
+            file.write(array.array("q", [0]))
+        written, totals = 0, [0, 0]
+
+        def write(document: Iterable[list[list[int]]]) -> Iterator[list[int]]:
+            nonlocal written
+            for pair in document:
+                for side, ids in enumerate(pair):
+                    totals[side] += len(ids)
+                    tokens[side].write(array.array("i", ids))
+                    offsets[side].write(array.array("q", [totals[side]]))
+                written += 1
+                statistics.longest_source_sentence = max(statistics.longest_source_sentence, len(pair[0]))
+                yield [len(ids) for ids in pair]
+
+        for split in splits:
+            related = scheme.max_sentences > 1 and (pseudo_documents or split.marks_documents())
+            for document in _encode(split, vocabularies, scheme.max_tokens, related, statistics.dropped):
+                base = written
+                for window in scheme.training_windows(write(document)):
+                    ranges.write(array.array("q", [base + window.start, base + window.stop]))
+                    statistics.examples += 1
+                    statistics.most_sentences = max(statistics.most_sentences, window.stop - window.start)
+    statistics.source_tokens, statistics.target_tokens = totals
+    return statistics
+
+
+def _encode(
+    split: Split, vocabularies: Sequence[Vocabulary], max_tokens: int, related: bool, dropped: Counter[str]
+) -> Iterator[Iterable[list[list[int]]]]:
+    """Yields runs of neighbouring pairs. A pair that is too long ends its run."""
+    for document in group(split.pairs(dropped)):
+        pairs = (
+            [[*vocabulary.encode(text), SEPARATOR] for vocabulary, text in zip(vocabularies, row.texts, strict=True)]
+            for row in document
+        )
+        for fits, run in itertools.groupby(pairs, lambda pair: max(map(len, pair)) <= max_tokens):
+            if not fits:
+                dropped[f"a side has over {max_tokens:,} subwords"] += sum(1 for _ in run)
+            elif related:
+                yield run
+            else:
+                yield from ([pair] for pair in run)
+
+
+def _map(path: Path, dtype: str) -> np.ndarray:
+    return np.asarray(np.memmap(path, dtype, mode="r")) if path.stat().st_size else np.zeros(0, dtype)
