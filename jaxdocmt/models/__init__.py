@@ -1,0 +1,1 @@
+"""Flax Linen models, and how they are laid out on devices."""

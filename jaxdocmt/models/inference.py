@@ -1,0 +1,45 @@
+"""A Transformer as plain functions of its weights, which is how search sees it."""
+
+import dataclasses
+import math
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxdocmt.data.batches import Batch
+from jaxdocmt.models.cache import Cache
+from jaxdocmt.models.transformer import Params, Transformer, output_logits
+
+SCORED_AT_ONCE = 1024  # Positions. The logits of a very long line would not fit in memory together.
+
+
+@dataclasses.dataclass(frozen=True)
+class TransformerDecoder:
+    model: Transformer
+
+    def cast(self, params: Params) -> Params:
+        """Rounds the matrices once, so that each step reads half as much."""
+        dtype = jnp.dtype(self.model.dtype)
+        return jax.tree.map(lambda array: np.asarray(array, dtype) if array.ndim > 1 else array, params)
+
+    def start(self, params: Params, source_BS: Array, present_BS: Array, hypotheses: int, length: int) -> Any:
+        return self.model.apply({"params": params}, source_BS, present_BS, hypotheses, length, method="start")
+
+    def step(self, params: Params, cache: Cache, last_BK: Array, parents_BK: Array) -> Any:
+        return self.model.apply({"params": params}, cache, last_BK, parents_BK, method="step")
+
+    def score(self, params: Params, batch: Batch) -> Array:
+        def score_block(block: tuple[Array, Array]) -> Array:
+            states_BTD, targets_BT = block
+            logits_BTV = output_logits(states_BTD, params["target_embedding"], self.model.dtype)
+            chosen_BT = jnp.take_along_axis(logits_BTV, targets_BT[..., None], axis=-1)[..., 0]
+            return chosen_BT - jax.nn.logsumexp(logits_BTV, axis=-1)
+
+        rows, length = batch.target_BT.shape
+        size = math.gcd(length, SCORED_AT_ONCE)
+        whole = (self.model.apply({"params": params}, batch), batch.target_BT)
+        blocks = jax.tree.map(lambda x: x.reshape(rows, -1, size, *x.shape[2:]).swapaxes(0, 1), whole)
+        return jax.lax.map(score_block, blocks).swapaxes(0, 1).reshape(rows, length)

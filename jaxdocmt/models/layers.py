@@ -1,0 +1,164 @@
+"""The layers of a Transformer.
+
+Shapes: B rows, L length, Q queries, K keys, D width, H heads, E a head's width.
+"""
+
+import zlib
+from collections.abc import Callable
+from typing import NamedTuple
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from jaxdocmt.models import kernels
+from jaxdocmt.models.places import HIDDEN, Places, precedes, sentence_bias
+from jaxdocmt.models.settings import ModelSettings
+
+QUERY_BLOCK = 1024  # Longer inputs attend block by block, in memory that grows linearly.
+
+
+class Memory(NamedTuple):
+    """What attention reads, laid out as its two products want it."""
+
+    keys_BHEK: Array
+    values_BHKE: Array
+
+
+class View(NamedTuple):
+    """Which keys each query sees."""
+
+    queries: Places
+    keys: Places
+    visible_BQK: Array | None = None  # Search gives this. Otherwise, a query sees its own example.
+
+
+class Dense(nn.Module):
+    features: int
+    dtype: str
+
+    @nn.compact
+    def __call__(self, x: Array) -> Array:
+        kernel = self.param("kernel", nn.initializers.xavier_uniform(), (x.shape[-1], self.features))
+        bias = self.param("bias", nn.initializers.zeros, (self.features,))
+        product = kernels.matmul(x.reshape(-1, x.shape[-1]), kernel, self.dtype)
+        return product.reshape(*x.shape[:-1], self.features) + bias
+
+
+class Dropout(nn.Module):
+    rate: float
+
+    def __call__(self, x_BLD: Array, seeds_B: Array | None) -> Array:
+        """Does nothing without seeds, which only training gives."""
+        if seeds_B is None or not self.rate:
+            return x_BLD
+        return kernels.dropout(x_BLD, self.rate, seeds_B, salt=zlib.crc32("/".join(self.path).encode()))
+
+
+class FeedForward(nn.Module):
+    settings: ModelSettings
+    dtype: str
+
+    @nn.compact
+    def __call__(self, x_BLD: Array) -> Array:
+        inner = nn.relu(Dense(self.settings.feed_forward, self.dtype, name="inner")(x_BLD))
+        return Dense(self.settings.width, self.dtype, name="output")(inner)
+
+
+class Attention(nn.Module):
+    settings: ModelSettings
+    dtype: str
+    causal: bool = False
+
+    def setup(self) -> None:
+        self.query = Dense(self.settings.width, self.dtype)
+        self.key = Dense(self.settings.width, self.dtype)
+        self.value = Dense(self.settings.width, self.dtype)
+        self.output = Dense(self.settings.width, self.dtype)
+
+    def remember(self, x_BKD: Array) -> Memory:
+        return Memory(self._split(self.key(x_BKD)).swapaxes(2, 3), self._split(self.value(x_BKD)))
+
+    def __call__(self, x_BQD: Array, memory: Memory, view: View) -> Array:
+        queries_BHQE = self._split(self.query(x_BQD))
+        queries_BHQE *= queries_BHQE.shape[-1] ** -0.5
+        length = x_BQD.shape[1]
+        attend = self._attend_in_blocks if length > QUERY_BLOCK and length % QUERY_BLOCK == 0 else self._attend
+        return self.output(attend(queries_BHQE, memory, view).swapaxes(1, 2).reshape(x_BQD.shape))
+
+    @nn.nowrap
+    def _split(self, x_BLD: Array) -> Array:
+        return x_BLD.reshape(*x_BLD.shape[:2], self.settings.heads, -1).swapaxes(1, 2)
+
+    @nn.nowrap
+    def _attend(self, queries_BHQE: Array, memory: Memory, view: View) -> Array:
+        visible_BQK = view.visible_BQK
+        if visible_BQK is None:
+            visible_BQK = view.queries.example[:, :, None] == view.keys.example[:, None, :]
+            if self.causal:
+                visible_BQK &= precedes(view.queries, view.keys)
+        logits_BHQK = kernels.matmul(queries_BHQE, memory.keys_BHEK, self.dtype)
+        if self.settings.sentence_aware:
+            logits_BHQK += sentence_bias(view.queries.sentence, view.keys.sentence, self.settings.heads)
+        weights_BHQK = jax.nn.softmax(jnp.where(visible_BQK[:, None], logits_BHQK, HIDDEN))
+        return kernels.matmul(weights_BHQK, memory.values_BHKE, self.dtype)
+
+    @nn.nowrap
+    def _attend_in_blocks(self, queries_BHQE: Array, memory: Memory, view: View) -> Array:
+        def attend(start: Array) -> Array:
+            places = Places(*(jax.lax.dynamic_slice_in_dim(x, start, QUERY_BLOCK, axis=1) for x in view.queries))
+            block = jax.lax.dynamic_slice_in_dim(queries_BHQE, start, QUERY_BLOCK, axis=2)
+            return self._attend(block, memory, View(places, view.keys))
+
+        blocks = jax.lax.map(attend, jnp.arange(0, queries_BHQE.shape[2], QUERY_BLOCK))
+        return jnp.moveaxis(blocks, 0, 2).reshape(queries_BHQE.shape)
+
+
+class Residual(nn.Module):
+    """The norm, dropout and skip connection around a sublayer."""
+
+    settings: ModelSettings
+
+    @nn.compact
+    def __call__(self, x_BLD: Array, sublayer: Callable[[Array], Array], seeds_B: Array | None) -> Array:
+        norm = nn.LayerNorm(name="norm")
+        drop = Dropout(self.settings.dropout)
+        if self.settings.pre_norm:
+            return x_BLD + drop(sublayer(norm(x_BLD)), seeds_B)
+        return norm(x_BLD + drop(sublayer(x_BLD), seeds_B))
+
+
+class Block(nn.Module):
+    """One layer of an encoder or, if `causal`, of a decoder."""
+
+    settings: ModelSettings
+    dtype: str
+    causal: bool
+
+    def setup(self) -> None:
+        self.self_attention = Attention(self.settings, self.dtype, self.causal)
+        self.cross_attention = Attention(self.settings, self.dtype)
+        self.feed_forward = FeedForward(self.settings, self.dtype)
+        self.around_self_attention = Residual(self.settings)
+        self.around_cross_attention = Residual(self.settings)
+        self.around_feed_forward = Residual(self.settings)
+
+    def __call__(
+        self,
+        x_BLD: Array,
+        view: View,
+        source: tuple[Memory, View] | None = None,
+        seeds_B: Array | None = None,
+        with_past: Callable[[Memory], Memory] | None = None,
+    ) -> Array:
+        """In search, `with_past` adds the earlier tokens' keys and values to those of `x_BLD`."""
+
+        def attend_to_self(x_BLD: Array) -> Array:
+            memory = self.self_attention.remember(x_BLD)
+            return self.self_attention(x_BLD, with_past(memory) if with_past else memory, view)
+
+        x_BLD = self.around_self_attention(x_BLD, attend_to_self, seeds_B)
+        if source is not None:
+            x_BLD = self.around_cross_attention(x_BLD, lambda x: self.cross_attention(x, *source), seeds_B)
+        return self.around_feed_forward(x_BLD, self.feed_forward, seeds_B)

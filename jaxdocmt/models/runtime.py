@@ -1,0 +1,27 @@
+"""Settings of the whole process. The command line makes them; importing the package does not."""
+
+import ctypes
+import os
+import platform
+from pathlib import Path
+
+_M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8  # From glibc's malloc.h.
+
+
+def prepare_process() -> None:
+    """Call it before anything imports JAX."""
+    _keep_compiled_programs()
+    _keep_freed_memory()
+
+
+def _keep_compiled_programs() -> None:
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "jaxdocmt"
+    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache))
+    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.1")
+
+
+def _keep_freed_memory() -> None:
+    """XLA allocates its scratch space at every call, and glibc would fault all of it in again each time."""
+    if platform.libc_ver()[0] == "glibc":
+        for option, value in ((_M_ARENA_MAX, 1), (_M_MMAP_MAX, 0), (_M_TRIM_THRESHOLD, 2**31 - 1)):
+            ctypes.CDLL(None).mallopt(option, value)

@@ -1,0 +1,35 @@
+"""What a Transformer looks like."""
+
+import dataclasses
+
+from jaxdocmt.errors import require
+
+SIZES = {
+    "tiny": {"width": 64, "heads": 4, "feed_forward": 256, "encoder_layers": 2, "decoder_layers": 2},
+    "small": {"width": 256, "heads": 4, "feed_forward": 512, "encoder_layers": 3, "decoder_layers": 3},
+    "medium": {"width": 512, "heads": 4, "feed_forward": 1024, "encoder_layers": 6, "decoder_layers": 6},
+    "base": {"width": 512, "heads": 8, "feed_forward": 2048, "encoder_layers": 6, "decoder_layers": 6},
+    "big": {"width": 1024, "heads": 16, "feed_forward": 4096, "encoder_layers": 6, "decoder_layers": 6},
+}
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class ModelSettings:
+    """All that the weights depend on. It is saved with them."""
+
+    width: int
+    heads: int
+    feed_forward: int
+    encoder_layers: int
+    decoder_layers: int
+    source_vocabulary: int
+    target_vocabulary: int
+    start_id: int
+    separator_id: int
+    shared_embeddings: bool = True  # Source and target. The output layer is always the target's table.
+    pre_norm: bool = True
+    sentence_aware: bool = False  # See `places.py`.
+    dropout: float = 0.1
+
+    def __post_init__(self) -> None:
+        require(0 <= self.dropout < 1, f"model.dropout is {self.dropout}. Give a rate from 0 to below 1.")

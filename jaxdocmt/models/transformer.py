@@ -1,0 +1,136 @@
+"""The encoder-decoder.
+
+Shapes: B rows, S source length, T target length, K hypotheses, D width, V vocabulary.
+"""
+
+import functools
+from typing import Any
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from jaxdocmt.data.batches import Batch
+from jaxdocmt.models import kernels
+from jaxdocmt.models.cache import Cache, Lineage
+from jaxdocmt.models.layers import Block, Dropout, Memory, View
+from jaxdocmt.models.places import Places, locate, shift_right, sinusoids
+from jaxdocmt.models.settings import ModelSettings
+
+Params = dict[str, Any]
+
+
+class Stack(nn.Module):
+    """An encoder or a decoder, from embeddings to its last norm."""
+
+    settings: ModelSettings
+    dtype: str
+    remat: bool
+    depth: int
+    causal: bool
+
+    def setup(self) -> None:
+        block = nn.remat(Block) if self.remat else Block
+        self.layers = [block(self.settings, self.dtype, self.causal) for _ in range(self.depth)]
+        self.drop = Dropout(self.settings.dropout)
+        self.norm = nn.LayerNorm()
+
+    def enter(self, embedded_BLD: Array, places: Places, seeds_B: Array | None = None) -> Array:
+        width = self.settings.width
+        return self.drop(embedded_BLD * width**0.5 + sinusoids(places.position, width), seeds_B)
+
+    def leave(self, x_BLD: Array) -> Array:
+        return self.norm(x_BLD) if self.settings.pre_norm else x_BLD
+
+
+class Transformer(nn.Module):
+    settings: ModelSettings
+    dtype: str = "float32"  # Of the products. Sums, norms and the residual stream stay in float32.
+    remat: bool = False  # Recompute each layer in the backward pass, so that long documents fit.
+
+    def setup(self) -> None:
+        settings = self.settings
+        normal = nn.initializers.normal(settings.width**-0.5)
+        self.target_table = self.param("target_embedding", normal, (settings.target_vocabulary, settings.width))
+        self.source_table = (
+            self.target_table
+            if settings.shared_embeddings
+            else self.param("source_embedding", normal, (settings.source_vocabulary, settings.width))
+        )
+        self.encoder = Stack(settings, self.dtype, self.remat, settings.encoder_layers, causal=False)
+        self.decoder = Stack(settings, self.dtype, self.remat, settings.decoder_layers, causal=True)
+
+    def __call__(self, batch: Batch, seeds_B: Array | None = None) -> Array:
+        """[B, T, D]: the state from which each target token is predicted. Seeds turn dropout on."""
+        memories, source_places = self._encode(batch.source_BS, batch.source_examples_BS, seeds_B)
+        places = self._locate(batch.target_BT, batch.target_examples_BT)
+        opens_example = (places.sentence == 0) & (places.position == 0)
+        inputs_BT = jnp.where(opens_example, self.settings.start_id, shift_right(jnp.asarray(batch.target_BT), 0))
+        x_BTD = self.decoder.enter(_look_up(self.target_table, inputs_BT), places, seeds_B)
+        for layer, memory in zip(self.decoder.layers, memories, strict=True):
+            x_BTD = layer(x_BTD, View(places, places), (memory, View(places, source_places)), seeds_B)
+        return self.decoder.leave(x_BTD)
+
+    def start(self, source_BS: Array, present_BS: Array, hypotheses: int, length: int) -> Cache:
+        """Encodes one source a row, and makes room for `length` steps of search."""
+        memories, places = self._encode(source_BS, present_BS.astype(jnp.int32), None)
+        rows, heads, head_width, _ = memories[0].keys_BHEK.shape
+        blank = Memory(
+            jnp.zeros((rows, heads, head_width, length * hypotheses), self.dtype),
+            jnp.zeros((rows, heads, length * hypotheses, head_width), self.dtype),
+        )
+        source = jax.tree.map(lambda x: x.astype(self.dtype), memories)
+        return Cache(places, source, (blank,) * len(memories), Lineage.empty(rows, hypotheses, length))
+
+    def step(self, cache: Cache, last_BK: Array, parents_BK: Array) -> tuple[Array, Cache]:
+        """[B, K, V]: the log-probabilities of the token that follows each hypothesis."""
+        opens_sentence_BK = (last_BK == self.settings.separator_id) & self.settings.sentence_aware
+        lineage = cache.lineage.extend(parents_BK, opens_sentence_BK)
+        places = Places(jnp.ones_like(last_BK), lineage.sentence_BK, lineage.position_BK)
+        view = View(places, places._replace(sentence=lineage.sentences_BN), lineage.ancestors_BKN)
+        past = list(cache.past)
+
+        def with_past(index: int, new: Memory) -> Memory:
+            past[index] = Memory(
+                cache.lineage.write(past[index].keys_BHEK, new.keys_BHEK, axis=3),
+                cache.lineage.write(past[index].values_BHKE, new.values_BHKE, axis=2),
+            )
+            return past[index]
+
+        x_BKD = self.decoder.enter(_look_up(self.target_table, last_BK), places)
+        for index, layer in enumerate(self.decoder.layers):
+            source = (cache.source[index], View(places, cache.source_places))
+            x_BKD = layer(x_BKD, view, source, with_past=functools.partial(with_past, index))
+        logits_BKV = output_logits(self.decoder.leave(x_BKD), self.target_table, self.dtype)
+        return jax.nn.log_softmax(logits_BKV), cache._replace(past=tuple(past), lineage=lineage)
+
+    def _encode(self, source_BS: Any, examples_BS: Any, seeds_B: Array | None) -> tuple[tuple[Memory, ...], Places]:
+        """Returns the keys and values that each decoder layer reads."""
+        places = self._locate(source_BS, examples_BS)
+        x_BSD = self.encoder.enter(_look_up(self.source_table, source_BS), places, seeds_B)
+        for layer in self.encoder.layers:
+            x_BSD = layer(x_BSD, View(places, places), None, seeds_B)
+        x_BSD = self.encoder.leave(x_BSD)
+        return tuple(layer.cross_attention.remember(x_BSD) for layer in self.decoder.layers), places
+
+    def _locate(self, tokens_BL: Any, examples_BL: Any) -> Places:
+        return locate(tokens_BL, examples_BL, self.settings.separator_id if self.settings.sentence_aware else None)
+
+
+def _look_up(table_VD: Array, tokens: Array) -> Array:
+    return jnp.take(table_VD, tokens, axis=0, mode="clip").astype(jnp.float32)
+
+
+def output_logits(states: Array, table_VD: Array, dtype: str) -> Array:
+    logits_NV = kernels.matmul(states.reshape(-1, states.shape[-1]), table_VD.T, dtype)
+    return logits_NV.reshape(*states.shape[:-1], -1)
+
+
+def initial_params(settings: ModelSettings, key: Array) -> Params:
+    one = jnp.ones((1, 1), jnp.int32)
+    return dict(Transformer(settings).init(key, Batch(one, one, one, one))["params"])
+
+
+def param_shapes(settings: ModelSettings) -> Params:
+    return jax.eval_shape(lambda: initial_params(settings, jax.random.key(0)))
