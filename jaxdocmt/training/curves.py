@@ -1,0 +1,40 @@
+"""Learning curves for TensorBoard."""
+
+import shutil
+import time
+from pathlib import Path
+
+from tensorboardX.event_file_writer import EventsWriter
+from tensorboardX.proto.event_pb2 import Event
+from tensorboardX.summary import scalar
+
+from jaxdocmt.training.history import History
+from jaxdocmt.training.optimizer import learning_rate
+from jaxdocmt.training.settings import TrainSettings
+
+
+class Curves:
+    """Mirrors a history, so a resumed run shows no point twice and none that was lost with the kill."""
+
+    def __init__(self, folder: Path, settings: TrainSettings) -> None:
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        # Not `SummaryWriter`, whose background thread would die unheard on a full disk.
+        self._writer = EventsWriter(str(folder.resolve() / "events"))
+        self._settings = settings
+        self._train_points = self._dev_points = 0
+
+    def update(self, history: History) -> None:
+        for step, loss in history.train[self._train_points :]:
+            self._write("train/loss", step, loss)
+            self._write("train/learning_rate", step, learning_rate(self._settings, step))
+        for step, loss in history.dev[self._dev_points :]:
+            self._write("dev/loss", step, loss)
+        self._train_points, self._dev_points = len(history.train), len(history.dev)
+        self._writer.flush()
+
+    def close(self) -> None:
+        self._writer.close()
+
+    def _write(self, name: str, step: int, value: float) -> None:
+        self._writer.write_event(Event(wall_time=time.time(), step=step, summary=scalar(name, value)))

@@ -1,0 +1,57 @@
+"""All that a run remembers besides its arrays, and the decisions that follow from it."""
+
+import dataclasses
+from typing import Any, NamedTuple, Self
+
+from jaxdocmt.data.packing import Cursor
+from jaxdocmt.training.settings import TrainSettings
+
+
+class Point(NamedTuple):
+    step: int
+    loss: float  # Nats a target token.
+
+
+@dataclasses.dataclass
+class History:
+    step: int = 0
+    cursor: Cursor = dataclasses.field(default_factory=Cursor)
+    train: list[Point] = dataclasses.field(default_factory=list)
+    dev: list[Point] = dataclasses.field(default_factory=list)
+    tokens: int = 0
+    seconds: float = 0.0
+    unlogged_loss: float = 0.0
+    unlogged_tokens: int = 0
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> Self:
+        curves = {name: [Point(*point) for point in fields[name]] for name in ("train", "dev")}
+        return cls(**{**fields, **curves, "cursor": Cursor(*fields["cursor"])})
+
+    def add(self, loss: float, tokens: int, cursor: Cursor) -> None:
+        self.step += 1
+        self.cursor = cursor
+        self.tokens += tokens
+        self.unlogged_loss += loss
+        self.unlogged_tokens += tokens
+
+    def log(self) -> None:
+        self.train.append(Point(self.step, self.unlogged_loss / self.unlogged_tokens))
+        self.unlogged_loss, self.unlogged_tokens = 0.0, 0
+
+    @property
+    def best(self) -> Point:
+        return min(self.dev, key=lambda point: point.loss)
+
+    def finished(self, settings: TrainSettings) -> bool:
+        stale = sum(point.step > self.best.step for point in self.dev[-settings.patience :])
+        return self.step >= settings.steps or 0 < settings.patience <= stale
+
+    def chosen_steps(self, settings: TrainSettings) -> list[int]:
+        """The checkpoints that would make the result if training ended now."""
+        if not settings.average_last:
+            return [self.best.step if self.dev else self.step]
+        due = range(settings.validate_every, self.step + 1, settings.validate_every)
+        return sorted({*due[-settings.average_last :], self.step} if self.finished(settings) else due)[
+            -settings.average_last :
+        ]

@@ -1,0 +1,96 @@
+"""Trains a model to its end, from wherever the last run stopped."""
+
+import contextlib
+import dataclasses
+import math
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import jax
+
+from jaxdocmt.data import packing
+from jaxdocmt.data.examples import Examples
+from jaxdocmt.errors import UserError
+from jaxdocmt.models.sharding import make_mesh
+from jaxdocmt.models.transformer import Params, Transformer
+from jaxdocmt.training.checkpoints import Checkpoints
+from jaxdocmt.training.curves import Curves
+from jaxdocmt.training.history import History, Point
+from jaxdocmt.training.settings import RunSettings, TrainSettings
+from jaxdocmt.training.step import Stepper, get_stepper
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Job:
+    model: Transformer
+    initial_params: Callable[[], Params]  # Not called when the run resumes.
+    examples: Examples
+    dev_examples: Examples | None
+    settings: TrainSettings
+    run: RunSettings
+    checkpoint_folder: Path
+    curve_folder: Path
+
+
+def train(job: Job, on_step: Callable[[History], None] = lambda history: None) -> tuple[Params, History]:
+    """Returns the best or the averaged weights. `on_step` is called at the start and after each update."""
+    settings, run = job.settings, job.run
+    stepper = get_stepper(job.model, settings.label_smoothing, make_mesh(run.param_shards), run.device_tokens)
+    with (
+        contextlib.closing(Checkpoints(job.checkpoint_folder, stepper.layout)) as checkpoints,
+        contextlib.closing(Curves(job.curve_folder, settings)) as curves,
+    ):
+        state, history = checkpoints.latest() or (stepper.start(job.initial_params()), History())
+        curves.update(history)
+        on_step(history)
+        batches = packing.batches(job.examples, settings.batch_tokens, settings.seed, history.cursor)
+        batch, cursor = next(batches)
+        laps = _laps()
+        while not history.finished(settings):
+            state, metrics = stepper.update(state, batch, settings, history.step + 1)
+            upcoming = next(batches)  # Assembled while the devices work.
+            loss, tokens, gradient_norm = jax.device_get(metrics)
+            history.add(float(loss), int(tokens), cursor)
+            batch, cursor = upcoming
+            _require_finite(float(loss) + float(gradient_norm), history.step)
+            validating = history.step % settings.validate_every == 0 or history.step == settings.steps
+            if validating and job.dev_examples:
+                history.dev.append(Point(history.step, _dev_loss(stepper, state.params, job.dev_examples, settings)))
+                _require_finite(history.dev[-1].loss, history.step)
+            if history.step % run.log_every == 0 or history.finished(settings):
+                history.log()
+            history.seconds += next(laps)
+            if validating or history.step % run.checkpoint_every == 0:
+                checkpoints.save(state, history, keep=history.chosen_steps(settings))
+            curves.update(history)
+            on_step(history)
+        return checkpoints.average(history.chosen_steps(settings)), history
+
+
+def _dev_loss(stepper: Stepper, params: Params, examples: Examples, settings: TrainSettings) -> float:
+    loss, tokens = 0.0, 0
+    for batch in packing.one_pass(examples, settings.batch_tokens):
+        loss += stepper.summed_loss(params, batch)
+        tokens += int((batch.target_examples_BT > 0).sum())
+    return loss / tokens
+
+
+def _require_finite(value: float, step: int) -> None:
+    if not math.isfinite(value):
+        raise UserError(
+            f"The loss is not finite at step {step:,}, so training has stopped. Earlier checkpoints are kept.\n"
+            "Lower train.learning_rate, or raise train.warmup_steps."
+        )
+
+
+def _laps() -> Iterator[float]:
+    """Seconds since the call, and then since the last value."""
+    last = time.monotonic()
+
+    def lap() -> float:
+        nonlocal last
+        previous, last = last, time.monotonic()
+        return last - previous
+
+    return iter(lap, None)

@@ -1,0 +1,77 @@
+"""Label-smoothed cross-entropy, without ever holding a whole batch's logits.
+
+Shapes: B rows, T target length, D width, V vocabulary.
+"""
+
+import functools
+import math
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+from jaxdocmt.data.batches import Batch
+from jaxdocmt.models.kernels import contract
+from jaxdocmt.models.transformer import Params, Transformer
+
+POSITIONS_A_CHUNK = 16
+
+
+class _Chunk(NamedTuple):
+    states_BTD: Array
+    targets_BT: Array
+    weights_BT: Array
+
+
+def summed_loss(model: Transformer, params: Params, batch: Batch, seeds_B: Array | None, smoothing: float) -> Array:
+    """The loss of a batch, summed over its target tokens."""
+    states_BTD = model.apply({"params": params}, batch, seeds_B)
+    weights_BT = (batch.target_examples_BT > 0).astype(jnp.float32)
+    return cross_entropy(states_BTD, params["target_embedding"], batch.target_BT, weights_BT, smoothing, model.dtype)
+
+
+@functools.partial(jax.custom_vjp, nondiff_argnums=(4, 5))
+def cross_entropy(
+    states_BTD: Array, table_VD: Array, targets_BT: Array, weights_BT: Array, smoothing: float, dtype: str
+) -> Array:
+    # The compiler drops the gradients when nothing reads them.
+    return _loss_and_gradients(states_BTD, table_VD, targets_BT, weights_BT, smoothing, dtype)[0]
+
+
+def _loss_and_gradients(
+    states_BTD: Array, table_VD: Array, targets_BT: Array, weights_BT: Array, smoothing: float, dtype: str
+) -> tuple[Array, tuple[Array, Array]]:
+    """Takes each chunk's gradients while its logits are at hand, so they are neither kept nor recomputed."""
+    rows, length, width = states_BTD.shape
+    vocabulary = len(table_VD)
+    table_VD = table_VD.astype(dtype)
+
+    def add(table_gradient_VD: Array, chunk: _Chunk) -> tuple[Array, tuple[Array, Array]]:
+        states_ND = chunk.states_BTD.reshape(-1, width)
+        targets_N, weights_N = chunk.targets_BT.ravel(), chunk.weights_BT.ravel()
+        logits_NV = contract("nd,vd->nv", states_ND, table_VD, dtype)
+        normaliser_N = jax.nn.logsumexp(logits_NV, axis=-1)
+        right_N = jnp.take_along_axis(logits_NV, targets_N[:, None], axis=1)[:, 0]
+        losses_N = normaliser_N - (1 - smoothing) * right_N - smoothing * logits_NV.mean(-1)
+        wanted_NV = (1 - smoothing) * jax.nn.one_hot(targets_N, vocabulary) + smoothing / vocabulary
+        errors_NV = (jnp.exp(logits_NV - normaliser_N[:, None]) - wanted_NV) * weights_N[:, None]
+        table_gradient_VD += contract("nv,nd->vd", errors_NV, states_ND, dtype)
+        state_gradient_ND = contract("nv,vd->nd", errors_NV, table_VD, dtype)
+        return table_gradient_VD, ((losses_N * weights_N).sum(), state_gradient_ND.reshape(rows, -1, width))
+
+    # Cutting by position, not by row, keeps every device busy with every chunk.
+    size = math.gcd(length, POSITIONS_A_CHUNK)
+    whole = (states_BTD, targets_BT, weights_BT)
+    chunks = _Chunk(*(x.reshape(rows, -1, size, *x.shape[2:]).swapaxes(0, 1) for x in whole))
+    table_gradient_VD, (losses, state_gradients) = lax.scan(add, jnp.zeros(table_VD.shape, jnp.float32), chunks)
+    return losses.sum(), (state_gradients.swapaxes(0, 1).reshape(states_BTD.shape), table_gradient_VD)
+
+
+def _scale_gradients(
+    smoothing: float, dtype: str, gradients: tuple[Array, Array], scale: Array
+) -> tuple[Array, Array, None, None]:
+    return gradients[0] * scale, gradients[1] * scale, None, None
+
+
+cross_entropy.defvjp(_loss_and_gradients, _scale_gradients)

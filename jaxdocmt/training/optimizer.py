@@ -1,0 +1,24 @@
+"""Adam and its schedule, as in section 4.4 of the document-level paper."""
+
+import jax.numpy as jnp
+import optax
+from jax import Array
+
+from jaxdocmt.training.settings import TrainSettings
+
+INITIAL_RATE = 1e-7
+
+
+def learning_rate(settings: TrainSettings, step: int) -> float:
+    """For update `step`, counted from 1: a linear rise, then the inverse square root."""
+    if step < settings.warmup_steps:
+        return INITIAL_RATE + (settings.learning_rate - INITIAL_RATE) * step / settings.warmup_steps
+    return float(settings.learning_rate * (settings.warmup_steps / step) ** 0.5)
+
+
+# The rate and the clipping are arguments of the step, so that models of one shape share a compiled program.
+ADAM = optax.scale_by_adam(b1=0.9, b2=0.98, eps=1e-9)
+
+
+def clip_factor(norm: Array, clip_norm: Array) -> Array:
+    return jnp.where((clip_norm > 0) & (norm > clip_norm), clip_norm / norm, 1.0)

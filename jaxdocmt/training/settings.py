@@ -1,0 +1,47 @@
+"""How to train, split into what decides the weights and what does not."""
+
+import dataclasses
+
+from jaxdocmt.errors import require
+
+
+def _require_at_least(settings: object, least: int, *names: str) -> None:
+    for name in names:
+        value = getattr(settings, name)
+        require(value >= least, f"train.{name} is {value}. Give {least} or more.")
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class TrainSettings:
+    """All of these name the stored model."""
+
+    steps: int
+    batch_tokens: int = 4096  # An update's tokens on each side, over all devices.
+    learning_rate: float = 5e-4
+    warmup_steps: int = 4000
+    label_smoothing: float = 0.1
+    clip_norm: float = 0.0  # 0 does not clip.
+    validate_every: int = 1000
+    patience: int = 10  # Validations without a new best loss before stopping. 0 never stops early.
+    average_last: int = 0  # The result is the mean of so many validated checkpoints. 0 takes the best.
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        _require_at_least(self, 1, "steps", "batch_tokens", "warmup_steps", "validate_every")
+        _require_at_least(self, 0, "learning_rate", "label_smoothing", "clip_norm", "patience", "average_last")
+        require(self.label_smoothing < 1, f"train.label_smoothing is {self.label_smoothing}. Give less than 1.")
+        require(0 <= self.seed < 2**31, f"seed is {self.seed}. Give a number from 0 to {2**31 - 1}.")
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class RunSettings:
+    """These change time and memory, and the weights by rounding at most. A run may resume with others."""
+
+    checkpoint_every: int = 1000
+    log_every: int = 50
+    device_tokens: int = 4096  # What one device takes at a time. Gradients accumulate up to `batch_tokens`.
+    param_shards: int = 1
+    remat: bool = False
+
+    def __post_init__(self) -> None:
+        _require_at_least(self, 1, "checkpoint_every", "log_every", "device_tokens", "param_shards")
