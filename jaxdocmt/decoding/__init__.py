@@ -1,0 +1,1 @@
+"""Search in pure JAX, over a step function. Nothing here imports Flax."""

@@ -1,0 +1,49 @@
+"""What search and scoring need of a model, and an ensemble that offers the same."""
+
+import dataclasses
+import math
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from jaxdocmt.data.batches import Batch
+
+
+class Decoder(Protocol):
+    """Hashable, since it is a static argument. Every array of its cache leads with the row."""
+
+    def start(self, params: Any, source_BS: Array, present_BS: Array, hypotheses: int, length: int) -> Any:
+        """Returns a cache with room for `length` steps."""
+
+    def step(self, params: Any, cache: Any, last_BK: Array, parents_BK: Array) -> tuple[Array, Any]:
+        """Returns the next token's log-probabilities, [B, K, V]. With the parents, no cache need be reordered."""
+
+    def score(self, params: Any, batch: Batch) -> Array:
+        """Returns each target token's log-probability, [B, T]."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Ensemble:
+    """Averages probabilities. Its parameters are a sequence, with those of each member."""
+
+    member: Decoder
+
+    def start(self, params: Any, source_BS: Array, present_BS: Array, hypotheses: int, length: int) -> Any:
+        return tuple(self.member.start(own, source_BS, present_BS, hypotheses, length) for own in params)
+
+    def step(self, params: Any, cache: Any, last_BK: Array, parents_BK: Array) -> tuple[Array, Any]:
+        steps = [self.member.step(*own, last_BK, parents_BK) for own in zip(params, cache, strict=True)]
+        log_probs, caches = zip(*steps, strict=True)
+        return _log_mean(log_probs), caches
+
+    def score(self, params: Any, batch: Batch) -> Array:
+        return _log_mean([self.member.score(own, batch) for own in params])
+
+
+def _log_mean(log_probs: Sequence[Array]) -> Array:
+    if len(log_probs) == 1:
+        return log_probs[0]
+    return jax.nn.logsumexp(jnp.stack(log_probs), axis=0) - math.log(len(log_probs))

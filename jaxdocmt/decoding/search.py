@@ -1,0 +1,127 @@
+"""One step of beam search, and one of sampling. Each row is a search of its own, at its own step.
+
+Shapes: B rows, K hypotheses, C candidates, L length, V vocabulary.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+from jaxdocmt.decoding.rules import Alphabet, Goal, Progress, constrain
+
+
+class Finished(NamedTuple):
+    tokens_BKL: Array
+    lengths_BK: Array  # With the prefix.
+    scores_BK: Array  # Summed log-probability past the prefix.
+    ranks_BK: Array  # Higher is better, and -inf is an empty place.
+
+
+class Search(NamedTuple):
+    goal: Goal
+    step_B: Array
+    done_B: Array
+    tokens_BKL: Array
+    last_BK: Array
+    parents_BK: Array
+    scores_BK: Array
+    progress: Progress
+    finished: Finished
+
+
+# (search, log_probs_BKV, alphabet, the strategy's one setting) -> search
+Strategy = Callable[[Search, Array, Alphabet, Array], Search]
+
+
+def start(goal: Goal, alphabet: Alphabet, hypotheses: int) -> Search:
+    rows, length = goal.prefix_BL.shape
+    shape = (rows, hypotheses)
+    tokens_BKL, zeros_BK = jnp.zeros((*shape, length), jnp.int32), jnp.zeros(shape, jnp.int32)
+    nothing_BK = jnp.full(shape, -jnp.inf, jnp.float32)
+    return Search(
+        goal=goal,
+        step_B=jnp.zeros(rows, jnp.int32),
+        done_B=jnp.zeros(rows, bool),
+        tokens_BKL=tokens_BKL,
+        last_BK=zeros_BK + alphabet.start,
+        parents_BK=zeros_BK,
+        scores_BK=jnp.zeros(shape, jnp.float32),
+        progress=Progress.none(shape),
+        finished=Finished(tokens_BKL, zeros_BK, nothing_BK, nothing_BK),
+    )
+
+
+def beam_step(search: Search, log_probs_BKV: Array, alphabet: Alphabet, length_penalty: Array) -> Search:
+    """Finished hypotheses rank by log p / length ** `length_penalty`, both taken past the prefix.
+
+    A row is done when it has K of them, and no live hypothesis would outrank one at its present length.
+    """
+    rows, size, vocabulary = log_probs_BKV.shape
+    # At first the hypotheses are all the same, and would fill the beam with copies.
+    live_BK = (search.step_B > 0)[:, None] | (jnp.arange(size) == 0)
+    totals_BKV = jnp.where(live_BK, search.scores_BK, -jnp.inf)[..., None] + _constrain(search, log_probs_BKV, alphabet)
+    # Each parent can end in one way only, so K of these 2K go on.
+    scores_BC, best_BC = lax.top_k(totals_BKV.reshape(rows, -1), 2 * size)
+    candidates = _extend(search, best_BC // vocabulary, best_BC % vocabulary, scores_BC, alphabet)
+    ends_BC = candidates.progress.complete(search.goal)
+
+    penalty_B1 = jnp.maximum(candidates.step_B - search.goal.prefix_length_B, 1)[:, None] ** length_penalty
+    accepted_BC = ends_BC & (jnp.arange(2 * size) < size)  # So a beam of one is greedy search.
+    finished = _keep_best(search, candidates, jnp.where(accepted_BC, scores_BC / penalty_B1, -jnp.inf))
+
+    scores_BK, kept_BK = lax.top_k(jnp.where(ends_BC, -jnp.inf, scores_BC), size)
+    tokens_BKL, last_BK, parents_BK, progress = _take(
+        (candidates.tokens_BKL, candidates.last_BK, candidates.parents_BK, candidates.progress), kept_BK
+    )
+    done_B = search.done_B | (scores_BK[:, 0] / penalty_B1[:, 0] <= finished.ranks_BK[:, -1])
+    return Search(search.goal, candidates.step_B, done_B, tokens_BKL, last_BK, parents_BK, scores_BK, progress, finished)
+
+
+def sample_step(search: Search, log_probs_BKV: Array, alphabet: Alphabet, temperature: Array) -> Search:
+    """K independent samples from the whole distribution, drawn by each row's own seed."""
+    rows, size, _ = log_probs_BKV.shape
+    log_probs_BKV = _constrain(search, log_probs_BKV, alphabet)
+
+    def draw(seed: Array, step: Array, log_probs_KV: Array) -> Array:
+        return jax.random.categorical(jax.random.fold_in(jax.random.key(seed), step), log_probs_KV / temperature)
+
+    tokens_BK = jax.vmap(draw)(search.goal.seed_B, search.step_B, log_probs_BKV)
+    scores_BK = search.scores_BK + jnp.take_along_axis(log_probs_BKV, tokens_BK[..., None], axis=2)[..., 0]
+    themselves_BK = jnp.broadcast_to(jnp.arange(size), (rows, size))
+    extended = _extend(search, themselves_BK, tokens_BK, scores_BK, alphabet)
+    ends_BK = extended.progress.complete(search.goal) & ~search.progress.complete(search.goal)
+    # Ranked by number, not by score: the first of K samples is as fair a sample as any.
+    finished = _keep_best(search, extended, jnp.where(ends_BK, -themselves_BK.astype(jnp.float32), -jnp.inf))
+    return extended._replace(finished=finished, done_B=search.done_B | jnp.isfinite(finished.ranks_BK).all(axis=1))
+
+
+def _constrain(search: Search, log_probs_BKV: Array, alphabet: Alphabet) -> Array:
+    return constrain(log_probs_BKV, search.progress, search.step_B, search.goal, alphabet)
+
+
+def _extend(search: Search, parents_BC: Array, tokens_BC: Array, scores_BC: Array, alphabet: Alphabet) -> Search:
+    here_B1L = jnp.arange(search.tokens_BKL.shape[-1]) == search.step_B[:, None, None]
+    return search._replace(
+        step_B=search.step_B + ~search.done_B,
+        tokens_BKL=jnp.where(here_B1L, tokens_BC[..., None], _take(search.tokens_BKL, parents_BC)),
+        last_BK=tokens_BC,
+        parents_BK=parents_BC,
+        scores_BK=scores_BC,
+        progress=_take(search.progress, parents_BC).after(tokens_BC, search.step_B, search.goal, alphabet),
+    )
+
+
+def _keep_best(search: Search, candidates: Search, ranks_BC: Array) -> Finished:
+    """A row that is done keeps what it has, however long its neighbours go on."""
+    ranks_BC = jnp.where(search.done_B[:, None], -jnp.inf, ranks_BC)
+    lengths_BC = jnp.broadcast_to(candidates.step_B[:, None], ranks_BC.shape)
+    new = Finished(candidates.tokens_BKL, lengths_BC, candidates.scores_BK, ranks_BC)
+    both = jax.tree.map(lambda old, new: jnp.concatenate([old, new], axis=1), search.finished, new)
+    return _take(both, lax.top_k(both.ranks_BK, search.scores_BK.shape[1])[1])
+
+
+def _take(tree: Any, indices_BK: Array) -> Any:
+    return jax.tree.map(lambda x: jax.vmap(lambda row, indices: row[indices])(x, indices_BK), tree)

@@ -1,0 +1,54 @@
+"""Shares decoding among host threads, each of which drives one device."""
+
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import jax
+
+Item = TypeVar("Item")
+
+
+class Worker(NamedTuple):
+    device: Any
+    params: Any
+
+    @property
+    def appetite(self) -> int:
+        """How many times a CPU's batch the device should be given."""
+        return 1 if self.device.platform == "cpu" else 8
+
+
+class Queue(Generic[Item]):
+    def __init__(self, items: list[Item]) -> None:
+        self._items = deque(items)
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def take(self, most: int) -> list[Item]:
+        taken = []
+        try:
+            for _ in range(most):
+                taken.append(self._items.popleft())
+        except IndexError:  # Asking first would race with the other threads.
+            pass
+        return taken
+
+
+def make_workers(params: Any) -> list[Worker]:
+    workers = [Worker(device, jax.device_put(params, device)) for device in jax.local_devices()]
+    # On a CPU, two batches at once keep the cores busier than one does.
+    return workers * 2 if len(workers) == 1 and workers[0].device.platform == "cpu" else workers
+
+
+def share(workers: list[Worker], items: list[Item], work: Callable[[Worker, Queue[Item]], None]) -> None:
+    """Runs `work` on every worker, over one queue of the items."""
+    queue = Queue(items)
+    with ThreadPoolExecutor(len(workers)) as threads:
+        try:
+            for future in as_completed([threads.submit(work, worker, queue) for worker in workers]):
+                future.result()
+        finally:
+            queue.take(len(items))  # After an error or Ctrl-C, the others stop soon.
