@@ -1,0 +1,46 @@
+"""Document-level machine translation.
+
+>>> jaxdocmt.load("runs/demo/systems/doc2doc").translate([["First sentence.", "Second."], ["Another document."]])
+"""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from jaxdocmt.errors import UserError
+
+if TYPE_CHECKING:
+    from jaxdocmt.systems.system import System
+
+__all__ = ["UserError", "load"]
+__version__ = "0.1.0"
+
+
+def load(
+    model: str | os.PathLike[str],
+    *,
+    source_lang: str | None = None,
+    target_lang: str | None = None,
+    beam_size: int | None = None,
+    length_penalty: float | None = None,
+    temperature: float | None = None,
+    seed: int | None = None,
+    split_sentences: bool | None = None,
+    context_sentences: int | None = None,
+    dtype: str | None = None,
+) -> "System":
+    """Opens a saved system. The options are those of `jaxdocmt translate`; one left out stays as it was saved."""
+    from jaxdocmt.systems.saving import load_system  # Here, since importing JAX takes a second.
+
+    return load_system(
+        Path(model).expanduser(),
+        source_lang=source_lang,
+        target_lang=target_lang,
+        beam_size=beam_size,
+        length_penalty=length_penalty,
+        temperature=temperature,
+        seed=seed,
+        split_sentences=split_sentences,
+        context_sentences=context_sentences,
+        dtype=dtype,
+    )

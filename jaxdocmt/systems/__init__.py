@@ -1,0 +1,1 @@
+"""Things that translate and score documents, and their saved form."""

@@ -1,0 +1,154 @@
+"""A system that is one model, or an ensemble, read through a context scheme."""
+
+import dataclasses
+import functools
+import logging
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+from jaxdocmt.errors import require
+from jaxdocmt.models.kernels import fastest_dtype
+from jaxdocmt.models.transformer import Params
+from jaxdocmt.systems.engine import Engine, Request
+from jaxdocmt.systems.flow import Alternative, Line, Sentence, Span, flow, lengths_of
+from jaxdocmt.systems.settings import MAX_BEAM_SIZE, DirectSettings
+from jaxdocmt.systems.system import Blocks, Documents, System
+from jaxdocmt.text.documents import Row
+from jaxdocmt.text.lines import clean
+from jaxdocmt.text.sentences import has_letters, join_sentences, split_sentences, split_to_fit
+from jaxdocmt.text.vocabulary import Vocabulary
+
+_log = logging.getLogger(__name__)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class DirectSystem(System):
+    settings: DirectSettings
+    source_vocabulary: Vocabulary
+    target_vocabulary: Vocabulary
+    members: Sequence[Params]
+    dtype: str | None = None  # By default, the device decides.
+
+    def __repr__(self) -> str:
+        return f"<jaxdocmt system, {self.settings.source_lang} to {self.settings.target_lang}>"
+
+    def with_search(self, **changes: Any) -> "DirectSystem":
+        search = dataclasses.replace(self.settings.search, **changes)
+        return dataclasses.replace(self, settings=dataclasses.replace(self.settings, search=search))
+
+    def translate_lines(self, blocks: Blocks) -> Iterator[str]:
+        cut_short, first_cut = 0, 0
+        for number, line in enumerate(self._flow(blocks, self._pieces, self._translate), start=1):
+            if any(sentence.cut_short for sentence in line.sentences):
+                cut_short, first_cut = cut_short + 1, first_cut or number
+            if has_letters(line.row.texts[0]):
+                yield join_sentences((sentence.target or "" for sentence in line.sentences), self.settings.target_lang)
+            else:
+                yield line.row.texts[0].rstrip()
+        if cut_short:
+            _log.warning(
+                f"Translations that ran to the length limit and were stopped there: {cut_short:,}, "
+                f"first on line {first_cut:,}. The model is probably repeating itself."
+            )
+
+    def nbest_lines(self, blocks: Blocks, count: int) -> Iterator[list[Alternative]]:
+        require(1 <= count <= MAX_BEAM_SIZE, f"nbest is {count}. Give 1 to {MAX_BEAM_SIZE}.")
+        for line in self._flow(blocks, self._unsplit, functools.partial(self._list_alternatives, count)):
+            yield line.sentences[0].alternatives if line.sentences else [Alternative("", 0.0)]
+
+    def score_lines(self, blocks: Blocks) -> Iterator[float]:
+        for line in self._flow(blocks, lambda row: [self._pair(*row.texts)], self._score):
+            yield line.sentences[0].score if line.sentences else 0.0
+
+    def score_last(self, sources: Documents, targets: Documents) -> list[float]:
+        scheme = self.settings.context
+        spans = []
+        for source, target in zip(sources, targets, strict=True):
+            sentences = [self._pair(*texts) for texts in zip(source, target, strict=True)]
+            context = self.settings.search.context_sentences or scheme.max_sentences - 1
+            window = scheme.last_window(lengths_of(sentences), context)
+            spans.append(Span(sentences[window.start : -1], sentences[-1:]))
+        self._score(spans)
+        return [span.new[0].score for span in spans]
+
+    @functools.cached_property
+    def _engine(self) -> Engine:
+        return Engine(self.settings, self.members, self.target_vocabulary, self.dtype or fastest_dtype())
+
+    def _flow(
+        self, blocks: Blocks, to_sentences: Callable[[Row], list[Sentence]], process: Callable[[list[Span]], None]
+    ) -> Iterator[Line]:
+        return flow(blocks, self.settings.context, self.settings.search.context_sentences, to_sentences, process)
+
+    def _pair(self, source: str, target: str | None) -> Sentence:
+        source = clean(source)
+        sentence = Sentence(source, self.source_vocabulary.encode(source))
+        if target is not None:
+            self._set_target(sentence, target)
+        return sentence
+
+    def _set_target(self, sentence: Sentence, text: str) -> None:
+        sentence.target = clean(text)
+        sentence.target_ids = self.target_vocabulary.encode(sentence.target)
+
+    def _to_translate(self, text: str) -> Sentence:
+        """Text without letters is its own translation. It keeps its place in the window, as in training."""
+        return self._pair(text, None if has_letters(text) else text)
+
+    def _pieces(self, row: Row) -> list[Sentence]:
+        def fits(text: str) -> bool:
+            return len(self.source_vocabulary.encode(text)) < self.settings.max_sentence_tokens
+
+        line = clean(row.texts[0])
+        sentences = split_sentences(line, self.settings.source_lang) if self.settings.search.split_sentences else [line]
+        return [self._to_translate(piece) for sentence in sentences for piece in split_to_fit(sentence, fits)]
+
+    def _unsplit(self, row: Row) -> list[Sentence]:
+        sentence = self._to_translate(row.texts[0])
+        most = self.settings.context.max_tokens
+        require(
+            len(sentence.source_ids) < most,
+            f"An n-best list splits no line, and the line that begins {sentence.source[:40]!r} has more than "
+            f"{most:,} subwords. Put its sentences on separate lines.",
+        )
+        return [sentence]
+
+    def _translate(self, spans: list[Span]) -> None:
+        spans = [span for span in spans if any(sentence.target is None for sentence in span.new)]
+        requests = [Request(_sources(span), _targets(span.context), len(span.new)) for span in spans]
+        for span, (best, *_) in zip(spans, self._engine.search(requests), strict=True):
+            for sentence, ids in zip(span.new, best, strict=True):
+                if sentence.target is None:
+                    self._set_target(sentence, self.target_vocabulary.decode(ids))
+                    sentence.cut_short = len(ids) == self._engine.limit(sentence.source_ids)
+
+    def _score(self, spans: list[Span]) -> None:
+        scores = self._engine.score([(_sources(span), _targets(span.sentences)) for span in spans])
+        for span, span_scores in zip(spans, scores, strict=True):
+            for sentence, score in zip(span.new, span_scores[len(span.context) :], strict=True):
+                sentence.score = score
+
+    def _list_alternatives(self, count: int, spans: list[Span]) -> None:
+        """Sentence by sentence, each after the best translations of those before it."""
+        for place in range(max((len(span.new) for span in spans), default=0)):
+            reaching = [span for span in spans if place < len(span.new)]
+            requests = [Request(_sources(span), _targets(span.context + span.new[:place]), 1) for span in reaching]
+            candidates, windows = [], []
+            for span, request, found in zip(reaching, requests, self._engine.search(requests, count), strict=True):
+                sentence = span.new[place]
+                texts = [clean(self.target_vocabulary.decode(ids)) for (ids,) in found]
+                texts = [sentence.target] if sentence.target else list(dict.fromkeys(texts))[:count]
+                self._set_target(sentence, texts[0])
+                candidates += [(sentence, text) for text in texts]
+                # Search may spell a text in other subwords than the vocabulary does. The score is the text's.
+                windows += [(request.sources, [*request.known, self.target_vocabulary.encode(text)]) for text in texts]
+            for (sentence, text), scores in zip(candidates, self._engine.score(windows), strict=True):
+                sentence.alternatives.append(Alternative(text, scores[-1]))
+
+
+def _sources(span: Span) -> list[list[int]]:
+    return [sentence.source_ids for sentence in span.sentences]
+
+
+def _targets(sentences: Iterable[Sentence]) -> list[list[int]]:
+    return [sentence.target_ids for sentence in sentences]

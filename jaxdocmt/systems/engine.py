@@ -1,0 +1,84 @@
+"""A model on its devices: searches and scores windows of subword ids."""
+
+import math
+import zlib
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jaxdocmt.data.context import join, split
+from jaxdocmt.decoding import search
+from jaxdocmt.decoding.decoder import Ensemble
+from jaxdocmt.decoding.pool import Method, Task, run_searches
+from jaxdocmt.decoding.rules import Alphabet
+from jaxdocmt.decoding.scoring import score_pairs
+from jaxdocmt.decoding.workers import make_workers
+from jaxdocmt.models.inference import TransformerDecoder
+from jaxdocmt.models.transformer import Params, Transformer
+from jaxdocmt.systems.settings import DirectSettings
+from jaxdocmt.text.vocabulary import EOS, SEPARATOR, Vocabulary
+
+Sentences = Sequence[Sequence[int]]
+
+
+class Request(NamedTuple):
+    """Write `count` sentences of a window, after those that are known."""
+
+    sources: Sentences
+    known: Sentences
+    count: int
+
+
+class Engine:
+    def __init__(self, settings: DirectSettings, members: Sequence[Params], vocabulary: Vocabulary, dtype: str) -> None:
+        member = TransformerDecoder(Transformer(settings.model, dtype))
+        self._settings = settings
+        self._decoder = Ensemble(member)
+        self._workers = make_workers([member.cast(params) for params in members])
+        ids_V = np.arange(len(vocabulary))
+        words_V = ~np.isin(ids_V, [*vocabulary.unwritable, EOS, SEPARATOR])
+        alphabet: Any = (words_V, words_V & np.isin(ids_V, vocabulary.visible), settings.model.start_id, SEPARATOR)
+        self._alphabet = Alphabet(*alphabet)
+
+    def limit(self, source: Sequence[int]) -> int:
+        """The most subwords in a sentence's translation. It stops a model that repeats itself."""
+        return math.ceil(2 * max(1, self._settings.length_ratio) * len(source)) + 10
+
+    def search(self, requests: Sequence[Request], keep: int = 1) -> list[list[list[list[int]]]]:
+        """For each request, its hypotheses, best first. Each is a list of sentences."""
+        settings = self._settings.search
+        if settings.temperature:
+            method = Method(search.sample_step, keep, settings.temperature)
+        else:
+            method = Method(search.beam_step, max(keep, settings.beam_size), settings.length_penalty)
+        found = run_searches(self._decoder, self._workers, self._alphabet, list(map(self._task, requests)), method)
+        return [[split(hypothesis.tokens) for hypothesis in hypotheses] for hypotheses in found]
+
+    def score(self, windows: Sequence[tuple[Sentences, Sentences]]) -> list[list[float]]:
+        """The log-probability of each target sentence, with the token that closes it.
+
+        The targets may stop short of the sources.
+        """
+        pairs = [
+            (tuple(join(sources)), tuple(join(targets, EOS if len(targets) == len(sources) else SEPARATOR)))
+            for sources, targets in windows
+        ]
+        return [
+            np.add.reduceat(scores, np.cumsum([0, *(len(ids) + 1 for ids in targets[:-1])]), dtype=float).tolist()
+            for (_, targets), scores in zip(windows, score_pairs(self._decoder, self._workers, pairs), strict=True)
+        ]
+
+    def _task(self, request: Request) -> Task:
+        first = len(request.known)
+        wanted = request.sources[first : first + request.count]
+        source = join(request.sources)
+        return Task(
+            source=source,
+            prefix=join(request.known, SEPARATOR),
+            limits=[self.limit(sentence) for sentence in wanted],
+            closer=EOS if first + request.count == len(request.sources) else SEPARATOR,
+            likely_length=math.ceil(1.2 * self._settings.length_ratio * len(join(wanted))) + 4,
+            # From the text, not its place in the file, so that a sample does not depend on its neighbours.
+            seed=zlib.crc32(repr((self._settings.search.seed, source)).encode()),
+        )

@@ -1,0 +1,99 @@
+"""Takes lines through a system a block at a time, cut into the windows that the whole input would give."""
+
+import dataclasses
+import itertools
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from jaxdocmt.data.context import ContextScheme
+from jaxdocmt.text.documents import Row
+
+BLOCK_LINES = 1024
+
+
+class Alternative(NamedTuple):
+    text: str
+    log_probability: float
+
+
+@dataclasses.dataclass(eq=False)
+class Sentence:
+    """A piece of a line. The system fills in what it is asked for."""
+
+    source: str
+    source_ids: list[int]
+    target: str | None = None
+    target_ids: list[int] = dataclasses.field(default_factory=list)
+    score: float = 0.0
+    alternatives: list[Alternative] = dataclasses.field(default_factory=list)
+    cut_short: bool = False
+    done: bool = False
+
+
+class Span(NamedTuple):
+    """The sentences of one window."""
+
+    context: list[Sentence]
+    new: list[Sentence]
+
+    @property
+    def sentences(self) -> list[Sentence]:
+        return self.context + self.new
+
+
+class Line(NamedTuple):
+    row: Row
+    sentences: list[Sentence]
+
+
+def in_blocks(rows: Iterable[Row]) -> Iterator[list[Row]]:
+    rows = iter(rows)
+    return iter(lambda: list(itertools.islice(rows, BLOCK_LINES)), [])
+
+
+def flow(
+    blocks: Iterable[Sequence[Row]],
+    scheme: ContextScheme,
+    context: int,
+    to_sentences: Callable[[Row], list[Sentence]],
+    process: Callable[[list[Span]], None],
+) -> Iterator[Line]:
+    """Yields each line as soon as it is processed. A window that may still grow waits for the next block.
+
+    `process` gets many spans at once, but none before the sentences of its context are done.
+    """
+    lines: deque[Line] = deque()
+    unfinished: list[Sentence] = []
+    for block in itertools.chain(blocks, [None]):
+        documents = [unfinished]
+        for row in block or ():
+            if row.opens_document or row.blank:
+                documents.append([])
+            lines.append(Line(row, [] if row.blank else to_sentences(row)))
+            documents[-1] += lines[-1].sentences
+        spans = [_cut(document, scheme, context) for document in documents]
+        if block is not None and spans[-1] and len(spans[-1][-1].sentences) < scheme.max_sentences:
+            spans[-1].pop()
+        for wave in itertools.zip_longest(*spans) if context else [itertools.chain(*spans)]:
+            ready = [span for span in wave if span]
+            process(ready)
+            for sentence in itertools.chain(*(span.new for span in ready)):
+                sentence.done = True
+        unfinished = documents[-1][max(0, _count_done(documents[-1]) - context) :]
+        while lines and all(sentence.done for sentence in lines[0].sentences):
+            yield lines.popleft()
+
+
+def lengths_of(sentences: Iterable[Sentence]) -> list[list[int]]:
+    """Only the source decides the windows, so translating and scoring cut a document alike."""
+    return [[len(sentence.source_ids) + 1] for sentence in sentences]
+
+
+def _cut(document: list[Sentence], scheme: ContextScheme, context: int) -> list[Span]:
+    windows = scheme.windows(lengths_of(document), context, _count_done(document))
+    return [Span(document[start:first], document[first:stop]) for start, first, stop in windows]
+
+
+def _count_done(document: list[Sentence]) -> int:
+    return sum(sentence.done for sentence in document)

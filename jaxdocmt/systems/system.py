@@ -1,0 +1,72 @@
+"""What every system offers."""
+
+import abc
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeVar
+
+from jaxdocmt.errors import require
+from jaxdocmt.systems.flow import Alternative, in_blocks
+from jaxdocmt.text.documents import Row
+from jaxdocmt.text.lines import check_length
+
+Documents = Sequence[Sequence[str]]
+Blocks = Iterable[Sequence[Row]]
+Result = TypeVar("Result")
+
+
+class System(abc.ABC):
+    """`translate` and `score` are the public interface. The commands use the other methods, which stream."""
+
+    def translate(self, documents: Documents) -> list[list[str]]:
+        """Translates documents, each a list of lines. Every line gets exactly one translation."""
+        return _like(documents, self.translate_lines(_blocks(documents)))
+
+    def score(self, sources: Documents, targets: Documents) -> list[list[float]]:
+        """The log-probability of each target line in its document, in nats."""
+        return _like(sources, self.score_lines(_blocks(sources, targets)))
+
+    @abc.abstractmethod
+    def translate_lines(self, blocks: Blocks) -> Iterator[str]:
+        """One translation a row."""
+
+    @abc.abstractmethod
+    def nbest_lines(self, blocks: Blocks, count: int) -> Iterator[list[Alternative]]:
+        """Up to `count` distinct translations a row, best first."""
+
+    @abc.abstractmethod
+    def score_lines(self, blocks: Blocks) -> Iterator[float]:
+        """One log-probability for each row of a source and a target."""
+
+    @abc.abstractmethod
+    def score_last(self, sources: Documents, targets: Documents) -> list[float]:
+        """The log-probability of each document's last sentence, given as much context as the system takes."""
+
+
+def _blocks(*sides: Documents) -> Blocks:
+    for side in sides:
+        require(
+            isinstance(side, Sequence) and all(map(_is_document, side)),
+            'Give a list of documents, each a list of strings: [["First sentence.", "Second."]].',
+        )
+        for number, document in enumerate(side, start=1):
+            for line in document:
+                check_length(line, f"A line of document {number:,}")
+    require(len(sides[0]) == len(sides[-1]), f"There are {len(sides[0]):,} sources but {len(sides[-1]):,} targets.")
+    rows = []
+    for number, document in enumerate(zip(*sides, strict=True), start=1):
+        require(
+            len(document[0]) == len(document[-1]),
+            f"Document {number:,} has {len(document[0]):,} source lines but {len(document[-1]):,} target lines.",
+        )
+        rows += [Row(texts, opens_document=index == 0) for index, texts in enumerate(zip(*document, strict=True))]
+    return in_blocks(rows)
+
+
+def _is_document(value: object) -> bool:
+    return isinstance(value, Sequence) and not isinstance(value, str) and all(isinstance(line, str) for line in value)
+
+
+def _like(documents: Documents, results: Iterator[Result]) -> list[list[Result]]:
+    whole = iter(list(results))  # Drained, since a system gives its warnings at the end.
+    return [list(itertools.islice(whole, len(document))) for document in documents]
