@@ -77,7 +77,9 @@ def beam_step(search: Search, log_probs_BKV: Array, alphabet: Alphabet, length_p
         (candidates.tokens_BKL, candidates.last_BK, candidates.parents_BK, candidates.progress), kept_BK
     )
     done_B = search.done_B | (scores_BK[:, 0] / penalty_B1[:, 0] <= finished.ranks_BK[:, -1])
-    return Search(search.goal, candidates.step_B, done_B, tokens_BKL, last_BK, parents_BK, scores_BK, progress, finished)
+    return Search(
+        search.goal, candidates.step_B, done_B, tokens_BKL, last_BK, parents_BK, scores_BK, progress, finished
+    )
 
 
 def sample_step(search: Search, log_probs_BKV: Array, alphabet: Alphabet, temperature: Array) -> Search:

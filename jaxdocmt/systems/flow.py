@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from jaxdocmt.data.context import ContextScheme
-from jaxdocmt.text.documents import Row
+from jaxdocmt.text.documents import Row, batched
 
 BLOCK_LINES = 1024
 
@@ -48,8 +48,7 @@ class Line(NamedTuple):
 
 
 def in_blocks(rows: Iterable[Row]) -> Iterator[list[Row]]:
-    rows = iter(rows)
-    return iter(lambda: list(itertools.islice(rows, BLOCK_LINES)), [])
+    return batched(rows, BLOCK_LINES)
 
 
 def flow(

@@ -43,8 +43,14 @@ def load_system(
     """`search` replaces saved search settings. An option that is `None` is left as it was saved."""
     require(dtype in (None, "float32", "bfloat16"), f"dtype is {dtype!r}. Use float32 or bfloat16.")
     if not (folder / MANIFEST).is_file():
-        nearby = sorted(path.parent for path in [*folder.glob(f"systems/[!.]*/{MANIFEST}"), *folder.glob(f"[!.]*/{MANIFEST}")])
-        cure = f"Did you mean {' or '.join(map(str, nearby))}?" if nearby else "Give a folder such as runs/demo/systems/doc2doc."
+        nearby = sorted(
+            path.parent for path in [*folder.glob(f"systems/[!.]*/{MANIFEST}"), *folder.glob(f"[!.]*/{MANIFEST}")]
+        )
+        cure = (
+            f"Did you mean {' or '.join(map(str, nearby))}?"
+            if nearby
+            else "Give a folder such as runs/demo/systems/doc2doc."
+        )
         raise UserError(f"{folder} is not a saved system: it has no {MANIFEST}.\n{cure}")
     try:
         system = _read(folder)
@@ -54,7 +60,7 @@ def load_system(
     for name, asked, language in zip(("source_lang", "target_lang"), (source_lang, target_lang), saved, strict=True):
         require(
             asked is None or base_language(asked) == base_language(language),
-            f"{name} is {asked}, but {folder} translates {saved[0]} to {saved[1]}. Leave it out, or use another system.",
+            f"{name} is {asked}, but {folder} translates {saved[0]} to {saved[1]}. Leave it out.",
         )
     changes = {name: value for name, value in search.items() if value is not None}
     return dataclasses.replace(system, dtype=dtype).with_search(**changes)

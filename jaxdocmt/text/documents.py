@@ -3,9 +3,11 @@
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from jaxdocmt.text.lines import in_step, name_of, read_lines
+
+Item = TypeVar("Item")
 
 
 class Row(NamedTuple):
@@ -45,7 +47,7 @@ def group(rows: Iterable[Row]) -> Iterator[Iterator[Row]]:
     return (document for _, document in itertools.groupby(rows, document_number))
 
 
-def columns_of(rows: Iterable[Row], width: int) -> list[list[list[str]]]:
-    """For each of `width` files, its documents as lists of lines."""
-    documents = [list(document) for document in group(rows)]
-    return [[[row.texts[column] for row in document] for document in documents] for column in range(width)]
+def batched(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
+    """As `itertools.batched`, which Python 3.11 lacks."""
+    items = iter(items)
+    return iter(lambda: list(itertools.islice(items, size)), [])

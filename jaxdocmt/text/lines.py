@@ -1,7 +1,6 @@
 """Reads files of lines as people save them, a piece at a time."""
 
 import codecs
-import contextlib
 import gzip
 import io
 import itertools
@@ -29,9 +28,7 @@ def clean(line: str) -> str:
 
 def check_length(line: str, where: str) -> None:
     if len(line) * 4 > MAX_LINE_BYTES and len(line.encode(errors="replace")) > MAX_LINE_BYTES:
-        raise UserError(
-            f"{where} is longer than the limit of {MAX_LINE_BYTES:,} bytes. Put each sentence or paragraph on its own line."
-        )
+        raise UserError(f"{where} is longer than the limit of {MAX_LINE_BYTES:,} bytes. Break it into paragraphs.")
 
 
 def name_of(path: Path) -> str:
@@ -40,24 +37,13 @@ def name_of(path: Path) -> str:
 
 def read_lines(path: Path, encoding: str = "utf-8", encoding_flag: str = "--encoding") -> Iterator[str]:
     """Yields each line, without its ending, as soon as it has arrived. The file may be gzipped."""
-    codec = _find_codec(encoding, encoding_flag)
-    number = 0
-    try:
-        texts, codec = webencodings.iter_decode(_read_bytes(path), codec, errors="strict")
-        for number, line in enumerate(_split(texts), start=1):
-            check_length(line, f"Line {number:,} of {name_of(path)}")
-            yield line
-    except UnicodeError as error:
-        if isinstance(error, UnicodeDecodeError):
-            number += error.object[: error.start].count(b"\n")
-        raise UserError(
-            f"{name_of(path)} is not {codec.name} text (near line {number + 1:,}).\n"
-            f"Name its encoding, as in {encoding_flag}=cp1252."
-        ) from None
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise UserError(f"{name_of(path)} is a damaged gzip file ({error}). Copy or compress it again.") from None
-    except OSError as error:
-        raise UserError(f"Cannot read {name_of(path)}: {error.strerror}.") from None
+    for number, line in enumerate(_split(_decode(path, encoding, encoding_flag)), start=1):
+        check_length(line, f"Line {number:,} of {name_of(path)}")
+        yield line
+
+
+def read_text(path: Path, encoding: str = "utf-8", encoding_flag: str = "--encoding") -> str:
+    return "".join(_decode(path, encoding, encoding_flag))
 
 
 def in_step(columns: Sequence[tuple[str, Iterable[str]]]) -> Iterator[tuple[str, ...]]:
@@ -77,17 +63,39 @@ def in_step(columns: Sequence[tuple[str, Iterable[str]]]) -> Iterator[tuple[str,
         yield row
 
 
+def _decode(path: Path, encoding: str, flag: str) -> Iterator[str]:
+    codec = _find_codec(encoding, flag)
+    line_ends = 0
+    try:
+        texts, codec = webencodings.iter_decode(_read_bytes(path), codec, errors="strict")
+        for text in texts:
+            line_ends += text.count("\n")
+            yield text
+    except UnicodeError as error:
+        if isinstance(error, UnicodeDecodeError):
+            line_ends += error.object[: error.start].count(b"\n")
+        raise UserError(
+            f"{name_of(path)} is not {codec.name} text (near line {line_ends + 1:,}).\n"
+            f"Name its encoding, as in {flag}=cp1252."
+        ) from None
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise UserError(f"{name_of(path)} is a damaged gzip file ({error}). Copy or compress it again.") from None
+    except OSError as error:
+        raise UserError(f"Cannot read {name_of(path)}: {error.strerror}.") from None
+
+
 def _find_codec(encoding: str, flag: str) -> webencodings.Encoding:
     try:
         "x".encode(encoding)  # Also turns away codecs that are not for text, such as base64.
     except LookupError:
-        raise UserError(f"{flag}={encoding} is not a text encoding. Try utf-8, cp1252 or another Python codec.") from None
+        raise UserError(
+            f"{flag}={encoding} is not a text encoding. Try utf-8, cp1252 or another Python codec."
+        ) from None
     return webencodings.Encoding(encoding, codecs.lookup(encoding))
 
 
 def _read_bytes(path: Path) -> Iterator[bytes]:
-    with contextlib.ExitStack() as stack:
-        file = stack.enter_context(open(0, "rb", closefd=False) if path == STDIN else open(path, "rb"))
+    with open(0 if path == STDIN else path, "rb", closefd=path != STDIN) as file:
         stream: io.BufferedIOBase = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == _GZIP_MAGIC else file
         yield from iter(lambda: stream.read1(1 << 16), b"")
 

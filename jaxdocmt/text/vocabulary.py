@@ -27,7 +27,9 @@ class VocabularySettings:
     joint: bool = True
 
     def __post_init__(self) -> None:
-        require(self.algorithm in ("unigram", "bpe"), f"vocabulary.algorithm is {self.algorithm!r}. Use unigram or bpe.")
+        require(
+            self.algorithm in ("unigram", "bpe"), f"vocabulary.algorithm is {self.algorithm!r}. Use unigram or bpe."
+        )
         require(self.size >= 300, f"vocabulary.size is {self.size}. Give 300 or more: 260 pieces are reserved.")
 
 

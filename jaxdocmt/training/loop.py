@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import logging
 import math
 import time
 from collections.abc import Callable, Iterator
@@ -19,6 +20,8 @@ from jaxdocmt.training.curves import Curves
 from jaxdocmt.training.history import History, Point
 from jaxdocmt.training.settings import RunSettings, TrainSettings
 from jaxdocmt.training.step import Stepper, get_stepper
+
+_log = logging.getLogger(__name__)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -42,6 +45,8 @@ def train(job: Job, on_step: Callable[[History], None] = lambda history: None) -
         contextlib.closing(Curves(job.curve_folder, settings)) as curves,
     ):
         state, history = checkpoints.latest() or (stepper.start(job.initial_params()), History())
+        if history.step:
+            _log.info(f"Resuming at step {history.step:,}.")
         curves.update(history)
         on_step(history)
         batches = packing.batches(job.examples, settings.batch_tokens, settings.seed, history.cursor)

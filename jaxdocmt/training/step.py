@@ -100,7 +100,9 @@ def _update(
         (loss, gradients), _ = lax.scan(accumulate, zero, (batches, seeds_MB))
     tokens = (batches.target_examples_BT > 0).sum()
     norm = optax.tree.norm(gradients) / tokens
-    directions, optimizer = ADAM.update(optax.tree.scale(clip_factor(norm, clip_norm) / tokens, gradients), state.optimizer)
+    directions, optimizer = ADAM.update(
+        optax.tree.scale(clip_factor(norm, clip_norm) / tokens, gradients), state.optimizer
+    )
     return State(optax.tree.add_scale(state.params, -rate, directions), optimizer), Metrics(loss, tokens, norm)
 
 

@@ -1,0 +1,33 @@
+# The newest name is tried last: a system's own python3 is the one most likely to have wheels.
+PYTHON ?= $(shell for name in python3 python3.11 python3.12 python3.13 python3.14; do \
+	$$name -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$name && break; done)
+BIN := .venv/bin
+
+.PHONY: run test test-slow lint
+
+run: .venv/installed
+	$(BIN)/python -m jaxdocmt.main --config=configs/doc2doc.py
+
+test: .venv/installed-dev
+	$(BIN)/python -m pytest -n 2
+
+test-slow: .venv/installed-dev
+	$(BIN)/python -m pytest -m slow
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(BIN)/pip:
+	@test -n "$(PYTHON)" || { echo "jaxdocmt needs Python 3.11 or later. Name one: make PYTHON=..." >&2; exit 2; }
+	$(PYTHON) -m venv .venv
+
+.venv/installed: setup.py | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/installed-dev: setup.py | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@ .venv/installed

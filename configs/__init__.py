@@ -1,0 +1,1 @@
+"""One file a system. `setups/` holds the data, the model's size and the schedule."""

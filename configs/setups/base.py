@@ -1,0 +1,67 @@
+"""Every key, set for a base Transformer on accelerators. The other setups start from this one."""
+
+from ml_collections import ConfigDict
+
+
+def get_config() -> ConfigDict:
+    return ConfigDict(
+        {
+            "seed": 0,
+            "data": {
+                "path": "",  # Parallel corpus folders, comma-separated.
+                "mono": "",  # Target-language corpus folders, for systems that use them.
+                "source_lang": "en",  # The files' suffixes.
+                "target_lang": "de",
+                "dev": "",  # Further sets, as comma-separated file prefixes.
+                "test": "",
+                "suites": "",  # Contrastive files, or folders of them.
+                "encoding": "utf-8",  # Of files without a byte order mark.
+                "pseudo_documents": False,  # Take unmarked training lines to be in their original order.
+            },
+            "vocabulary": {
+                "size": 32_000,  # At most.
+                "algorithm": "unigram",  # Or bpe.
+                "joint": True,  # False makes one for each side.
+            },
+            "context": {
+                "max_sentences": 4,  # That a document model reads at once.
+                "max_tokens": 1000,  # Subwords on either side of any example.
+                "sliding": False,  # Train on a window for each sentence, not on chunks end to end.
+            },
+            "model": {
+                "size": "base",  # tiny, small, medium, base or big.
+                "dropout": 0.3,
+                "pre_norm": True,
+                "sentence_aware": False,  # Positions and attention that know where sentences begin.
+                "ensemble": 1,  # How many models to train, with successive seeds.
+                "warm_start": False,  # Start a document model from the sentence model.
+                "pretrained": "",  # A saved system that forward models start from.
+                "pretrained_reverse": "",  # The same, for systems with a backward model.
+            },
+            "lm": {"pretrained": ""},  # The same, for systems with a language model.
+            "train": {
+                "steps": 100_000,
+                "batch_tokens": 32_768,  # An update's subwords on each side, over all devices.
+                "learning_rate": 5e-4,  # At the end of the warm-up.
+                "warmup_steps": 4000,
+                "label_smoothing": 0.1,
+                "clip_norm": 0.0,  # 0 does not clip.
+                "validate_every": 1000,
+                "patience": 10,  # Validations without a new best loss before stopping. 0 never stops early.
+                "average_last": 5,  # Validated checkpoints to average. 0 takes the best one.
+                "dtype": "",  # float32 or bfloat16. By default the device decides.
+                # A stored model does not depend on the rest, so a run may resume with other values.
+                "checkpoint_every": 1000,
+                "log_every": 50,
+                "device_tokens": 8192,  # What a device takes at a time. Gradients accumulate up to the batch.
+                "param_shards": 1,  # Devices that each copy of the weights is split over.
+                "remat": False,  # Recompute layers in the backward pass, to fit long documents.
+            },
+            "search": {
+                "beam_size": 4,
+                "length_penalty": (0.6, 0.8, 1.0, 1.2, 1.4),  # The one with the best dev BLEU is kept.
+                "context_sentences": 0,  # Earlier translations that a document model is given as a prefix.
+                "split_sentences": True,
+            },
+        }
+    )

@@ -1,0 +1,25 @@
+"""A tiny model on the built-in synthetic corpus. It shows whether a system uses context, not how well it translates."""
+
+from ml_collections import ConfigDict
+
+from jaxdocmt.experiments import setups
+
+
+def get_config() -> ConfigDict:
+    config = setups.load("base")
+    config.data.path = setups.BUILT_IN_CORPUS
+    config.vocabulary.update(size=1000, algorithm="bpe")
+    config.context.max_tokens = 256
+    config.model.update(size="tiny", dropout=0.0, sentence_aware=True, warm_start=True)
+    config.train.update(
+        steps=600,
+        batch_tokens=768,
+        learning_rate=5e-3,
+        warmup_steps=60,
+        clip_norm=1.0,
+        validate_every=100,
+        average_last=2,
+        checkpoint_every=100,
+    )
+    config.search.length_penalty = (1.0,)
+    return config

@@ -1,0 +1,1 @@
+"""One file a subcommand. All printing lives here."""

@@ -1,0 +1,87 @@
+"""Progress bars and logs on standard error, and tables and results on standard output."""
+
+import contextlib
+import io
+import json
+import logging
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+from tqdm import tqdm
+
+_BAR = "{desc}: {percentage:3.0f}%|{bar:12}| {n:,}/{total:,} [{elapsed}, {remaining} left{postfix}]"
+_COUNT = "{desc}: {n:,} [{elapsed}, {rate_noinv_fmt}]"
+SECONDS_BETWEEN_LOG_LINES = 20
+
+
+class _AboveBars(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        tqdm.write(("Warning: " if record.levelno >= logging.WARNING else "") + record.getMessage(), file=sys.stderr)
+
+
+class _LineByLine(io.StringIO):
+    """Stands in for a terminal, so that a log file gets a line for each drawing of a bar."""
+
+    def write(self, text: str) -> int:
+        if text.strip():
+            print(text.strip(), file=sys.stderr, flush=True)
+        return len(text)
+
+
+@contextlib.contextmanager
+def attached() -> Iterator[None]:
+    """Shows the package's log, and makes results UTF-8 whatever the locale."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", newline="\n")
+    log, handler = logging.getLogger("jaxdocmt"), _AboveBars()
+    before = (log.level, log.propagate)
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(before[0])
+        log.propagate = before[1]
+
+
+@contextlib.contextmanager
+def progress(label: str, total: int | None, unit: str) -> Iterator[Callable[..., None]]:
+    """Yields a function to call with the count so far, and perhaps a note."""
+    terminal = sys.stderr.isatty()
+    with tqdm(
+        desc=label,
+        total=total,
+        unit=f" {unit}s",
+        bar_format=_BAR if total else _COUNT,
+        file=sys.stderr if terminal else _LineByLine(),
+        mininterval=0.2 if terminal else SECONDS_BETWEEN_LOG_LINES,
+        maxinterval=float("inf"),
+        miniters=0,
+        delay=0 if terminal and total else 2,
+        dynamic_ncols=terminal,
+        smoothing=0.05,
+    ) as bar:
+
+        def advance(done: int, note: str = "") -> None:
+            bar.set_postfix_str(note, refresh=False)
+            if not bar.n and done > 1 and note:  # A resumed run: the earlier steps say nothing of the rate.
+                bar.n = bar.last_print_n = bar.initial = done
+            bar.update(done - bar.n)
+
+        yield advance
+
+
+def print_table(rows: Iterable[Sequence[str]], left: Sequence[int] = (0,)) -> None:
+    """The first row is the heading. Columns that are not in `left` are aligned to the right."""
+    rows = list(rows)
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in [rows[0], ["-" * width for width in widths], *rows[1:]]:
+        cells = (f"{cell:{'<' if index in left else '>'}{widths[index]}}" for index, cell in enumerate(row))
+        print("  ".join(cells).rstrip())
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value, indent=2, ensure_ascii=False))

@@ -1,0 +1,37 @@
+"""`jaxdocmt evaluate`."""
+
+import argparse
+from typing import Any
+
+from jaxdocmt.commands import console
+from jaxdocmt.evaluation.significance import compare
+from jaxdocmt.text.documents import read_rows
+from jaxdocmt.text.metrics import PAPER_CHUNK, measure
+
+TITLES = {
+    "bleu": "BLEU",
+    "chrf": "chrF",
+    "document_bleu": "BLEU by document",
+    "document_chrf": "chrF by document",
+    "chunk_bleu": f"BLEU by {PAPER_CHUNK} sentences, lower case",
+}
+
+
+def run(options: argparse.Namespace) -> None:
+    rows = read_rows([options.hyp, options.ref, *filter(None, [options.baseline])], options.doc_ids, options.encoding)
+    kept = list(rows) if options.baseline else []
+    results = measure((row._replace(texts=row.texts[:2]) for row in kept or rows), options.target_lang)
+    if options.baseline:
+        results["against"] = {"baseline": compare(kept, options.target_lang)}
+    if options.json:
+        console.print_json(results)
+    else:
+        _print(results)
+
+
+def _print(results: dict[str, Any]) -> None:
+    scores = [(title, f"{results[key]:.2f}", results["signatures"][key]) for key, title in TITLES.items()]
+    console.print_table([("metric", "score", "signature"), *scores], left=(0, 2))
+    print(f"\nSentences: {results['sentences']:,}. Documents: {results['documents']:,}.")
+    for key, test in results.get("against", {}).get("baseline", {}).items():
+        print(TITLES[key], "{difference:+.2f} against the baseline's {baseline:.2f}, p = {p_value:.3f}.".format(**test))

@@ -1,0 +1,142 @@
+"""Every command's flags. This imports nothing heavy, so that `--help` answers at once."""
+
+import argparse
+import difflib
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple, NoReturn
+
+from jaxdocmt import __version__
+from jaxdocmt.errors import UserError
+
+OVERRIDE = "--config."
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UserError(f"{message[0].upper()}{message[1:]}.\nSee: {self.prog} --help")
+
+
+class Command(NamedTuple):
+    summary: str
+    add_flags: Callable[[Parser], None]
+
+
+def _path(text: str) -> Path:
+    if not text:
+        raise argparse.ArgumentTypeError("the path is empty")
+    return Path(text).expanduser()
+
+
+def _model(parser: Parser) -> None:
+    add = parser.add_argument
+    add("--model", type=_path, required=True, metavar="M", help="a saved system's folder")
+    add("--source_lang", metavar="L", help="checked against the system's")
+    add("--target_lang", metavar="L", help="checked against the system's")
+    add("--context_sentences", type=int, metavar="N", help="slide the window, with the last N translations as a prefix")
+    add("--dtype", choices=["float32", "bfloat16"], help="default: the faster on this device")
+
+
+def _encoding(parser: Parser) -> None:
+    parser.add_argument("--encoding", default="utf-8", metavar="NAME", help="of input without a BOM (default: utf-8)")
+
+
+def _lines(parser: Parser) -> None:
+    parser.add_argument("--doc_ids", type=_path, metavar="F", help="an id a line; a blank line also ends a document")
+    _encoding(parser)
+
+
+def _json(parser: Parser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
+
+
+def _translate(parser: Parser) -> None:
+    add = parser.add_argument
+    _model(parser)
+    add("--input", type=_path, default="-", metavar="F", help="default: standard input")
+    add("--output", type=_path, default="-", metavar="F", help="default: standard output")
+    _lines(parser)
+    add("--beam_size", type=int, metavar="N", help="default: the system's")
+    add("--length_penalty", type=float, metavar="X", help="rank by log p / length^X (default: as tuned on dev)")
+    add("--nbest", type=int, metavar="N", help="write up to N translations a line, in Moses format")
+    add("--temperature", type=float, metavar="X", help="sample instead of searching; 1 is the model's own distribution")
+    add("--seed", type=int, metavar="N", help="for sampling")
+    add(
+        "--nosplit_sentences",
+        dest="split_sentences",
+        action="store_false",
+        default=None,
+        help="take a line of several sentences as one",
+    )
+
+
+def _score(parser: Parser) -> None:
+    _model(parser)
+    parser.add_argument("--source", type=_path, required=True, metavar="F")
+    parser.add_argument("--target", type=_path, required=True, metavar="F", help="a translation for each source line")
+    _lines(parser)
+
+
+def _evaluate(parser: Parser) -> None:
+    add = parser.add_argument
+    add("--hyp", type=_path, required=True, metavar="F", help="the translation, or - for standard input")
+    add("--ref", type=_path, required=True, metavar="F", help="the reference")
+    add("--baseline", type=_path, metavar="F", help="another translation, to compare with by paired bootstrap")
+    add("--target_lang", default="", metavar="L", help="chooses BLEU's tokeniser; needed for zh, ja and ko")
+    _lines(parser)
+    _json(parser)
+
+
+def _contrastive(parser: Parser) -> None:
+    _model(parser)
+    parser.add_argument("--suite", type=_path, required=True, metavar="PATH", help="a JSON set, or a folder of them")
+    _encoding(parser)
+    _json(parser)
+
+
+def _train(parser: Parser) -> None:
+    add = parser.add_argument
+    add("--config", required=True, metavar="FILE[:SETUP]", help="such as configs/doc2doc.py or configs/sent.py:cpu")
+    add("--workdir", type=_path, metavar="DIR", help="default: runs/<setup>")
+    add("--name", help="the saved system's folder (default: the config's name)")
+    add(f"{OVERRIDE}KEY", metavar="VALUE", help="change a setting, as in --config.data.path=my-corpus")
+    add("--version", action="version", version=f"jaxdocmt {__version__}")
+    parser.epilog = "other commands, each with its own --help:\n" + "\n".join(
+        f"  jaxdocmt {name:<12} {command.summary}" for name, command in COMMANDS.items()
+    )
+
+
+MAIN_JOB = Command("Trains a config's system, tests it and saves it. Finished work is not done again.", _train)
+COMMANDS = {
+    "translate": Command("Translates lines of text in their documents: N lines in, N lines out.", _translate),
+    "score": Command("Prints the log-probability of each target line.", _score),
+    "evaluate": Command("Prints BLEU and chrF, by sentence and by document.", _evaluate),
+    "contrastive": Command("Tests whether a system prefers the translation that fits the context.", _contrastive),
+}
+
+
+def parse(arguments: Sequence[str]) -> tuple[str, argparse.Namespace]:
+    """Returns the command's module in this package, and its options."""
+    name = arguments[0] if arguments and not arguments[0].startswith("-") else ""
+    if name and name not in COMMANDS:
+        raise UserError(f"There is no command {name!r}. Use {', '.join(COMMANDS)}, or --config=FILE to train.")
+    command = COMMANDS.get(name, MAIN_JOB)
+    parser = Parser(
+        prog=f"jaxdocmt {name}".strip(),
+        description=command.summary,
+        allow_abbrev=False,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    command.add_flags(parser)
+    # Only the config knows its keys, so each one that is given becomes a flag.
+    keys = {flag.partition("=")[0] for flag in arguments if flag.startswith(OVERRIDE) and not name} - {f"{OVERRIDE}KEY"}
+    for key in keys:
+        parser.add_argument(key, dest=key, nargs="?", const="true", help=argparse.SUPPRESS)
+    options, unknown = parser.parse_known_args(arguments[bool(name) :])
+    if unknown:
+        close = difflib.get_close_matches(
+            unknown[0].partition("=")[0], parser.format_usage().replace("[", "").split(), 1
+        )
+        parser.error(f"{unknown[0]!r} is not a flag of this command" + "".join(f". The nearest is {x}" for x in close))
+    options.overrides = {key.removeprefix(OVERRIDE): getattr(options, key) for key in sorted(keys)}
+    return name or "train", options

@@ -1,0 +1,1 @@
+"""A seeded grammar of short English-German documents in which context decides the translation."""

@@ -1,0 +1,1 @@
+"""Test sets, contrastive suites and significance."""

@@ -1,0 +1,77 @@
+"""Makes a system of trained models, and saves it."""
+
+import dataclasses
+import logging
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from jaxdocmt.experiments.models import train_model
+from jaxdocmt.experiments.parts import Model
+from jaxdocmt.experiments.store import Step, Store, as_json
+from jaxdocmt.experiments.workshop import Workshop
+from jaxdocmt.systems.direct import DirectSystem
+from jaxdocmt.systems.saving import save_system
+from jaxdocmt.systems.settings import DirectSettings, SearchSettings
+from jaxdocmt.text.output import read_json, whole_folder, write_json
+
+SHORTEST_SENTENCE_LIMIT = 32
+
+_log = logging.getLogger(__name__)
+
+
+class Built(NamedTuple):
+    label: str
+    system: DirectSystem
+    models: list[Step]
+
+    @property
+    def content(self) -> Any:
+        return as_json({"models": self.models, "settings": self.system.settings})
+
+    def with_search(self, search: SearchSettings) -> "Built":
+        """A model takes no more context than it reads."""
+        context = min(search.context_sentences, self.system.settings.context.max_sentences - 1)
+        return self._replace(system=self.system.with_search(**vars(search) | {"context_sentences": context}))
+
+
+def build_system(shop: Workshop, part: Model, label: str) -> Built:
+    setup, scheme, count = shop.setup, shop.setup.scheme(part), shop.setup.model.ensemble
+    models = [train_model(shop, part, f"{label} #{index + 1}" if count > 1 else label, index) for index in range(count)]
+    _, vocabularies, model_settings, seen = models[0]
+    if seen.most_sentences < scheme.max_sentences:
+        _log.warning(
+            f"No training example has more than {seen.most_sentences} of the {scheme.max_sentences} sentences that "
+            f"{label} could read, so it will read no more. If the lines are in their original order, add a "
+            "train.docids file or --config.data.pseudo_documents=true."
+        )
+    settings = DirectSettings(
+        source_lang=setup.data.source_lang,
+        target_lang=setup.data.target_lang,
+        model=model_settings,
+        context=dataclasses.replace(scheme, max_sentences=seen.most_sentences),
+        search=SearchSettings(),
+        max_sentence_tokens=min(max(seen.longest_source_sentence, SHORTEST_SENTENCE_LIMIT), scheme.max_tokens),
+        length_ratio=seen.target_tokens / seen.source_tokens,
+    )
+    system = DirectSystem(
+        settings=settings,
+        source_vocabulary=vocabularies.source,
+        target_vocabulary=vocabularies.target,
+        members=[model.params() for model in models],
+        dtype=setup.run.dtype or None,
+    )
+    return Built(label, system, [model.step for model in models])
+
+
+def publish(store: Store, name: str, built: Built, results: dict[str, Any]) -> Path:
+    """Saves the system with its results. It is written afresh, which mends a folder that was damaged."""
+    folder = store.workdir / "systems" / name
+    with store.lock(f"system-{name}"):
+        origin = folder / "origin.json"
+        if folder.exists() and not (origin.is_file() and origin.read_bytes() and read_json(origin) == built.content):
+            _log.warning(f"Replacing {folder}, which had other settings. Its steps stay stored; --name keeps both.")
+        with whole_folder(folder) as draft:
+            save_system(built.system, draft)
+            write_json(draft / origin.name, built.content)
+            write_json(draft / "results.json", results)
+    return folder

@@ -1,0 +1,116 @@
+"""The files that a setup names, found and fingerprinted."""
+
+import dataclasses
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from jaxdocmt.data.corpus import Split, find_split, locate
+from jaxdocmt.data.synthetic import corpus as synthetic
+from jaxdocmt.errors import UserError, require
+from jaxdocmt.evaluation.suites import Example, find_suites, read_suite
+from jaxdocmt.experiments.settings import DataSettings
+from jaxdocmt.experiments.setups import BUILT_IN_CORPUS
+from jaxdocmt.experiments.store import Store, digest
+
+_log = logging.getLogger(__name__)
+
+
+class Dataset(NamedTuple):
+    split: Split
+    content: Any  # What a step's name depends on.
+
+
+class Suite(NamedTuple):
+    examples: list[Example]
+    content: Any
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Datasets:
+    train: list[Dataset]
+    dev: list[Dataset]
+    test: dict[str, Dataset]
+    suites: dict[str, Suite]
+    synthetic: bool
+
+
+def find_datasets(settings: DataSettings, store: Store) -> Datasets:
+    names = _listed(settings.path)
+    folders = [_built_in(store) if name == BUILT_IN_CORPUS else locate(name) for name in names]
+    for folder in folders:
+        require(folder.is_dir(), f"data.path names {folder}, which is not a folder.")
+    suite_paths = [locate(name) for name in _listed(settings.suites)]
+    if BUILT_IN_CORPUS in names and (settings.source_lang, settings.target_lang) == synthetic.LANGUAGES:
+        suite_paths.insert(0, _built_in(store) / synthetic.SUITES)
+
+    def held_out(split: str, further: str) -> dict[Path, Dataset]:
+        own = [folder / split for folder in folders if _find(folder / split, settings)]
+        found = {prefix: _dataset(prefix, settings) for prefix in [*own, *map(_locate_prefix, _listed(further))]}
+        for prefix, dataset in found.items():  # Read through now: a fault found after training would cost hours.
+            dropped: Counter[str] = Counter()
+            require(
+                sum(1 for _ in dataset.split.pairs(dropped)), f"{prefix} has no pairs. Fill its files, or remove them."
+            )
+            if dropped:
+                _log.warning(f"Pairs of {prefix} that are left out because one side is blank: {dropped.total():,}.")
+        return found
+
+    tests = held_out("test", settings.test)
+    return Datasets(
+        train=[_dataset(folder / "train", settings) for folder in folders],
+        dev=list(held_out("dev", settings.dev).values()),
+        test=dict(zip(_short_names(list(tests)), tests.values(), strict=True)),
+        suites={
+            name: Suite(
+                read_suite(path, settings.encoding, "--config.data.encoding"), [digest([path]), settings.encoding]
+            )
+            for name, path in find_suites(suite_paths).items()
+        },
+        synthetic=any((folder / synthetic.NOTICE).exists() for folder in folders),
+    )
+
+
+def _listed(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def _built_in(store: Store) -> Path:
+    return store.step("synthetic", {}, synthetic.write_corpus, folder=store.workdir / "synthetic").folder
+
+
+def _locate_prefix(name: str) -> Path:
+    return locate(Path(name).parent) / Path(name).name
+
+
+def _find(prefix: Path, settings: DataSettings) -> Split | None:
+    return find_split(prefix, settings.source_lang, settings.target_lang, settings.encoding)
+
+
+def _dataset(prefix: Path, settings: DataSettings) -> Dataset:
+    split = _find(prefix, settings)
+    if split is None:
+        raise UserError(
+            f"Found neither {prefix}.{settings.source_lang} nor {prefix}.{settings.target_lang}.\n"
+            "Check the path, and that data.source_lang and data.target_lang are the files' suffixes."
+        )
+    return Dataset(split, [digest(split.files), split.encoding])
+
+
+def _short_names(prefixes: Sequence[Path]) -> list[str]:
+    """Each prefix's last part, with as many folders before it as it takes to tell it from the others."""
+
+    def ending(prefix: Path, parts: int) -> str:
+        return str(Path(*prefix.parts[-parts:]))
+
+    def name(prefix: Path) -> str:
+        unique = (
+            ending(prefix, parts)
+            for parts in range(1, len(prefix.parts))
+            if all(ending(other, parts) != ending(prefix, parts) for other in prefixes if other != prefix)
+        )
+        return next(unique, str(prefix))
+
+    return list(map(name, prefixes))

@@ -1,0 +1,70 @@
+"""The steps before training: vocabularies, and examples as arrays."""
+
+import itertools
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from jaxdocmt.data.context import ContextScheme
+from jaxdocmt.data.examples import SIDES, Statistics, write_examples
+from jaxdocmt.errors import require
+from jaxdocmt.experiments.datasets import Dataset
+from jaxdocmt.experiments.store import Step, digest
+from jaxdocmt.experiments.workshop import Workshop
+from jaxdocmt.text.vocabulary import Vocabulary, train_vocabulary
+
+_log = logging.getLogger(__name__)
+
+
+class Vocabularies(NamedTuple):
+    source: Vocabulary
+    target: Vocabulary
+    content: list[str]
+
+
+def read_vocabularies(folder: Path) -> Vocabularies:
+    """From a step, or from a saved system."""
+    source, target = (folder / f"{side}.spm" for side in SIDES)
+    return Vocabularies(Vocabulary(source.read_bytes()), Vocabulary(target.read_bytes()), digest([source, target]))
+
+
+def learn_vocabularies(shop: Workshop) -> Vocabularies:
+    settings, datasets = shop.setup.vocabulary, shop.data.train
+
+    def learn(sides: slice) -> Vocabulary:
+        sentences = (text for dataset in datasets for row in dataset.split.pairs() for text in row.texts[sides])
+        first = list(itertools.islice(sentences, 1))
+        require(first, f"{datasets[0].split.source} and its other side hold no pairs to train on.")
+        return train_vocabulary(itertools.chain(first, sentences), settings)
+
+    def make(folder: Path) -> None:
+        _log.info("Learning the vocabulary.")
+        learnt = [learn(slice(2))] * 2 if settings.joint else [learn(slice(0, 1)), learn(slice(1, 2))]
+        for side, vocabulary in zip(SIDES, learnt, strict=True):
+            (folder / f"{side}.spm").write_bytes(vocabulary.serialized)
+
+    inputs = {"settings": settings, "data": [dataset.content for dataset in datasets]}
+    return read_vocabularies(shop.store.step("vocabulary", inputs, make).folder)
+
+
+def encode_examples(
+    shop: Workshop, label: str, datasets: Sequence[Dataset], vocabularies: Vocabularies, scheme: ContextScheme
+) -> Step:
+    """The step's result is the examples' `Statistics`."""
+    pseudo_documents = shop.setup.data.pseudo_documents and scheme.max_sentences > 1
+
+    def make(folder: Path) -> Statistics:
+        splits = [dataset.split for dataset in datasets]
+        statistics = write_examples(folder, splits, vocabularies[:2], scheme, pseudo_documents)
+        dropped = "".join(f" Dropped {count:,} where {why}." for why, count in statistics.dropped.items())
+        _log.info(f"{label}: {statistics.examples:,} examples.{dropped or ' None dropped.'}")
+        return statistics
+
+    inputs = {
+        "data": [dataset.content for dataset in datasets],
+        "vocabularies": vocabularies.content,
+        "scheme": scheme,
+        "pseudo_documents": pseudo_documents,
+    }
+    return shop.store.step("examples", inputs, make)

@@ -1,0 +1,53 @@
+"""Finds and runs the Python files that make a config."""
+
+import runpy
+import traceback
+from pathlib import Path
+
+from ml_collections import ConfigDict
+
+from jaxdocmt.errors import UserError, require
+
+__all__ = ["BUILT_IN_CORPUS", "load"]
+
+BUILT_IN_CORPUS = "built-in"  # As `data.path`.
+_PACKAGE = Path(__file__).parents[1]
+SHIPPED = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
+
+
+def load(setup: str) -> ConfigDict:
+    """`setup` is a name in `configs/setups/`, or a file with a `get_config()` of its own."""
+    shipped = names_in(SHIPPED / "setups")
+    path = SHIPPED / "setups" / f"{setup}.py" if setup in shipped else find_file(setup)
+    require(path.is_file(), f"There is no setup {setup!r}. Give one of {', '.join(shipped)}, or a .py file.")
+    config = run_file(path)
+    with config.unlocked():
+        for key in ("system", "baselines"):
+            if key not in config:
+                config[key] = None
+    return config.lock()  # So that a mistyped key is an error.
+
+
+def names_in(folder: Path) -> list[str]:
+    return sorted(path.stem for path in folder.glob("[!_]*.py"))
+
+
+def find_file(name: str) -> Path:
+    """A `configs/...` path that is not on disk means the installed one."""
+    path = Path(name).expanduser()
+    return SHIPPED.joinpath(*path.parts[1:]) if not path.exists() and path.parts[:1] == ("configs",) else path
+
+
+def run_file(path: Path, *arguments: str) -> ConfigDict:
+    try:
+        get_config = runpy.run_path(str(path)).get("get_config")
+        config = get_config(*arguments) if get_config else None
+    except UserError:
+        raise
+    except Exception as error:  # The file is the user's, and so is whatever it raises.
+        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
+        where = f"Line {lines[-1]} of {path}" if lines else str(path)
+        raise UserError(f"{where} failed: {type(error).__name__}: {error}") from error
+    if not isinstance(config, ConfigDict):
+        raise UserError(f"{path} must define get_config(), which returns a ConfigDict. See configs/sent.py.")
+    return config

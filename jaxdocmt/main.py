@@ -1,0 +1,52 @@
+"""Flags in, one command out."""
+
+import argparse
+import importlib
+import logging
+import os
+import sys
+from collections.abc import Sequence
+
+from jaxdocmt.commands import flags
+from jaxdocmt.errors import UserError
+from jaxdocmt.models.runtime import prepare_process
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Returns the exit status."""
+    try:
+        command, options = flags.parse(sys.argv[1:] if arguments is None else arguments)
+        _run(command, options)
+    except UserError as error:
+        return _fail(str(error))
+    except BrokenPipeError:  # The reader, such as `head`, has all that it wants.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        return _fail(
+            f"{where}{error.strerror or error}.\nPut that right and run the same command: finished work is kept."
+        )
+    except KeyboardInterrupt:
+        print("\nInterrupted.", file=sys.stderr)
+        return 130
+    return 0
+
+
+def _run(command: str, options: argparse.Namespace) -> None:
+    from jaxdocmt.commands import console  # Not needed for --help.
+
+    prepare_process()
+    logging.getLogger("absl").setLevel(logging.ERROR)
+    with console.attached():
+        importlib.import_module(f"jaxdocmt.commands.{command}").run(options)
+        sys.stdout.flush()
+
+
+def _fail(message: str) -> int:
+    print(f"jaxdocmt: {message}", file=sys.stderr)
+    return 2
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,73 @@
+"""sacreBLEU's BLEU and chrF, by sentence and by document, summed as the lines go by."""
+
+import itertools
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from sacrebleu.metrics import BLEU, CHRF
+from sacrebleu.metrics.base import Metric
+
+from jaxdocmt.errors import UserError, require
+from jaxdocmt.text.documents import Row, batched, group
+from jaxdocmt.text.lines import clean
+from jaxdocmt.text.sentences import base_language, join_sentences
+
+PAPER_CHUNK = 4  # The document-level paper scores English-Russian in chunks of so many sentences.
+LONGEST_DOCUMENT = 2000  # Lines. A longer one is scored in parts, so that memory is bounded.
+
+
+class Tally:
+    """A metric's counts, summed over segments. sacreBLEU has no public way to keep them."""
+
+    def __init__(self, metric: Metric) -> None:
+        self._metric = metric
+        self.counts: Any = 0
+
+    def add(self, hypothesis: str, reference: str) -> np.ndarray:
+        """Returns the segment's own counts."""
+        counts = np.array(self._metric._extract_corpus_statistics([hypothesis], [[reference]])[0])
+        self.counts = self.counts + counts
+        return counts
+
+    def score(self, counts: np.ndarray | None = None) -> float:
+        return float(self._metric._compute_score_from_stats((self.counts if counts is None else counts).tolist()).score)
+
+    @property
+    def signature(self) -> str:
+        return str(self._metric.get_signature())
+
+
+def new_tallies(target_lang: str) -> dict[str, Tally]:
+    try:
+        return {"bleu": Tally(BLEU(trg_lang=base_language(target_lang))), "chrf": Tally(CHRF())}
+    except RuntimeError:
+        raise UserError(
+            f"BLEU for {target_lang} needs a tokeniser. Run: pip install 'sacrebleu[{target_lang}]'"
+        ) from None
+
+
+def measure(rows: Iterable[Row], target_lang: str = "") -> dict[str, Any]:
+    """Each row is a hypothesis and its reference."""
+    by_sentence, by_document = new_tallies(target_lang), new_tallies(target_lang)
+    by_chunk = Tally(BLEU(lowercase=True, tokenize="none", smooth_method="none"))
+    sentences = documents = 0
+    for document in group(row for row in rows if not row.blank):
+        documents += 1
+        for part in batched(([*map(clean, row.texts)] for row in document), LONGEST_DOCUMENT):
+            sentences += len(part)
+            for pair, tally in itertools.product(part, by_sentence.values()):
+                tally.add(*pair)
+            for tally in by_document.values():
+                tally.add(*(join_sentences(side, target_lang) for side in zip(*part, strict=True)))
+            for chunk in batched(part, PAPER_CHUNK):
+                by_chunk.add(*map(" ".join, zip(*chunk, strict=True)))
+    require(sentences, "There is no text to score. Give a hypothesis and a reference that are not empty.")
+    tallies = (
+        by_sentence | {f"document_{name}": tally for name, tally in by_document.items()} | {"chunk_bleu": by_chunk}
+    )
+    return {name: tally.score() for name, tally in tallies.items()} | {
+        "sentences": sentences,
+        "documents": documents,
+        "signatures": {name: tally.signature for name, tally in tallies.items()},
+    }

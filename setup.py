@@ -1,0 +1,44 @@
+"""Packaging. The settings of the checking tools are in pyproject.toml."""
+
+import re
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+HERE = Path(__file__).parent
+
+setup(
+    name="jaxdocmt",
+    version=re.findall(r'__version__ = "(.+)"', (HERE / "jaxdocmt/__init__.py").read_text(encoding="utf-8"))[0],
+    description="Document-level machine translation in JAX",
+    long_description=(HERE / "README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    license="Apache-2.0",
+    python_requires=">=3.11",
+    packages=[*find_packages(include=["jaxdocmt*"]), "jaxdocmt.configs", "jaxdocmt.configs.setups"],
+    package_dir={"jaxdocmt": "jaxdocmt", "jaxdocmt.configs": "configs"},
+    package_data={"jaxdocmt": ["py.typed"]},
+    entry_points={"console_scripts": ["jaxdocmt = jaxdocmt.main:main"]},
+    install_requires=[
+        "filelock>=3.13",
+        "flax>=0.12.8",
+        "jax>=0.10.2",
+        "ml-collections>=1.1",
+        "numpy>=2",
+        "optax>=0.2.9",
+        "orbax-checkpoint>=0.12",
+        "sacrebleu[ja]>=2.6,<3",
+        "safetensors>=0.5",
+        "sentencepiece>=0.2.1",
+        "sentencex>=1.0.32",
+        "tensorboardX>=2.6",
+        "tensorflow-datasets>=4.9.10",
+        "tqdm>=4.66",
+        "webencodings>=0.5",
+    ],
+    extras_require={
+        "cuda": ["jax[cuda12]"],
+        "tpu": ["jax[tpu]"],
+        "dev": ["build", "hypothesis", "import-linter", "mypy", "pytest", "pytest-xdist", "ruff"],
+    },
+)
