@@ -1,0 +1,69 @@
+import os
+from pathlib import Path
+
+import hypothesis
+import pytest
+
+# Before anything imports JAX. Processes that the tests start share these compiled programs.
+os.environ["JAX_COMPILATION_CACHE_DIR"] = str(Path(__file__).parents[1] / ".pytest_cache" / "jax")
+os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.1"
+os.environ["JAX_DEFAULT_MATMUL_PRECISION"] = "highest"  # A GPU would round float32 products.
+os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # And the first process would take all of it.
+
+from jaxdocmt.main import main
+from jaxdocmt.systems.saving import save_system
+from tests import helpers
+
+hypothesis.settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=50)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def untrained():
+    """A document system with random weights."""
+    return helpers.untrained_system()
+
+
+@pytest.fixture(scope="session")
+def saved(untrained, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("system")
+    save_system(untrained, folder)
+    return folder
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs the command line in this process. It must succeed, unless it must fail with the given words."""
+
+    def run(*arguments, fails_with=None):
+        status = main([str(argument) for argument in arguments])
+        output = capsys.readouterr()
+        assert status == (2 if fails_with else 0), output.err
+        if fails_with:
+            assert fails_with in output.err[output.err.rindex("jaxdocmt: ") :]
+        return output
+
+    return run
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write_file(name, content):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write_file
+
+
+@pytest.fixture
+def corpus(tmp_path):
+    return helpers.write_corpus(tmp_path / "corpus")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not os.environ.get("JAXDOCMT_DATA"):
+        pytest.skip("JAXDOCMT_DATA does not name a folder of real corpora")
+    return Path(os.environ["JAXDOCMT_DATA"])

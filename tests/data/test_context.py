@@ -1,0 +1,36 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from jaxdocmt.data.context import ContextScheme, join, split
+
+LENGTHS = st.lists(st.tuples(st.integers(1, 14), st.integers(1, 14)), max_size=12)
+
+
+def fits(scheme, lengths):
+    return len(lengths) <= scheme.max_sentences and all(sum(x[side] for x in lengths) <= 12 for side in (0, 1))
+
+
+@given(LENGTHS, st.integers(1, 4), st.integers(0, 3))
+def test_each_sentence_is_new_in_one_window_that_could_hold_no_more(lengths, most, context):
+    scheme = ContextScheme(max_sentences=most, max_tokens=12)
+    windows = list(scheme.windows(lengths, context))
+    assert [index for window in windows for index in range(window.first, window.stop)] == list(range(len(lengths)))
+    for start, first, stop in windows:
+        assert first - start <= context
+        assert stop - start == 1 or fits(scheme, lengths[start:stop])
+        assert stop == len(lengths) or not fits(scheme, lengths[start : stop + 1])
+
+
+@given(LENGTHS, st.integers(1, 4))
+def test_a_sliding_window_ends_at_every_sentence_and_reaches_back_as_far_as_fits(lengths, most):
+    scheme = ContextScheme(max_sentences=most, max_tokens=12, sliding=True)
+    expected = [
+        (min([start for start in range(stop) if fits(scheme, lengths[start:stop])] or [stop - 1]), stop)
+        for stop in range(1, len(lengths) + 1)
+    ]
+    assert [(window.start, window.stop) for window in scheme.training_windows(lengths)] == expected
+
+
+@given(st.lists(st.lists(st.integers(4, 9))))
+def test_split_undoes_join(sentences):
+    assert split(join(sentences)) == sentences

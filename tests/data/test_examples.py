@@ -1,0 +1,92 @@
+import gzip
+import itertools
+from collections import Counter
+
+import pytest
+
+from jaxdocmt.data import packing
+from jaxdocmt.data.context import ContextScheme, split
+from jaxdocmt.data.corpus import find_split
+from jaxdocmt.data.examples import Examples, write_examples
+from jaxdocmt.errors import UserError
+from tests.helpers import pairs, small_vocabulary
+
+
+@pytest.fixture
+def encode(write, tmp_path):
+    def encode_files(source, target, ids=None, pseudo_documents=False, **scheme):
+        write("train.en", source), write("train.de", target), ids and write("train.docids", ids)
+        found = find_split(tmp_path / "train", "en", "de")
+        scheme = ContextScheme(**{"max_sentences": 3} | scheme)
+        statistics = write_examples(tmp_path, [found], [small_vocabulary()] * 2, scheme, pseudo_documents)
+        return Examples.open(tmp_path), statistics
+
+    return encode_files
+
+
+def unpack(batches):
+    """Counts each example, as its source and target sentences."""
+
+    def sentences(tokens):
+        return tuple(map(small_vocabulary().decode, split(tokens.tolist())))
+
+    return Counter(
+        (sentences(source[source_numbers == number]), sentences(target[target_numbers == number]))
+        for batch in batches
+        for source, source_numbers, target, target_numbers in zip(*batch, strict=True)
+        for number in range(1, source_numbers.max() + 1)
+    )
+
+
+def sources(examples):
+    return sorted("".join(source) for source, _ in unpack(packing.one_pass(examples, 128)).elements())
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "expected"),
+    [
+        ("a b c d", {}, "a b c d"),
+        ("a b c d ", {}, "a b c d"),
+        ("a b c d", {"pseudo_documents": True}, "abc d"),
+        ("a b  c d", {}, "ab cd"),
+        ("a b c d", {"ids": "1\n2\n2\n2\n"}, "a bcd"),
+        ("a b c d", {"pseudo_documents": True, "sliding": True}, "a ab abc bcd"),
+    ],
+)
+def test_documents_are_cut_into_examples(encode, text, options, expected):
+    lines = text.replace(" ", "\n") + "\n"
+    assert sources(encode(lines, lines, **options)[0]) == expected.split()
+
+
+def test_dropped_pairs_are_counted_and_their_neighbours_not_joined(encode):
+    source, target = "a\nb\nc\nd\ne\nf\n", f"a\n\nc\n{'x ' * 30}\ne\nf\n"
+    examples, statistics = encode(source, target, pseudo_documents=True, max_tokens=20)
+    assert sources(examples) == ["a", "c", "ef"]
+    assert statistics.dropped == {"one side is blank": 1, "a side has over 20 subwords": 1}
+
+
+@pytest.mark.parametrize("slice_size", [37, 1000])
+def test_an_epoch_has_every_pair_once_and_resumes_anywhere(encode, monkeypatch, slice_size):
+    monkeypatch.setattr(packing, "EXAMPLES_A_SLICE", slice_size)
+    texts = [(" ".join([en] * (1 + index % 17)), de) for index, (en, de) in enumerate(pairs(100))]
+    examples, _ = encode(*("\n".join(side) for side in zip(*texts, strict=True)))
+    assert unpack(packing.one_pass(examples, 256)) == Counter(((en,), (de,)) for en, de in texts)
+    run = list(itertools.islice(packing.batches(examples, 256, 7, packing.Cursor()), 60))
+    assert run[-1][1].epoch > 0
+    assert {batch.target_BT.size for batch, _ in run} == {256}
+    for (_, cursor), (following, _) in itertools.pairwise(run):
+        resumed, _ = next(packing.batches(examples, 256, 7, cursor))
+        assert all((left == right).all() for left, right in zip(resumed, following, strict=True))
+
+
+def test_suffixes_may_be_upper_case_and_gzipped(write, tmp_path):
+    write("Train.EN.GZ", gzip.compress(b"a\n")), write("train.DE", "b\n")
+    assert [row.texts for row in find_split(tmp_path / "train", "en", "de").pairs()] == [("a", "b")]
+
+
+@pytest.mark.parametrize(("names", "message"), [(["en"], "no .*train.de"), (["en", "de", "de.gz"], "Both")])
+def test_a_missing_or_doubled_side_is_named(write, tmp_path, names, message):
+    for name in names:
+        write(f"train.{name}", "a\n")
+    with pytest.raises(UserError, match=message):
+        find_split(tmp_path / "train", "en", "de")

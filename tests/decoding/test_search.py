@@ -1,0 +1,102 @@
+import itertools
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from jaxdocmt.data.context import join
+from jaxdocmt.decoding import pool, search
+from jaxdocmt.decoding.decoder import Ensemble
+from jaxdocmt.decoding.pool import Method, Task, run_searches
+from jaxdocmt.decoding.rules import Alphabet
+from jaxdocmt.decoding.scoring import score_pairs
+from jaxdocmt.decoding.workers import make_workers
+from jaxdocmt.models.inference import TransformerDecoder
+from jaxdocmt.models.transformer import Transformer
+from jaxdocmt.text.vocabulary import EOS, SEPARATOR
+from tests.helpers import model_settings, random_params
+
+SETTINGS = model_settings(7)
+DECODER = Ensemble(TransformerDecoder(Transformer(SETTINGS)))
+WORDS, SPACE = [4, 5, 6], 6
+ALPHABET = Alphabet(np.arange(7) >= 4, np.isin(np.arange(7), [4, 5]), EOS, SEPARATOR)
+
+
+def workers(*seeds):
+    return make_workers([random_params(SETTINGS, seed) for seed in seeds])
+
+
+def token_scores(model, source, targets):
+    return score_pairs(DECODER, model, [(tuple(source), tuple(target)) for target in targets])
+
+
+def every_output(model, task):
+    """Each output that the rules allow, with its log-probability from the full forward pass."""
+
+    def sentences(limit):
+        everything = (x for length in range(1, limit + 1) for x in itertools.product(WORDS, repeat=length))
+        return [sentence for sentence in everything if set(sentence) != {SPACE}]
+
+    outputs = [join(document, task.closer) for document in itertools.product(*map(sentences, task.limits))]
+    scores = token_scores(model, task.source, [[*task.prefix, *output] for output in outputs])
+    return {tuple(output): score[len(task.prefix) :].sum() for output, score in zip(outputs, scores, strict=True)}
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("penalty", [0.0, 1.0])
+@pytest.mark.parametrize(
+    "task",
+    [
+        Task(source=[4, 5, EOS], limits=[3], closer=EOS),
+        Task(source=[4, SEPARATOR, 5, EOS], limits=[2, 2], closer=EOS),
+        Task(source=[4, SEPARATOR, 5, SEPARATOR, 6, EOS], limits=[3], closer=SEPARATOR, prefix=[5, 5, SEPARATOR]),
+    ],
+)
+def test_a_wide_beam_finds_what_exhaustive_search_finds(task, penalty, seed):
+    outputs = every_output(workers(seed), task)
+    expected = sorted(outputs, key=lambda output: -outputs[output] / len(output) ** penalty)
+    (found,) = run_searches(DECODER, workers(seed), ALPHABET, [task], Method(search.beam_step, 128, penalty))
+    assert [tuple(hypothesis.tokens) for hypothesis in found] == expected
+    assert [hypothesis.score for hypothesis in found] == pytest.approx([outputs[x] for x in expected], abs=1e-4)
+
+
+def test_a_beam_of_one_is_greedy_search():
+    model, source, output = workers(1), [5, 4, 6, EOS], []
+    while EOS not in output:
+        allowed = [EOS] if len(output) == 6 else WORDS if output else [4, 5, 6]
+        allowed = [*allowed, EOS] if set(output) - {SPACE} else allowed[:2] if len(output) == 5 else allowed
+        scores = token_scores(model, source, [[*output, token] for token in allowed])
+        output.append(allowed[np.argmax([score[-1] for score in scores])])
+    task = Task(source=source, limits=[6], closer=EOS)
+    assert run_searches(DECODER, model, ALPHABET, [task], Method(search.beam_step, 1, 1.0))[0][0].tokens == output
+
+
+def test_a_task_gives_the_same_alone_in_a_refilled_pool_and_after_outgrowing_it(monkeypatch):
+    monkeypatch.setattr(pool, "MOST_HYPOTHESES", 8)
+    rng, model, method = np.random.default_rng(0), workers(0), Method(search.beam_step, 2, 3.0)
+    tasks = [
+        Task(source=[*rng.choice(WORDS, rng.integers(1, 9)), EOS], limits=rng.integers(1, 16, 4).tolist(), closer=EOS)
+        for _ in range(24)
+    ]
+    together = run_searches(DECODER, model, ALPHABET, tasks, method)
+    assert {len(found[0].tokens) > pool.SHORTEST for found in together} == {True, False}
+    for task, found in zip(tasks, together, strict=True):
+        (alone,) = run_searches(DECODER, model, ALPHABET, [Task(**vars(task) | {"likely_length": 64})], method)
+        assert [hypothesis.tokens for hypothesis in found] == [hypothesis.tokens for hypothesis in alone]
+
+
+def test_samples_follow_the_models_distribution():
+    model, source = workers(2), [4, EOS]
+    tasks = [Task(source=source, limits=[1], closer=EOS, seed=seed) for seed in range(500)]
+    found = run_searches(DECODER, model, ALPHABET, tasks, Method(search.sample_step, 4, 2.0))
+    counts = Counter(hypothesis.tokens[0] for hypotheses in found for hypothesis in hypotheses)
+    weights = np.exp(np.concatenate(token_scores(model, source, [[4], [5]])) / 2.0)
+    assert counts.total() == counts[4] + counts[5] == 2000
+    assert counts[4] / 2000 == pytest.approx(weights[0] / weights.sum(), abs=0.035)
+
+
+def test_an_ensemble_averages_its_members_probabilities():
+    task = Task(source=[4, 5, EOS], limits=[4], closer=EOS)
+    ((best, _),) = run_searches(DECODER, workers(0, 1), ALPHABET, [task], Method(search.beam_step, 2, 1.0))
+    members = [np.exp(token_scores(workers(seed), task.source, [best.tokens])[0]) for seed in (0, 1)]
+    assert best.score == pytest.approx(np.log(np.mean(members, axis=0)).sum(), abs=1e-4)

@@ -1,0 +1,124 @@
+import json
+import shutil
+
+import pytest
+from tensorboardX.proto.event_pb2 import Event
+
+from tests.helpers import job, results, weights
+
+
+def steps(workdir, kind=""):
+    return {path.parent.name: path.stat().st_mtime_ns for path in workdir.glob(f"steps/{kind}*/step.json")}
+
+
+def test_forty_pairs_train_and_the_commands_agree_with_the_results(cli, corpus, tmp_path):
+    output = cli(*job(corpus, tmp_path, "doc2doc", search__length_penalty="0.5,1.5")).out
+    assert "synthetic" not in output.lower()
+    for name in ("sent", "doc2doc"):
+        documents = f"--doc_ids={corpus}/test.docids"
+        system, hypothesis = tmp_path / "systems" / name, tmp_path / "hypothesis"
+        cli(
+            "translate",
+            f"--model={system}",
+            f"--input={corpus}/test.en",
+            f"--output={hypothesis}",
+            documents,
+            "--dtype=float32",
+        )
+        scores = json.loads(cli("evaluate", f"--hyp={hypothesis}", f"--ref={corpus}/test.de", documents, "--json").out)
+        assert scores.items() <= results(tmp_path, name)["test"]["test"].items()
+        assert f"{scores['chrf']:.1f}" in output
+
+
+def test_only_what_depends_on_a_change_is_done_again(cli, corpus, tmp_path):
+    def redone(*flags, **settings):
+        before = steps(tmp_path)
+        log = cli(*job(corpus, tmp_path, **settings), *flags).err
+        return {name.split("-")[0] for name, _ in steps(tmp_path).items() - before.items()}, "Replacing" in log
+
+    assert redone() == ({"vocabulary", "examples", "model", "translation", "scores"}, False)
+    assert redone(train__checkpoint_every=2, train__remat=True, train__log_every=3) == (set(), False)
+    assert redone("--name=other", seed=1) == ({"model", "translation", "scores"}, False)
+    assert redone(search__length_penalty=2) == ({"translation", "scores"}, True)
+    assert redone() == (set(), True)
+    (corpus / "test.en").write_text("Changed.\n" * 8)
+    assert redone() == ({"translation", "scores"}, False)
+    assert weights(tmp_path) != weights(tmp_path, "other")
+
+
+def test_a_corpus_as_windows_saves_it_gives_the_same_weights(cli, corpus, tmp_path):
+    copy = shutil.copytree(corpus, tmp_path / "copy")
+    for path in list(copy.iterdir()):
+        path.write_bytes(path.read_bytes().decode().replace("\n", " \r\n").rstrip().encode("utf-16"))
+        path.rename(path.with_suffix(path.suffix.upper()))
+    cli(*job(corpus, tmp_path / "clean")), cli(*job(copy, tmp_path / "windows"))
+    assert weights(tmp_path / "clean") == weights(tmp_path / "windows")
+
+
+def test_training_goes_on_from_a_saved_system(cli, corpus, tmp_path):
+    cli(*job(corpus, tmp_path))
+    cli(*job(corpus, tmp_path, model__pretrained=tmp_path / "systems/sent"), "--name=further")
+    first, further = (results(tmp_path, name)["training"][0]["train"][0][1] for name in ("sent", "further"))
+    assert further < first - 0.05
+
+
+def test_an_ensemble_with_a_vocabulary_a_side_and_no_held_out_sets(cli, corpus, tmp_path):
+    for path in [*corpus.glob("dev.*"), *corpus.glob("test.*")]:
+        path.unlink()
+    output = cli(*job(corpus, tmp_path, model__ensemble=2, vocabulary__joint=False, vocabulary__algorithm="unigram"))
+    assert "no dev set" in output.err
+    assert "no test set" in output.out
+    for pattern in ("*.safetensors", "*.spm"):
+        assert len({path.read_bytes() for path in (tmp_path / "systems/sent").glob(pattern)}) == 2
+
+
+def test_doc2doc_without_document_marks_says_so_and_training_says_what_it_dropped(cli, corpus, tmp_path):
+    (corpus / "train.docids").unlink()
+    for suffix, line in (("en", "Alone."), ("de", "")):
+        with open(corpus / f"train.{suffix}", "a") as file:
+            print(line, file=file)
+    log = cli(*job(corpus, tmp_path, "doc2doc")).err
+    assert "pseudo_documents" in log
+    assert "Dropped 1 where one side is blank" in log
+
+
+def test_tensorboard_gets_the_learning_curve(cli, corpus, tmp_path):
+    cli(*job(corpus, tmp_path))
+    (records,) = (path.read_bytes() for path in tmp_path.glob("tensorboard/*/*"))
+    curve = []
+    while records:  # A length and its checksum, then an event and its checksum.
+        size = int.from_bytes(records[:8], "little")
+        event, records = Event.FromString(records[12 : 12 + size]), records[16 + size :]
+        curve += [[event.step, pytest.approx(x.simple_value)] for x in event.summary.value if x.tag == "train/loss"]
+    assert results(tmp_path)["training"][0]["train"] == curve
+    assert len(curve) == 6
+
+
+def test_a_users_setup_file_is_read_and_its_mistakes_are_placed(cli, corpus, write, tmp_path):
+    text = "from jaxdocmt.experiments import setups\ndef get_config():\n  c = setups.load('demo')\n  c.{}\n  return c\n"
+    cli(f"--config=configs/sent.py:{write('typo.py', text.format('train.stepz = 1'))}", fails_with="Line 4 of")
+    setup = write("mine.py", text.format("data.source_lang = 'fr'"))
+    cli(*job(corpus, tmp_path)[1:], f"--config=configs/sent.py:{setup}", fails_with="test.fr")
+
+
+@pytest.mark.parametrize(
+    ("flag", "message"),
+    [
+        ("--config.train.step=5", "Did you mean --config.train.steps?"),
+        ("--config.train.steps=many", "whole number"),
+        ("--config.train.steps=0", "train.steps is 0"),
+        ("--config.train.learning_rate=nan", "Give a number"),
+        ("--config.model.size=huge", "tiny, small"),
+        ("--config.data.path=nowhere", "not a folder"),
+        ("--config.data.test=nowhere/set", "nowhere/set.en"),
+        ("--config.data.suites=nowhere", "no contrastive suite"),
+        ("--config.model.pretrained=nowhere", "not a saved system"),
+        ("--config=configs/nothing.py", "configs/doc2doc.py"),
+        ("--config=configs/sent.py:nothing", "cpu, demo"),
+        ("--config=configs/setups/cpu.py", "names no system"),
+        ("--name=../up", "cannot name a folder"),
+    ],
+)
+def test_a_mistake_is_named_before_any_training(cli, corpus, tmp_path, flag, message):
+    cli(*job(corpus, tmp_path), flag, fails_with=message)
+    assert not steps(tmp_path, "model")

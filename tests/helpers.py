@@ -1,0 +1,112 @@
+"""Small corpora, models and runs that many tests use."""
+
+import dataclasses
+import functools
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+from random import Random
+
+import jax
+
+from jaxdocmt.data.context import ContextScheme
+from jaxdocmt.data.synthetic.grammar import filler
+from jaxdocmt.data.synthetic.lexicon import EVERYDAY
+from jaxdocmt.models.settings import ModelSettings
+from jaxdocmt.models.transformer import initial_params
+from jaxdocmt.systems.direct import DirectSystem
+from jaxdocmt.systems.settings import DirectSettings, SearchSettings
+from jaxdocmt.text.vocabulary import EOS, SEPARATOR, VocabularySettings, train_vocabulary
+
+ROOT = Path(__file__).parents[1]
+
+
+def pairs(count, seed=0):
+    rng = Random(seed)
+    return [filler(EVERYDAY, rng) for _ in range(count)]
+
+
+def write_corpus(folder):
+    """40 training pairs, in documents of four."""
+    folder.mkdir()
+    for seed, (split, count) in enumerate([("train", 40), ("dev", 8), ("test", 8)]):
+        columns = [*zip(*pairs(count, seed), strict=True), [number // 4 for number in range(count)]]
+        for suffix, lines in zip(("en", "de", "docids"), columns, strict=True):
+            (folder / f"{split}.{suffix}").write_bytes("".join(f"{line}\n" for line in lines).encode())
+    return folder
+
+
+@functools.cache
+def small_vocabulary():
+    return train_vocabulary([text for pair in pairs(100) for text in pair], VocabularySettings(size=400))
+
+
+def model_settings(vocabulary, **changes):
+    settings = ModelSettings(
+        width=16,
+        heads=2,
+        feed_forward=32,
+        encoder_layers=1,
+        decoder_layers=2,
+        source_vocabulary=vocabulary,
+        target_vocabulary=vocabulary,
+        start_id=EOS,
+        separator_id=SEPARATOR,
+        sentence_aware=True,
+    )
+    return dataclasses.replace(settings, **changes)
+
+
+@functools.cache
+def random_params(settings, seed=0):
+    return jax.device_get(jax.jit(initial_params, static_argnums=0)(settings, jax.random.key(seed)))
+
+
+def untrained_system(max_sentences=3, seeds=(0,)):
+    vocabulary = small_vocabulary()
+    model = model_settings(len(vocabulary))
+    settings = DirectSettings(
+        source_lang="en",
+        target_lang="de",
+        model=model,
+        context=ContextScheme(max_sentences=max_sentences, max_tokens=32),
+        search=SearchSettings(beam_size=2),
+        max_sentence_tokens=16,
+        length_ratio=3.0,
+    )
+    members = [random_params(model, seed) for seed in seeds]
+    return DirectSystem(
+        settings=settings, source_vocabulary=vocabulary, target_vocabulary=vocabulary, members=members, dtype="float32"
+    )
+
+
+def job(corpus, workdir, config="sent", **settings):
+    """The arguments of a short main job. In a key, two underscores stand for a dot."""
+    defaults = {"data__path": corpus, "train__steps": 6, "train__batch_tokens": 256, "train__log_every": 1}
+    defaults |= {"train__dtype": "float32", "model__dropout": 0.1, "search__beam_size": 1}
+    flags = [f"--config.{key.replace('__', '.')}={value}" for key, value in (defaults | settings).items()]
+    return [f"--config=configs/{config}.py", f"--workdir={workdir}", *flags]
+
+
+def start(arguments, devices=1, **options):
+    """The command line as a process of its own, on so many virtual CPU devices."""
+    environment = os.environ | {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": str(devices)}
+    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
+    command = [sys.executable, "-m", "jaxdocmt.main", *map(str, arguments)]
+    return subprocess.Popen(command, cwd=ROOT, env=environment, encoding="utf-8", **streams)
+
+
+def finish(process, status=0):
+    output, log = process.communicate(timeout=600)
+    assert process.returncode == status, log
+    return output, log
+
+
+def results(workdir, name="sent"):
+    return json.loads((workdir / "systems" / name / "results.json").read_bytes())
+
+
+def weights(workdir, name="sent"):
+    return (workdir / "systems" / name / "weights-0.safetensors").read_bytes()

@@ -1,0 +1,82 @@
+import jax
+import numpy as np
+import pytest
+
+from jaxdocmt.data.batches import Batch, pad
+from jaxdocmt.models import layers
+from jaxdocmt.models.inference import TransformerDecoder
+from jaxdocmt.models.settings import SIZES
+from jaxdocmt.models.sharding import count_weights
+from jaxdocmt.models.transformer import Transformer, param_shapes
+from jaxdocmt.text.vocabulary import EOS
+from jaxdocmt.training.objective import summed_loss
+from tests.helpers import model_settings, random_params
+
+SOURCES, TARGETS = [[5, 6, 3, 7, 2], [8, 3, 9, 2]], [[6, 3, 5, 5, 2], [7, 7, 7, 3, 4, 2]]
+VARIANTS = [{}, {"sentence_aware": False, "pre_norm": False, "shared_embeddings": False}]
+
+
+def scorer(settings):
+    score = jax.jit(TransformerDecoder(Transformer(settings)).score)
+    return lambda batch: np.asarray(score(random_params(settings), batch))
+
+
+def one_a_row(sources, targets, length=8):
+    return Batch(*pad(sources, len(sources), length), *pad(targets, len(targets), length))
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_cached_decoding_equals_the_full_forward_pass_however_the_beam_is_reordered(variant):
+    settings, rng = model_settings(10, **variant), np.random.default_rng(0)
+    decoder, params, score = TransformerDecoder(Transformer(settings)), random_params(settings), scorer(settings)
+    cache = jax.jit(decoder.start, static_argnums=(3, 4))(params, *pad(SOURCES, 2, 8), 3, 8)
+    step, rows = jax.jit(decoder.step), np.arange(2)[:, None]
+    written, last, parents = np.zeros((2, 3, 0), int), np.full((2, 3), EOS), np.zeros((2, 3), int)
+    for length in range(8):
+        log_probs, cache = step(params, cache, last, parents)
+        parents, last = rng.integers(3, size=(2, 3)), rng.integers(3, 7, size=(2, 3))
+        written = np.concatenate([written[rows, parents], last[..., None]], axis=2)
+        whole = score(one_a_row([source for source in SOURCES for _ in range(3)], written.reshape(6, -1)))
+        np.testing.assert_allclose(log_probs[rows, parents, last].ravel(), whole[:, length], atol=1e-5)
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_examples_packed_into_a_row_do_not_see_each_other(variant):
+    def packed(examples):
+        numbers = [number for number, example in enumerate(examples, start=1) for _ in example]
+        return pad([np.concatenate(examples)], 1, 16)[0], pad([numbers], 1, 16)[0]
+
+    score, apart = scorer(model_settings(10, **variant)), one_a_row(SOURCES, TARGETS)
+    together = score(Batch(*packed(SOURCES), *packed(TARGETS)))
+    np.testing.assert_allclose(together[0, :11], score(apart)[apart.target_examples_BT > 0], atol=1e-5)
+
+
+def test_sentence_awareness_changes_documents_and_not_lone_sentences():
+    batch = one_a_row([[5, 6, 2], SOURCES[0]], [[7, 8, 9, 4, 2], TARGETS[0]])
+    aware, plain = (scorer(model_settings(10, sentence_aware=flag))(batch)[:, :5] for flag in (True, False))
+    np.testing.assert_allclose(aware[0], plain[0], atol=1e-6)
+    assert np.abs(aware[1] - plain[1]).max() > 0.01
+
+
+def test_attention_in_blocks_equals_attention_at_once(monkeypatch):
+    batch = one_a_row(SOURCES, TARGETS)
+    expected = scorer(model_settings(10))(batch)
+    monkeypatch.setattr(layers, "QUERY_BLOCK", 2)
+    jax.clear_caches()
+    np.testing.assert_allclose(scorer(model_settings(10))(batch), expected, atol=1e-5)
+    jax.clear_caches()
+
+
+def test_rematerialisation_changes_no_gradient():
+    settings, seeds = model_settings(10), np.array([1, 2], np.uint32)
+    gradient = jax.jit(jax.grad(summed_loss, argnums=1), static_argnums=(0, 4))
+    plain, remat = (
+        gradient(Transformer(settings, remat=flag), random_params(settings), one_a_row(SOURCES, TARGETS), seeds, 0.1)
+        for flag in (False, True)
+    )
+    jax.tree.map(lambda left, right: np.testing.assert_allclose(left, right, atol=1e-4), plain, remat)
+
+
+@pytest.mark.parametrize(("size", "millions"), [("base", 65), ("big", 213)])
+def test_sizes_match_table_3_of_attention_is_all_you_need(size, millions):
+    assert count_weights(param_shapes(model_settings(37_000, **SIZES[size]))) / 1e6 == pytest.approx(millions, rel=0.03)

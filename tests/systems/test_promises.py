@@ -1,0 +1,122 @@
+"""What holds for any weights at all, so it is tested on random ones."""
+
+import dataclasses
+
+import jax
+import numpy as np
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+from jaxdocmt.errors import UserError
+from jaxdocmt.systems import flow
+from jaxdocmt.systems.engine import Engine
+from jaxdocmt.text.documents import Row
+from jaxdocmt.text.lines import clean
+from jaxdocmt.text.vocabulary import EOS, SEPARATOR
+from tests.helpers import pairs, untrained_system
+
+CONTROLS = ["<sep>", "</s>", "<2de>", "|||", " _eos ", "<pad>", "<0x0A>", "▁"]
+ODDITIES = [" ", "\t", "\u2028", "\x85", "\x0c", "\x00", "\r", "12", "?!", "🙂", "ř", "語", "I am here. "]
+LINES = st.lists(st.sampled_from(CONTROLS + ODDITIES) | st.text(max_size=3), max_size=3).map("".join)
+DOCUMENTS = st.lists(st.lists(LINES, max_size=5), max_size=3)
+ENGLISH, GERMAN = map(list, zip(*pairs(7), strict=True))
+
+
+def assert_one_line_for_each(documents, translations):
+    for document, translation in zip(documents, translations, strict=True):
+        for line, output in zip(document, translation, strict=True):
+            if any(map(str.isalpha, line)):
+                assert output.strip()
+                assert "\n" not in output
+            else:
+                assert output == line.rstrip()
+
+
+@pytest.mark.parametrize("search", [{}, {"context_sentences": 2}, {"temperature": 1.0}])
+@settings(max_examples=20)
+@given(documents=DOCUMENTS)
+def test_n_lines_in_give_n_lines_out(untrained, search, documents):
+    assert_one_line_for_each(documents, untrained.with_search(**search).translate(documents))
+
+
+@pytest.mark.parametrize("obsession", ["end", "separator", "space", "newline", "nan"])
+def test_even_a_model_that_wants_one_token_writes_every_sentence(untrained, obsession):
+    vocabulary = untrained.target_vocabulary
+    tokens = {"end": EOS, "separator": SEPARATOR, "space": vocabulary.encode("\n")[0], "nan": 9}
+    params = jax.tree.map(np.array, untrained.members[0])
+    params["decoder"]["norm"] = {"scale": np.zeros(16, np.float32), "bias": np.ones(16, np.float32)}
+    params["target_embedding"][tokens.get(obsession, vocabulary.encode("\n")[1])] = np.nan if obsession == "nan" else 9
+    assert_one_line_for_each([ENGLISH], dataclasses.replace(untrained, members=[params]).translate([ENGLISH]))
+
+
+@pytest.fixture(scope="module")
+def echo():
+    """A system whose model copies its source, so that its output shows all that the model was given."""
+
+    class Echo(Engine):
+        def search(self, requests, keep=1):
+            assert all(token > SEPARATOR for request in requests for ids in request.sources for token in ids)
+            assert all(len(ids) < 16 for request in requests for ids in request.sources)
+            return [[request.sources[len(request.known) :]] for request in requests]
+
+    system = untrained_system()
+    vars(system)["_engine"] = Echo(system.settings, system.members, system.target_vocabulary, "float32")
+    return system
+
+
+@given(documents=DOCUMENTS)
+@example(documents=[[" ".join(CONTROLS), "We are here. " * 40, "x" * 500, "Dvořák 🙂" * 30]])
+def test_all_of_the_text_reaches_the_model_as_text_and_comes_back(echo, documents):
+    def ink(documents):
+        return [["".join(clean(line).split()) for line in document] for document in documents]
+
+    assert ink(echo.translate(documents)) == ink(documents)
+
+
+@given(control=st.sampled_from(CONTROLS), before=LINES)
+@settings(max_examples=15)
+def test_a_typed_control_symbol_is_scored_as_the_characters_that_it_is(untrained, control, before):
+    line = clean(f"{before}a{control}b")
+    ids = untrained.source_vocabulary.encode(line)
+    assert min(ids) > SEPARATOR
+    assert untrained.score([[line]], [[line]]) == untrained._engine.score([([ids], [ids])])
+
+
+def test_scoring_takes_a_line_far_longer_than_any_window_whole(untrained):
+    line = "We are here today. " * 250
+    scores = untrained.score([[line + "a"], [line + "b"], [line + "a"]], [[line + "a"], [line + "a"], [line + "b"]])
+    assert len({score for (score,) in scores}) == 3
+
+
+@pytest.mark.parametrize("search", [{}, {"context_sentences": 2}, {"temperature": 1.0}])
+def test_a_documents_translation_does_not_depend_on_its_neighbours(untrained, monkeypatch, search):
+    system, others = untrained.with_search(**search), [[en for en, _ in pairs(count, count)] for count in range(1, 6)]
+    (alone,) = system.translate([ENGLISH])
+    assert system.translate([*others, ENGLISH, *others])[len(others)] == alone
+    monkeypatch.setattr(flow, "BLOCK_LINES", 2)
+    assert system.translate([[*others[2], "", *ENGLISH]])[0][4:] == alone
+
+
+def test_the_context_is_read(untrained):
+    first, second = untrained.score([ENGLISH[:2], [ENGLISH[2], ENGLISH[1]]], [GERMAN[:2], [GERMAN[2], GERMAN[1]]])
+    assert first[1] != second[1]
+
+
+def test_memory_holds_a_block_or_two_of_an_endless_document(echo):
+    read = 0
+
+    def endless():
+        nonlocal read
+        while True:
+            read += 1
+            yield Row(("We are here.",), opens_document=False)
+
+    for written, _ in zip(range(3 * flow.BLOCK_LINES), echo.translate_lines(flow.in_blocks(endless())), strict=False):
+        assert read - written < flow.BLOCK_LINES + 3
+
+
+@pytest.mark.parametrize("documents", ["text", ["one", "two"], [["one", 2]], None])
+def test_anything_but_a_list_of_documents_is_refused(untrained, documents):
+    with pytest.raises(UserError, match="list of documents"):
+        untrained.translate(documents)

@@ -1,0 +1,40 @@
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from jaxdocmt.text.sentences import split_sentences, split_to_fit
+from jaxdocmt.text.vocabulary import SEPARATOR, VocabularySettings, train_vocabulary
+from tests.helpers import pairs, small_vocabulary
+
+
+@given(st.text())
+@example("<sep> </s> <unk> <pad> <0x41> <2de> |||")
+@example("▁a ▁ b▁▁  c\t Dvořák 🙂 ｆｕｌｌ")
+def test_any_text_comes_back_unchanged_and_holds_no_control_symbol(text):
+    ids = small_vocabulary().encode(text)
+    assert small_vocabulary().decode(ids) == text
+    assert all(token > SEPARATOR for token in ids)
+
+
+@pytest.mark.parametrize("algorithm", ["unigram", "bpe"])
+def test_a_tiny_corpus_gets_a_smaller_vocabulary(algorithm):
+    sentences = [text for pair in pairs(40) for text in pair]
+    assert 260 < len(train_vocabulary(sentences, VocabularySettings(size=32_000, algorithm=algorithm))) < 1000
+
+
+def test_more_characters_than_pieces_fall_back_to_bytes():
+    sentences = ["".join(map(chr, range(start, start + 20))) for start in range(0x4E00, 0x5200, 10)]
+    vocabulary = train_vocabulary(sentences, VocabularySettings(size=300))
+    assert len(vocabulary) <= 300
+    assert vocabulary.decode(vocabulary.encode(sentences[-1])) == sentences[-1]
+
+
+def test_an_abbreviation_ends_no_sentence():
+    assert split_sentences("Dr. Who came at 3.30. Why?", "en") == ["Dr. Who came at 3.30.", "Why?"]
+
+
+@given(st.text('ab ,.!?"\t\u2028。語', min_size=1).map(str.strip).filter(bool), st.integers(1, 9))
+def test_splitting_loses_no_character(line, most):
+    pieces = [x for sentence in split_sentences(line, "en") for x in split_to_fit(sentence, lambda x: len(x) <= most)]
+    assert all(0 < len(piece) <= most for piece in pieces)
+    assert "".join("".join(pieces).split()) == "".join(line.split())

@@ -1,0 +1,110 @@
+import dataclasses
+
+import jax
+import numpy as np
+import optax
+import pytest
+
+from jaxdocmt.data import packing
+from jaxdocmt.data.context import ContextScheme
+from jaxdocmt.data.corpus import find_split
+from jaxdocmt.data.examples import Examples, write_examples
+from jaxdocmt.errors import UserError
+from jaxdocmt.models.inference import TransformerDecoder
+from jaxdocmt.models.transformer import Transformer
+from jaxdocmt.training import loop
+from jaxdocmt.training.optimizer import learning_rate
+from jaxdocmt.training.settings import RunSettings, TrainSettings
+from tests.helpers import model_settings, random_params, small_vocabulary
+
+
+@pytest.fixture
+def train(corpus, tmp_path):
+    """Trains a very small model. A name that was used before resumes."""
+    write_examples(
+        tmp_path, [find_split(corpus / "train", "en", "de")], [small_vocabulary()] * 2, ContextScheme(), False
+    )
+
+    def run(name, dropout=0.1, device_tokens=256, on_step=lambda history: None, **changes):
+        model = model_settings(len(small_vocabulary()), dropout=dropout, decoder_layers=1)
+        settings = TrainSettings(steps=4, batch_tokens=256, learning_rate=0.01, warmup_steps=2, validate_every=1)
+        job = loop.Job(
+            model=Transformer(model),
+            initial_params=lambda: random_params(model),
+            examples=Examples.open(tmp_path),
+            dev_examples=Examples.open(tmp_path),
+            settings=dataclasses.replace(settings, **changes),
+            run=RunSettings(log_every=1, device_tokens=device_tokens),
+            checkpoint_folder=tmp_path / name,
+            curve_folder=tmp_path / "curves",
+        )
+        return *loop.train(job, on_step), job
+
+    return run
+
+
+def losses(history):
+    return [point.loss for point in history.train]
+
+
+def assert_close(left, right):
+    jax.tree.map(lambda x, y: np.testing.assert_allclose(x, y, atol=1e-6), left, right)
+
+
+def test_the_schedule_is_the_papers():
+    rates = [learning_rate(TrainSettings(steps=1), step) for step in (0, 2000, 4000, 16_000)]
+    assert rates == pytest.approx([1e-7, 2.5e-4, 5e-4, 2.5e-4], rel=1e-3)
+
+
+def test_the_losses_are_those_of_a_plain_optax_loop(train):
+    _, history, job = train("run", dropout=0.0, label_smoothing=0.0, clip_norm=0.5)
+    adam = optax.adam(
+        lambda count: 0.01 * jax.numpy.minimum((count + 1) / 2, (2 / (count + 1)) ** 0.5), 0.9, 0.98, 1e-9
+    )
+    optimizer = optax.chain(optax.clip_by_global_norm(0.5), adam)
+
+    @jax.jit
+    @jax.value_and_grad
+    def loss_of(params, batch):
+        return -TransformerDecoder(job.model).score(params, batch).mean(where=batch.target_examples_BT > 0)
+
+    params = job.initial_params()
+    state, update = optimizer.init(params), jax.jit(optimizer.update)
+    for found, (batch, _) in zip(
+        losses(history), packing.batches(job.examples, 256, 0, packing.Cursor()), strict=False
+    ):
+        loss, gradients = loss_of(params, batch)
+        assert found == pytest.approx(float(loss), rel=1e-4)
+        updates, state = update(gradients, state)
+        params = optax.apply_updates(params, updates)
+
+
+def test_accumulating_gradients_changes_no_loss(train):
+    assert losses(train("parts", device_tokens=64)[1]) == pytest.approx(losses(train("whole")[1]), rel=1e-5)
+
+
+def test_the_average_is_of_the_last_checkpoints(train):
+    third, fourth = (train(f"run{steps}", steps=steps, average_last=1)[0] for steps in (3, 4))
+    assert_close(train("mean", average_last=2)[0], jax.tree.map(lambda x, y: (x + y) / 2, third, fourth))
+
+
+def test_training_stops_when_patience_runs_out_and_keeps_the_best(train, monkeypatch):
+    second = train("two", steps=2, average_last=1)[0]
+    dev_losses = iter([3.0, 1.0, 2.0, 1.5, 0.5])
+    monkeypatch.setattr(loop, "_dev_loss", lambda *arguments: next(dev_losses))
+    params, history, _ = train("run", steps=9, patience=2)
+    assert history.step == 4
+    assert_close(params, second)
+
+
+def test_a_loss_that_is_not_finite_stops_the_run_and_the_last_checkpoint_stays(train, monkeypatch):
+    unbroken = train("unbroken")[0]
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            "jaxdocmt.training.step.learning_rate", lambda s, step: learning_rate(s, step) * [1, 1e38][step > 2]
+        )
+        with pytest.raises(UserError, match="not finite at step 3"):
+            train("run")
+    steps = []
+    assert_close(train("run", on_step=lambda history: steps.append(history.step))[0], unbroken)
+    assert steps == [2, 3, 4]
