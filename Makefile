@@ -1,4 +1,4 @@
-# The newest name is tried last: a system's own python3 is the one most likely to have wheels.
+# The first of these that is new enough.
 PYTHON ?= $(shell for name in python3 python3.11 python3.12 python3.13 python3.14; do \
 	$$name -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$name && break; done)
 BIN := .venv/bin

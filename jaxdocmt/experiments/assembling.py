@@ -68,10 +68,17 @@ def publish(store: Store, name: str, built: Built, results: dict[str, Any]) -> P
     folder = store.workdir / "systems" / name
     with store.lock(f"system-{name}"):
         origin = folder / "origin.json"
-        if folder.exists() and not (origin.is_file() and origin.read_bytes() and read_json(origin) == built.content):
+        if folder.exists() and _origin(origin) != built.content:
             _log.warning(f"Replacing {folder}, which had other settings. Its steps stay stored; --name keeps both.")
         with whole_folder(folder) as draft:
             save_system(built.system, draft)
             write_json(draft / origin.name, built.content)
             write_json(draft / "results.json", results)
     return folder
+
+
+def _origin(path: Path) -> Any:
+    try:
+        return read_json(path)
+    except (OSError, ValueError):
+        return None

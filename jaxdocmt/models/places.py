@@ -52,7 +52,7 @@ def sentence_bias(query_sentences_BQ: Array, key_sentences_BK: Array, heads: int
     ahead_BQK = query_sentences_BQ[:, :, None] - key_sentences_BK[:, None, :]
     # A later sentence counts as further away than an earlier one, which tells the two apart.
     distance_BQK = jnp.where(ahead_BQK >= 0, ahead_BQK, 1 - ahead_BQK)
-    slopes_H = np.geomspace(8, 1, heads, dtype=np.float32)
+    slopes_H = jnp.asarray(np.geomspace(8, 1, heads), jnp.float32)
     return -slopes_H[:, None, None] * jnp.log2(1.0 + distance_BQK)[:, None]
 
 

@@ -23,11 +23,11 @@ Sentences = Sequence[Sequence[int]]
 
 
 class Request(NamedTuple):
-    """Write `count` sentences of a window, after those that are known."""
+    """Write `wanted` sentences of a window, after those that are known."""
 
     sources: Sentences
     known: Sentences
-    count: int
+    wanted: int
 
 
 class Engine:
@@ -71,13 +71,13 @@ class Engine:
 
     def _task(self, request: Request) -> Task:
         first = len(request.known)
-        wanted = request.sources[first : first + request.count]
+        wanted = request.sources[first : first + request.wanted]
         source = join(request.sources)
         return Task(
             source=source,
             prefix=join(request.known, SEPARATOR),
             limits=[self.limit(sentence) for sentence in wanted],
-            closer=EOS if first + request.count == len(request.sources) else SEPARATOR,
+            closer=EOS if first + request.wanted == len(request.sources) else SEPARATOR,
             likely_length=math.ceil(1.2 * self._settings.length_ratio * len(join(wanted))) + 4,
             # From the text, not its place in the file, so that a sample does not depend on its neighbours.
             seed=zlib.crc32(repr((self._settings.search.seed, source)).encode()),

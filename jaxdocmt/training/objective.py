@@ -64,7 +64,8 @@ def _loss_and_gradients(
     size = math.gcd(length, POSITIONS_A_CHUNK)
     whole = (states_BTD, targets_BT, weights_BT)
     chunks = _Chunk(*(x.reshape(rows, -1, size, *x.shape[2:]).swapaxes(0, 1) for x in whole))
-    table_gradient_VD, (losses, state_gradients) = lax.scan(add, jnp.zeros(table_VD.shape, jnp.float32), chunks)
+    table_gradient_VD, outputs = lax.scan(add, jnp.zeros(table_VD.shape, jnp.float32), chunks)
+    losses, state_gradients = outputs
     return losses.sum(), (state_gradients.swapaxes(0, 1).reshape(states_BTD.shape), table_gradient_VD)
 
 
