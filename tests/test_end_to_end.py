@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import subprocess
@@ -10,13 +11,30 @@ from tests.helpers import ROOT, finish, results, start
 
 pytestmark = pytest.mark.slow
 
+CHANCES = {"pronoun": 100 / 3, "formality": 50, "ellipsis": 25, "cohesion": 50}
 
-def test_doc2doc_uses_the_context_that_sent_cannot(tmp_path):
-    output, _ = finish(start(["--config=configs/doc2doc.py", f"--workdir={tmp_path}"]))
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    workdir = tmp_path_factory.mktemp("home") / "runs/demo"
+    output, _ = finish(start(["--config=configs/doc2doc.py", f"--workdir={workdir}"]))
     assert "Synthetic" in output
-    for name, chance in {"pronoun": 100 / 3, "formality": 50, "ellipsis": 25, "cohesion": 50}.items():
-        assert results(tmp_path, "doc2doc")["contrastive"][name]["accuracy"] >= 90
-        assert results(tmp_path, "sent")["contrastive"][name]["accuracy"] == pytest.approx(chance)
+    return workdir
+
+
+def test_doc2doc_uses_the_context_that_sent_cannot(demo):
+    for name, chance in CHANCES.items():
+        assert results(demo, "doc2doc")["contrastive"][name]["accuracy"] >= 90
+        assert results(demo, "sent")["contrastive"][name]["accuracy"] == pytest.approx(chance)
+
+
+def test_the_notebook_finds_a_gain_from_context(demo, monkeypatch):
+    monkeypatch.chdir(demo.parents[1])
+    names = {}
+    for cell in json.loads((ROOT / "colabs/where_context_helps.ipynb").read_bytes())["cells"]:
+        if cell["cell_type"] == "code":
+            exec("".join(cell["source"]), names)
+    assert sum(names["gains"]) > 0
 
 
 def test_the_wheel_runs_outside_the_checkout(tmp_path):
@@ -38,9 +56,4 @@ def test_the_wheel_runs_outside_the_checkout(tmp_path):
         "--config.train.steps=3",
     ]
     subprocess.run([*command, "--config.search.beam_size=1"], cwd=tmp_path, env=environment, check=True)
-    assert set(results(tmp_path / "runs/demo", "doc2doc")["contrastive"]) == {
-        "pronoun",
-        "formality",
-        "ellipsis",
-        "cohesion",
-    }
+    assert results(tmp_path / "runs/demo", "doc2doc")["contrastive"].keys() == CHANCES.keys()
