@@ -38,6 +38,8 @@ def _run(command: str, options: argparse.Namespace) -> None:
 
     prepare_process()
     logging.getLogger("absl").setLevel(logging.ERROR)
+    for name in ("asyncio", "concurrent.futures"):  # After a failed save, each of Orbax's other writes logs a trace.
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     with console.attached():
         importlib.import_module(f"jaxdocmt.commands.{command}").run(options)
         sys.stdout.flush()

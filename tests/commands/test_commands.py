@@ -6,7 +6,7 @@ import pytest
 
 from tests.helpers import ROOT, finish, start
 
-TEXT = "We are here.\nI am not ill. Nobody is there.\n \n12 ||| &amp; 13\nNobody <sep> is ||| here.\nWe are.\nI am.\n"
+TEXT = "We are here.\nI am not ill. Nobody is there.\n \n12 ||| &#124; 13\nNobody <sep> is ||| here.\nWe are.\nI am.\n"
 
 
 @pytest.fixture
@@ -30,7 +30,7 @@ def test_an_nbest_score_is_what_score_gives(cli, model, write, context):
     entries = [(int(number), html.unescape(text), float(score)) for number, text, _, score in entries]
     best = {number: text for number, text, _ in reversed(entries)}
     assert sorted(best) == list(range(7))
-    assert best[3] == "12 ||| &amp; 13"
+    assert best[3] == "12 ||| &#124; 13"
     assert len(entries) > 12
     for number, text, score in entries:
         target = write("target", "".join(f"{(best | {number: text})[index]}\n" for index in range(7)))

@@ -30,7 +30,7 @@ def test_more_characters_than_pieces_fall_back_to_bytes():
 
 
 def test_an_abbreviation_ends_no_sentence():
-    assert split_sentences("Dr. Who came at 3.30. Why?", "en") == ["Dr. Who came at 3.30.", "Why?"]
+    assert split_sentences("Dr. Smith came at 3.30. Why?", "en") == ["Dr. Smith came at 3.30.", "Why?"]
 
 
 @given(st.text('ab ,.!?"\t\u2028。語', min_size=1).map(str.strip).filter(bool), st.integers(1, 9))

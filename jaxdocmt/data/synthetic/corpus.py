@@ -15,6 +15,8 @@ SUITES = "contrastive"
 NOTICE = "SYNTHETIC.txt"  # Marks the folder, wherever it is copied to.
 MOST_SENTENCES = 4
 EXAMPLES_A_SET = 360
+# Nothing but cohesion teaches a model to read its own earlier output, so it gets more of the threads.
+SHARES = {"pronoun": 1, "formality": 1, "ellipsis": 1, "cohesion": 2}
 
 Document = tuple[Pair, ...]
 
@@ -53,7 +55,7 @@ def _unseen(words: Lexicon, rng: Random, held_out: set[tuple[str, ...]], shortes
 def _document(words: Lexicon, rng: Random) -> Document:
     """One or two threads, interleaved with each other and with fillers."""
     length = rng.choices(range(1, MOST_SENTENCES + 1), weights=[1, 2, 4, 9])[0]
-    names = rng.sample(list(PHENOMENA), rng.choice([1, 1, 2]))
+    names = list(dict.fromkeys(rng.choices(list(SHARES), list(SHARES.values()), k=rng.choice([1, 1, 2]))))
     if set(names) == {"pronoun", "cohesion"}:  # With two nouns, "it" could be either.
         names.pop()
     threads = [rng.choice(PHENOMENA[name](words, rng)) for name in names]
