@@ -12,9 +12,9 @@ def get_config() -> ConfigDict:
     config.context.max_tokens = 256
     config.model.update(size="tiny", dropout=0.0, sentence_aware=True, warm_start=True)
     config.train.update(
-        steps=600,
+        steps=1000,
         batch_tokens=768,
-        learning_rate=5e-3,
+        learning_rate=1.5e-3,  # At three times this, cohesion is not learnt.
         warmup_steps=60,
         clip_norm=1.0,
         validate_every=100,

@@ -63,7 +63,8 @@ def train_model(shop: Workshop, part: Model, label: str, member: int = 0) -> Tra
     require(statistics.examples, f"No training pair fits context.max_tokens ({scheme.max_tokens:,}). Raise it.")
 
     def first_params() -> Params:
-        return start.params() if start.knows_separator else _with_separator(start.params())
+        needs_separator = scheme.max_sentences > 1 and not start.knows_separator
+        return _with_separator(start.params()) if needs_separator else start.params()
 
     def make(folder: Path) -> dict[str, Any]:
         model = Transformer(start.settings, setup.run.dtype or fastest_dtype(), setup.run.remat)
