@@ -1,6 +1,7 @@
 """Cuts a line into pieces that a model can take, and joins their translations."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable
 
 import sentencex
@@ -19,7 +20,19 @@ def has_letters(text: str) -> bool:
 
 
 def split_sentences(line: str, language: str) -> list[str]:
-    return [sentence.strip() for sentence in sentencex.segment(base_language(language), line) if sentence.strip()]
+    """Cuts only where joining would restore the line, so never inside `www.Example.com`."""
+    sentences: list[str] = []
+    for segment in filter(None, sentencex.segment(base_language(language), line)):
+        if sentences and not any(map(_parts_sentences, sentences[-1][-1] + segment[0])):
+            sentences[-1] += segment
+        else:
+            sentences.append(segment)
+    return [sentence.strip() for sentence in sentences if sentence.strip()]
+
+
+def _parts_sentences(character: str) -> bool:
+    """White space does. So do wide characters, whose scripts put no space between sentences."""
+    return character.isspace() or unicodedata.east_asian_width(character) in ("W", "F")
 
 
 def split_to_fit(text: str, fits: Callable[[str], bool]) -> list[str]:

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from jaxdocmt.text.sentences import split_sentences, split_to_fit
+from jaxdocmt.text.sentences import join_sentences, split_sentences, split_to_fit
 from jaxdocmt.text.vocabulary import SEPARATOR, VocabularySettings, train_vocabulary
 from tests.helpers import pairs, small_vocabulary
 
@@ -29,8 +29,21 @@ def test_more_characters_than_pieces_fall_back_to_bytes():
     assert vocabulary.decode(vocabulary.encode(sentences[-1])) == sentences[-1]
 
 
-def test_an_abbreviation_ends_no_sentence():
-    assert split_sentences("Dr. Smith came at 3.30. Why?", "en") == ["Dr. Smith came at 3.30.", "Why?"]
+@pytest.mark.parametrize(
+    ("language", "expected"),
+    [
+        ("en", ["Dr. Smith came at 3.30.", "Why?"]),
+        ("en", ["Call System.IO.File.Open or visit www.Example.com?Q=1.", "Then wait."]),
+        ("zh", ["他来了。", "为什么？", "不知道。"]),
+    ],
+)
+def test_a_line_is_cut_between_its_sentences_and_nowhere_else(language, expected):
+    assert split_sentences(join_sentences(expected, language), language) == expected
+
+
+@given(st.text('aB .!?"'))
+def test_no_word_is_cut_between_sentences(line):
+    assert " ".join(split_sentences(line, "en")).split() == line.split()
 
 
 @given(st.text('ab ,.!?"\t\u2028。語', min_size=1).map(str.strip).filter(bool), st.integers(1, 9))
