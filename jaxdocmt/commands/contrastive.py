@@ -16,7 +16,7 @@ def run(options: argparse.Namespace) -> None:
     results = {}
     for name, examples in suites.items():
         with console.progress(f"Scoring {name}", len(examples), "example") as advance:
-            results[name] = score_suite(system, examples, advance)
+            results[name] = score_suite(system, examples, advance, options.context_sentences)
     if options.json:
         console.print_json(results)
         return

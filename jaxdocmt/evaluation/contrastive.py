@@ -10,14 +10,18 @@ EXAMPLES_AT_ONCE = 500
 
 
 def score_suite(
-    system: System, examples: Sequence[Example], advance: Callable[[int], None] = lambda done: None
+    system: System,
+    examples: Sequence[Example],
+    advance: Callable[[int], None] = lambda done: None,
+    context: int | None = None,
 ) -> dict[str, float]:
     """A tie is not a win. Accuracy, ties and what guessing would score are all percentages of the examples."""
     wins = ties = 0
     for start in range(0, len(examples), EXAMPLES_AT_ONCE):
         block = examples[start : start + EXAMPLES_AT_ONCE]
         pairs = [(example.source, target) for example in block for target in (example.right, *example.wrong)]
-        scores = iter(system.score_last(*zip(*pairs, strict=True)))
+        sources, targets = zip(*pairs, strict=True)
+        scores = iter(system.score_last(sources, targets, context))
         for example in block:
             right, *wrong = itertools.islice(scores, 1 + len(example.wrong))
             wins += all(right > score for score in wrong)

@@ -56,5 +56,6 @@ def _example(entry: Any, where: str) -> Example:
                 all(len(target) == len(source) for target in targets),
                 f"{where} has a translation with more or fewer sentences than its source. Part them with _eos.",
             )
-            return Example(source, targets[index], [target for target in targets if target != targets[index]])
+            wrong = dict.fromkeys(tuple(target) for target in targets if target != targets[index])
+            return Example(source, targets[index], list(wrong))
     raise UserError(f"{where} needs src (a string), dst (a list of strings) and true_ind (an index into it).")

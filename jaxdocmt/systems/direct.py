@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
@@ -13,12 +12,11 @@ from jaxdocmt.systems.engine import Engine, Request
 from jaxdocmt.systems.flow import Alternative, Line, Sentence, Span, flow, lengths_of
 from jaxdocmt.systems.settings import MAX_BEAM_SIZE, DirectSettings
 from jaxdocmt.systems.system import Blocks, Documents, System
+from jaxdocmt.systems.troubles import CUT_SHORT, report_troubles
 from jaxdocmt.text.documents import Row
 from jaxdocmt.text.lines import clean
 from jaxdocmt.text.sentences import has_letters, join_sentences, split_sentences, split_to_fit
 from jaxdocmt.text.vocabulary import Vocabulary
-
-_log = logging.getLogger(__name__)
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -37,19 +35,11 @@ class DirectSystem(System):
         return dataclasses.replace(self, settings=dataclasses.replace(self.settings, search=search))
 
     def translate_lines(self, blocks: Blocks) -> Iterator[str]:
-        cut_short, first_cut = 0, 0
-        for number, line in enumerate(self._flow(blocks, self._pieces, self._translate), start=1):
-            if any(sentence.cut_short for sentence in line.sentences):
-                cut_short, first_cut = cut_short + 1, first_cut or number
+        for line in self._flow(blocks, self._pieces, self._translate):
             if has_letters(line.row.texts[0]):
                 yield join_sentences((sentence.target or "" for sentence in line.sentences), self.settings.target_lang)
             else:
                 yield line.row.texts[0].rstrip()
-        if cut_short:
-            _log.warning(
-                f"Translations that ran to the length limit and were stopped there: {cut_short:,}, "
-                f"first on line {first_cut:,}. The model is probably repeating itself."
-            )
 
     def nbest_lines(self, blocks: Blocks, count: int) -> Iterator[list[Alternative]]:
         require(1 <= count <= MAX_BEAM_SIZE, f"nbest is {count}. Give 1 to {MAX_BEAM_SIZE}.")
@@ -60,13 +50,12 @@ class DirectSystem(System):
         for line in self._flow(blocks, lambda row: [self._pair(*row.texts)], self._score):
             yield line.sentences[0].score if line.sentences else 0.0
 
-    def score_last(self, sources: Documents, targets: Documents) -> list[float]:
+    def score_last(self, sources: Documents, targets: Documents, context: int | None = None) -> list[float]:
         scheme = self.settings.context
         spans = []
         for source, target in zip(sources, targets, strict=True):
             sentences = [self._pair(*texts) for texts in zip(source, target, strict=True)]
-            context = self.settings.search.context_sentences or scheme.max_sentences - 1
-            window = scheme.last_window(lengths_of(sentences), context)
+            window = scheme.last_window(lengths_of(sentences), len(sentences) if context is None else context)
             spans.append(Span(sentences[window.start : -1], sentences[-1:]))
         self._score(spans)
         return [span.new[0].score for span in spans]
@@ -78,7 +67,8 @@ class DirectSystem(System):
     def _flow(
         self, blocks: Blocks, to_sentences: Callable[[Row], list[Sentence]], process: Callable[[list[Span]], None]
     ) -> Iterator[Line]:
-        return flow(blocks, self.settings.context, self.settings.search.context_sentences, to_sentences, process)
+        scheme, context = self.settings.context, self.settings.search.context_sentences
+        return report_troubles(flow(blocks, scheme, context, to_sentences, process))
 
     def _pair(self, source: str, target: str | None) -> Sentence:
         source = clean(source)
@@ -120,7 +110,11 @@ class DirectSystem(System):
             for sentence, ids in zip(span.new, best, strict=True):
                 if sentence.target is None:
                     self._set_target(sentence, self.target_vocabulary.decode(ids))
-                    sentence.cut_short = len(ids) == self._engine.limit(sentence.source_ids)
+                    self._check_length(sentence, ids)
+
+    def _check_length(self, sentence: Sentence, written: list[int]) -> None:
+        if len(written) == self._engine.limit(sentence.source_ids):
+            sentence.troubles.add(CUT_SHORT)
 
     def _score(self, spans: list[Span]) -> None:
         scores = self._engine.score([(_sources(span), _targets(span.sentences)) for span in spans])
@@ -138,6 +132,8 @@ class DirectSystem(System):
                 sentence = span.new[place]
                 texts = [clean(self.target_vocabulary.decode(ids)) for (ids,) in found]
                 texts = [sentence.target] if sentence.target else list(dict.fromkeys(texts))[:count]
+                if sentence.target is None:
+                    self._check_length(sentence, max((ids for (ids,) in found[:count]), key=len))
                 self._set_target(sentence, texts[0])
                 candidates += [(sentence, text) for text in texts]
                 # Search may spell a text in other subwords than the vocabulary does. The score is the text's.

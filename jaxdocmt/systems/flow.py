@@ -27,7 +27,7 @@ class Sentence:
     target_ids: list[int] = dataclasses.field(default_factory=list)
     score: float = 0.0
     alternatives: list[Alternative] = dataclasses.field(default_factory=list)
-    cut_short: bool = False
+    troubles: set[str] = dataclasses.field(default_factory=set)
     done: bool = False
 
 
@@ -72,9 +72,12 @@ def flow(
             lines.append(Line(row, [] if row.blank else to_sentences(row)))
             documents[-1] += lines[-1].sentences
         spans = [_cut(document, scheme, context) for document in documents]
-        if block is not None and spans[-1] and len(spans[-1][-1].sentences) < scheme.max_sentences:
-            spans[-1].pop()
-        for wave in itertools.zip_longest(*spans) if context else [itertools.chain(*spans)]:
+        more_may_come, open_spans = block is not None, spans[-1]
+        if more_may_come and open_spans and len(open_spans[-1].sentences) < scheme.max_sentences:
+            open_spans.pop()
+        # With context, every document's first window goes first, then every second one, and so on.
+        waves = itertools.zip_longest(*spans) if context else [itertools.chain(*spans)]
+        for wave in waves:
             ready = [span for span in wave if span]
             process(ready)
             for sentence in itertools.chain(*(span.new for span in ready)):

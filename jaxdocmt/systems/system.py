@@ -39,8 +39,8 @@ class System(abc.ABC):
         """One log-probability for each row of a source and a target."""
 
     @abc.abstractmethod
-    def score_last(self, sources: Documents, targets: Documents) -> list[float]:
-        """The log-probability of each document's last sentence, given as much context as the system takes."""
+    def score_last(self, sources: Documents, targets: Documents, context: int | None = None) -> list[float]:
+        """The log-probability of each document's last sentence, given `context` earlier ones or all that fit."""
 
 
 def _blocks(*sides: Documents) -> Blocks:

@@ -19,9 +19,17 @@ ENTRIES = [
 
 @pytest.mark.parametrize(("score", "accuracy", "ties"), [(lambda text: -len(text), 50, 25), (lambda text: 0, 0, 100)])
 def test_only_a_strict_win_counts(write, score, accuracy, ties):
-    system = SimpleNamespace(score_last=lambda sources, targets: [score(target[-1]) for target in targets])
+    system = SimpleNamespace(score_last=lambda sources, targets, context: [score(target[-1]) for target in targets])
     results = score_suite(system, read_suite(write("set.json", json.dumps(ENTRIES))))
     assert (results["accuracy"], results["ties"]) == (accuracy, ties)
+
+
+@pytest.mark.parametrize(("context", "kept"), [(None, 3), (0, 1), (1, 2)])
+def test_the_last_sentence_is_scored_after_as_many_as_are_asked_for(untrained, context, kept):
+    source, target = ["a", "b", "c"], ["d", "e", "f"]
+    ((*_, expected),) = untrained.score([source[-kept:]], [target[-kept:]])
+    sliding = untrained.with_search(context_sentences=1)  # That is how it translates, not all that it can read.
+    assert sliding.score_last([source], [target], context) == [pytest.approx(expected, abs=1e-4)]
 
 
 def test_the_command_ranks_as_score_does_and_names_a_set_after_its_file(cli, saved, untrained, write):

@@ -98,6 +98,21 @@ def test_a_documents_translation_does_not_depend_on_its_neighbours(untrained, mo
     assert system.translate([[*others[2], "", *ENGLISH]])[0][4:] == alone
 
 
+def test_earlier_translations_are_forced_as_a_prefix(monkeypatch):
+    requests, search = [], Engine.search
+    monkeypatch.setattr(Engine, "search", lambda self, wave: requests.extend(wave) or search(self, wave))
+    system = untrained_system(max_sentences=2).with_search(context_sentences=1)
+    ((_, second, _),) = system.translate([["a", "b", "c"]])
+    assert [request.known for request in requests] == [[], [system.target_vocabulary.encode(second)]]
+
+
+@pytest.mark.parametrize("flags", [[], ["--nbest=2"]])
+def test_a_translation_that_is_stopped_at_its_limit_is_reported(cli, saved, write, flags):
+    source = write("source", "12\nWe are here.\n")
+    log = cli("translate", f"--model={saved}", f"--input={source}", "--length_penalty=5", *flags).err
+    assert "On line 2, a translation ran to the length limit" in log
+
+
 def test_the_context_is_read(untrained):
     first, second = untrained.score([ENGLISH[:2], [ENGLISH[2], ENGLISH[1]]], [GERMAN[:2], [GERMAN[2], GERMAN[1]]])
     assert first[1] != second[1]

@@ -1,0 +1,24 @@
+"""What can go wrong with a line without stopping the run. Each kind gets one warning, at the end."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from jaxdocmt.systems.flow import Line
+
+CUT_SHORT = "a translation ran to the length limit and was stopped there. The model is probably repeating itself"
+
+_log = logging.getLogger(__name__)
+
+
+def report_troubles(lines: Iterable[Line]) -> Iterator[Line]:
+    counts: Counter[str] = Counter()
+    firsts: dict[str, int] = {}
+    for number, line in enumerate(lines, start=1):
+        for trouble in {trouble for sentence in line.sentences for trouble in sentence.troubles}:
+            counts[trouble] += 1
+            firsts.setdefault(trouble, number)
+        yield line
+    for trouble, count in sorted(counts.items()):
+        others = f" and {count - 1:,} more" if count > 1 else ""
+        _log.warning(f"On line {firsts[trouble]:,}{others}, {trouble}.")
