@@ -48,7 +48,7 @@ def get_config() -> ConfigDict:
                 "clip_norm": 0.0,  # 0 does not clip.
                 "validate_every": 1000,
                 "patience": 10,  # Validations without a new best loss before stopping. 0 never stops early.
-                "average_last": 5,  # Validated checkpoints to average. 0 takes the best one.
+                "average_last": 5,  # Validated checkpoints to average. The best one is taken if it beats their mean.
                 "dtype": "",  # float32 or bfloat16. By default the device decides.
                 # A stored model does not depend on the rest, so a run may resume with other values.
                 "checkpoint_every": 1000,

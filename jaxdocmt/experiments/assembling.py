@@ -5,16 +5,18 @@ import logging
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from jaxdocmt.errors import UserError
 from jaxdocmt.experiments.models import train_model
 from jaxdocmt.experiments.parts import Model
 from jaxdocmt.experiments.store import Step, Store, as_json
 from jaxdocmt.experiments.workshop import Workshop
 from jaxdocmt.systems.direct import DirectSystem
-from jaxdocmt.systems.saving import save_system
+from jaxdocmt.systems.saving import load_system, save_system
 from jaxdocmt.systems.settings import DirectSettings, SearchSettings
 from jaxdocmt.text.output import read_json, whole_folder, write_json
 
 SHORTEST_SENTENCE_LIMIT = 32
+ORIGIN, RESULTS = "origin.json", "results.json"
 
 _log = logging.getLogger(__name__)
 
@@ -26,7 +28,7 @@ class Built(NamedTuple):
 
     @property
     def content(self) -> Any:
-        return as_json({"models": self.models, "settings": self.system.settings})
+        return as_json({"models": [model.content for model in self.models], "settings": self.system.settings})
 
     def with_search(self, search: SearchSettings) -> "Built":
         """A model takes no more context than it reads."""
@@ -41,8 +43,7 @@ def build_system(shop: Workshop, part: Model, label: str) -> Built:
     if seen.most_sentences < scheme.max_sentences:
         _log.warning(
             f"No training example has more than {seen.most_sentences} of the {scheme.max_sentences} sentences that "
-            f"{label} could read, so it will read no more. If the lines are in their original order, add a "
-            "train.docids file or --config.data.pseudo_documents=true."
+            f"{label} could read, so it will read no more."
         )
     settings = DirectSettings(
         source_lang=setup.data.source_lang,
@@ -64,21 +65,30 @@ def build_system(shop: Workshop, part: Model, label: str) -> Built:
 
 
 def publish(store: Store, name: str, built: Built, results: dict[str, Any]) -> Path:
-    """Saves the system with its results. It is written afresh, which mends a folder that was damaged."""
-    folder = store.workdir / "systems" / name
+    """Saves the system with its results. A folder that already holds it is kept, with any other files in it."""
+    folder = system_folder(store, name)
     with store.lock(f"system-{name}"):
-        origin = folder / "origin.json"
-        if folder.exists() and _origin(origin) != built.content:
+        origin = _origin(folder)
+        if origin == built.content:
+            write_json(folder / RESULTS, results)
+            return folder
+        if origin is not None:
             _log.warning(f"Replacing {folder}, which had other settings. Its steps stay stored; --name keeps both.")
         with whole_folder(folder) as draft:
             save_system(built.system, draft)
-            write_json(draft / origin.name, built.content)
-            write_json(draft / "results.json", results)
+            write_json(draft / ORIGIN, built.content)
+            write_json(draft / RESULTS, results)
     return folder
 
 
-def _origin(path: Path) -> Any:
+def system_folder(store: Store, name: str) -> Path:
+    return store.workdir / "systems" / name
+
+
+def _origin(folder: Path) -> Any:
+    """`None` for a folder that is missing or damaged."""
     try:
-        return read_json(path)
-    except (OSError, ValueError):
+        load_system(folder)
+        return read_json(folder / ORIGIN)
+    except (UserError, OSError, ValueError):
         return None

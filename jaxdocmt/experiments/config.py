@@ -29,6 +29,8 @@ def load_config(spec: str, overrides: Mapping[str, str]) -> NamedConfig:
     config = setups.run_file(path, setup) if setup else setups.run_file(path)
     require(config.get("system"), f"{file} names no system. If it is a setup, use --config=configs/doc2doc.py:{file}.")
     defaults = dict(_settings(config))
+    missing = [key for key, _ in _settings(setups.load("base")) if key not in defaults]
+    require(not missing, f'The setup gives no value for {", ".join(missing[:3])}. Start it from setups.load("base").')
     for key, text in overrides.items():
         if key not in defaults:
             close = difflib.get_close_matches(key, defaults, n=1)

@@ -10,7 +10,7 @@ from ml_collections import ConfigDict
 
 from jaxdocmt.errors import require
 from jaxdocmt.experiments import testing
-from jaxdocmt.experiments.assembling import Built, build_system, publish
+from jaxdocmt.experiments.assembling import Built, build_system, publish, system_folder
 from jaxdocmt.experiments.config import NamedConfig
 from jaxdocmt.experiments.datasets import find_datasets
 from jaxdocmt.experiments.parts import Model
@@ -41,8 +41,7 @@ def run_experiment(named: NamedConfig, workdir: Path, name: str | None, progress
     setup, store = Setup.from_config(named.config), Store(workdir)
     new_tallies(setup.data.target_lang)  # A missing tokeniser should not show only after training.
     shop = Workshop(setup, find_datasets(setup.data, store), store, progress)
-    if not shop.data.dev:
-        _log.warning("There is no dev set, so training runs to its last step and the length penalty is not tuned.")
+    _check_plan(shop, parts)
 
     systems, saved = list[Built](), list[Saved]()
     for label, part in parts.items():
@@ -61,6 +60,24 @@ def _parts(config: ConfigDict, name: str, prefix: str) -> dict[str, Model]:
         require(re.fullmatch(r"\w[\w .+=,-]{0,99}", label), f"{label!r} cannot name a folder. Give a plainer --name.")
         require(isinstance(part, Model), f"The config's {label} is not a system. Make it with parts.model().")
     return parts
+
+
+def _check_plan(shop: Workshop, parts: dict[str, Model]) -> None:
+    """Says now what would otherwise show after hours of training."""
+    setup = shop.setup
+    start = setup.model.pretrained and Path(setup.model.pretrained).expanduser().resolve()
+    require(
+        all(system_folder(shop.store, label).resolve() != start for label in parts),
+        f"This run would replace {setup.model.pretrained}, which it starts from. Give the new system a --name.",
+    )
+    if not shop.data.dev:
+        _log.warning("There is no dev set, so training runs to its last step and the length penalty is not tuned.")
+    needs_marks = any(setup.scheme(part).max_sentences > 1 for part in parts.values())
+    if needs_marks and not (setup.data.pseudo_documents or any(x.split.marks_documents() for x in shop.data.train)):
+        _log.warning(
+            "The training files mark no documents, so every system will learn from lone sentences. If the lines are "
+            "in their original order, add a train.docids file or --config.data.pseudo_documents=true."
+        )
 
 
 def _results(shop: Workshop, built: Built, baseline: Built | None) -> dict[str, Any]:

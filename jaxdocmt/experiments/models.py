@@ -61,9 +61,9 @@ def train_model(shop: Workshop, part: Model, label: str, member: int = 0) -> Tra
     dev = encode_examples(shop, f"{label}, dev", shop.data.dev, start.vocabularies, scheme) if shop.data.dev else None
     statistics = Statistics(**examples.result)
     require(statistics.examples, f"No training pair fits context.max_tokens ({scheme.max_tokens:,}). Raise it.")
+    needs_separator = statistics.most_sentences > 1 and not start.knows_separator
 
     def first_params() -> Params:
-        needs_separator = scheme.max_sentences > 1 and not start.knows_separator
         return _with_separator(start.params()) if needs_separator else start.params()
 
     def make(folder: Path) -> dict[str, Any]:
@@ -84,14 +84,20 @@ def train_model(shop: Workshop, part: Model, label: str, member: int = 0) -> Tra
         )
         with shop.progress(f"Training {label}", settings.steps, "step") as advance:
             params, history = train(job, lambda history: advance(history.step, _describe(history)))
-        if history.step < settings.steps:
-            _log.info(f"{label}: stopped early, since the dev loss was lowest at step {history.best.step:,}.")
+        _log.info(f"{label}: {_describe_end(history, settings.steps)}")
         save_weights(folder / WEIGHTS, params)
-        kept = {name: getattr(history, name) for name in ("tokens", "seconds", "train", "dev")}
-        return {"steps": history.step, "chosen_steps": history.chosen_steps(settings), **kept}
+        kept = {name: getattr(history, name) for name in ("chosen_steps", "tokens", "seconds", "train", "dev")}
+        return {"steps": history.step, **kept}
 
-    inputs = {"model": start.settings, "start": start.content, "train": settings, "examples": examples, "dev": dev}
-    step = shop.store.step("model", inputs | {"dtype": setup.run.dtype}, make)
+    inputs = {
+        "model": start.settings,
+        "start": [start.content, needs_separator],
+        "train": settings,
+        "dtype": setup.run.dtype,
+        "examples": examples.content,
+        "dev": dev and dev.content,
+    }
+    step = shop.store.step("model", inputs, make)
     shutil.rmtree(step.folder / "checkpoints", ignore_errors=True)
     return Trained(step, start.vocabularies, start.settings, statistics)
 
@@ -106,12 +112,12 @@ def _start(shop: Workshop, part: Model, label: str, member: int) -> Start:
             settings=dataclasses.replace(system.settings.model, dropout=choices.dropout),
             params=lambda: system.members[member % len(system.members)],
             knows_separator=system.settings.context.max_sentences > 1,
-            content=digest(sorted(folder.glob("*.safetensors"))),
+            content=[digest(sorted(folder.glob("*.safetensors"))), member % len(system.members)],
         )
     if choices.warm_start and part.warm_start:
         earlier = train_model(shop, part.warm_start, f"the start of {label}", member)
         knows_separator = earlier.statistics.most_sentences > 1
-        return Start(earlier.vocabularies, earlier.settings, earlier.params, knows_separator, earlier.step)
+        return Start(earlier.vocabularies, earlier.settings, earlier.params, knows_separator, earlier.step.content)
     vocabularies = learn_vocabularies(shop)
     settings = ModelSettings(
         **SIZES[choices.size],
@@ -134,6 +140,13 @@ def _with_separator(params: Params) -> Params:
     for table in tables.values():
         table[SEPARATOR] = table[EOS]
     return params | tables
+
+
+def _describe_end(history: History, most_steps: int) -> str:
+    *earlier, last = history.chosen_steps
+    kept = f"the mean of {len(earlier) + 1} checkpoints, steps {earlier[0]:,} to" if earlier else "step"
+    stopped = "the dev loss no longer falls. " if history.step < most_steps else ""
+    return f"{stopped}{'Keeping' if stopped else 'keeping'} {kept} {last:,}."
 
 
 def _describe(history: History) -> str:

@@ -34,6 +34,7 @@ class Step:
     name: str
     folder: Path
     result: Any
+    content: list[str]  # Digests of its files. Other settings can give the same ones.
 
 
 class Store:
@@ -53,8 +54,10 @@ class Store:
                 folder.mkdir(parents=True, exist_ok=True)
                 result = as_json(make(folder))
                 sync_folder(folder)
-                write_json(folder / RECORD, {"recipe": recipe, "result": result})
-            return Step(name, folder, read_json(folder / RECORD)["result"])
+                files = [path for path in sorted(folder.glob("[!.]*")) if path.is_file() and path.name != RECORD]
+                write_json(folder / RECORD, {"recipe": recipe, "result": result, "content": digest(files)})
+            record = read_json(folder / RECORD)
+            return Step(name, folder, record["result"], record["content"])
 
     @contextlib.contextmanager
     def lock(self, name: str) -> Iterator[None]:

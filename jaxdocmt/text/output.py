@@ -24,7 +24,9 @@ def whole_file(path: Path) -> Iterator[TextIO]:
     final = path.resolve()
     if not final.parent.is_dir():
         raise UserError(f"Cannot write {path}: the folder {path.parent} does not exist.")
-    draft = _draft_of(final)
+    if not os.access(final.parent, os.W_OK):
+        raise UserError(f"Cannot write {path}: the folder {path.parent} is read-only.")
+    draft = final.with_name(f".{final.name[:100]}.{uuid.uuid4().hex[:8]}.partial")
     try:
         with open(draft, "xb") as raw:
             if final.exists():
@@ -40,13 +42,15 @@ def whole_file(path: Path) -> Iterator[TextIO]:
 
 @contextlib.contextmanager
 def whole_folder(path: Path) -> Iterator[Path]:
-    """An empty folder that takes the place of `path` once it is complete."""
-    draft, old = _draft_of(path), _draft_of(path)
+    """An empty folder that takes the place of `path` once it is complete. The caller keeps other writers out."""
+    draft, old = path.with_name(f".{path.name}.partial"), path.with_name(f".{path.name}.old")
+    shutil.rmtree(draft, ignore_errors=True)  # A killed run leaves one.
     draft.mkdir(parents=True)
     try:
         yield draft
         sync_folder(draft)
         if path.exists():
+            shutil.rmtree(old, ignore_errors=True)
             path.rename(old)
         draft.rename(path)
     finally:
@@ -75,7 +79,3 @@ def sync_folder(folder: Path) -> None:
 def _sync(path: Path) -> None:
     with open(path, "rb") as file:
         os.fsync(file.fileno())
-
-
-def _draft_of(path: Path) -> Path:
-    return path.with_name(f".{path.name[:100]}.{uuid.uuid4().hex[:8]}.partial")

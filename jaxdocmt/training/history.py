@@ -22,6 +22,7 @@ class History:
     seconds: float = 0.0
     unlogged_loss: float = 0.0
     unlogged_tokens: int = 0
+    chosen_steps: list[int] = dataclasses.field(default_factory=list)  # Whose mean is the result, once it is known.
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Self:
@@ -40,18 +41,19 @@ class History:
         self.unlogged_loss, self.unlogged_tokens = 0.0, 0
 
     @property
+    def best_step(self) -> int:
+        return self.best.step if self.dev else self.step
+
+    @property
     def best(self) -> Point:
         return min(self.dev, key=lambda point: point.loss)
 
     def finished(self, settings: TrainSettings) -> bool:
-        stale = sum(point.step > self.best.step for point in self.dev[-settings.patience :])
+        stale = len(self.dev) - 1 - self.dev.index(self.best) if self.dev else 0
         return self.step >= settings.steps or 0 < settings.patience <= stale
 
-    def chosen_steps(self, settings: TrainSettings) -> list[int]:
-        """The checkpoints that would make the result if training ended now."""
-        if not settings.average_last:
-            return [self.best.step if self.dev else self.step]
-        due = range(settings.validate_every, self.step + 1, settings.validate_every)
-        return sorted({*due[-settings.average_last :], self.step} if self.finished(settings) else due)[
-            -settings.average_last :
-        ]
+    def steps_to_average(self, settings: TrainSettings) -> list[int]:
+        validated = list(range(settings.validate_every, self.step + 1, settings.validate_every))
+        if self.step == settings.steps and self.step % settings.validate_every:
+            validated.append(self.step)
+        return validated[max(0, len(validated) - settings.average_last) :]

@@ -67,10 +67,22 @@ def train(job: Job, on_step: Callable[[History], None] = lambda history: None) -
                 history.log()
             history.seconds += next(laps)
             if validating or history.step % run.checkpoint_every == 0:
-                checkpoints.save(state, history, keep=history.chosen_steps(settings))
+                # The loss above was taken before the update, and these weights are about to replace good ones.
+                _require_finite(stepper.summed_loss(state.params, batch), history.step)
+                checkpoints.save(state, history, keep=[history.best_step, *history.steps_to_average(settings)])
             curves.update(history)
             on_step(history)
-        return checkpoints.average(history.chosen_steps(settings)), history
+        history.chosen_steps = _choose_steps(job, stepper, checkpoints, history)
+        return checkpoints.average(history.chosen_steps), history
+
+
+def _choose_steps(job: Job, stepper: Stepper, checkpoints: Checkpoints, history: History) -> list[int]:
+    """The last checkpoints, unless the best one beats their mean, as it can in a short run or after overfitting."""
+    last = history.steps_to_average(job.settings)
+    if last and job.dev_examples:
+        mean_loss = _dev_loss(stepper, stepper.place(checkpoints.average(last)), job.dev_examples, job.settings)
+        return last if mean_loss <= history.best.loss else [history.best_step]
+    return last or [history.best_step]
 
 
 def _dev_loss(stepper: Stepper, params: Params, examples: Examples, settings: TrainSettings) -> float:

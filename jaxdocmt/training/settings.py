@@ -23,7 +23,7 @@ class TrainSettings:
     clip_norm: float = 0.0  # 0 does not clip.
     validate_every: int = 1000
     patience: int = 10  # Validations without a new best loss before stopping. 0 never stops early.
-    average_last: int = 0  # The result is the mean of so many validated checkpoints. 0 takes the best.
+    average_last: int = 0  # Validated checkpoints to average. The best one is taken if it beats their mean.
     seed: int = 0
 
     def __post_init__(self) -> None:

@@ -50,8 +50,11 @@ class Stepper:
         )
         self._measure = jax.jit(functools.partial(_measure, model))
 
+    def place(self, params: Params) -> Params:
+        return jax.device_put(params, self._shardings.params)
+
     def start(self, params: Params) -> State:
-        return self._fresh_state(jax.device_put(params, self._shardings.params))
+        return self._fresh_state(self.place(params))
 
     def update(self, state: State, batch: Batch, settings: TrainSettings, step: int) -> tuple[State, Metrics]:
         """Update `step`, counted from 1. The old state is used up."""

@@ -39,20 +39,24 @@ def assert_same_result(workdir, unbroken):
     assert curves(workdir) == curves(unbroken)
 
 
+def kill_at(sign, process, workdir):
+    while not any(workdir.glob(f"steps/{sign}")):
+        assert process.poll() is None, process.stderr.read()
+        time.sleep(0.002)
+    process.kill()
+    finish(process, status=-9)
+
+
 def test_a_run_killed_again_and_again_ends_as_an_unbroken_one(job, unbroken, tmp_path):
     for sign in ("examples-*", "model-*/checkpoints/8*", "model-*/checkpoints/20"):
-        process = start(job)
-        while not any(tmp_path.glob(f"steps/{sign}")):
-            assert process.poll() is None, process.stderr.read()
-            time.sleep(0.002)
-        process.kill()
-        finish(process, status=-9)
+        kill_at(sign, start(job), tmp_path)
         assert not (tmp_path / "systems").exists()
     assert "Resuming at step 2" in finish(start(job))[1]
     assert_same_result(tmp_path, unbroken)
 
 
 def test_a_run_that_cannot_write_its_checkpoint_says_so_and_goes_on_later(job, unbroken, tmp_path):
+    kill_at("model-*/checkpoints/10", start(job), tmp_path)
     # A limit on the size of a file refuses a write as a full disk does, and needs no mount.
     limit = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, [50_000] * 2)"
     program = f"{limit}; from jaxdocmt.main import main; raise SystemExit(main())"
@@ -60,7 +64,7 @@ def test_a_run_that_cannot_write_its_checkpoint_says_so_and_goes_on_later(job, u
     assert starved.returncode == 2, starved.stderr
     assert "checkpoints: File too large" in starved.stderr
     assert "Traceback" not in starved.stderr
-    finish(start(job))
+    assert "Resuming at step 1" in finish(start(job))[1]
     assert_same_result(tmp_path, unbroken)
 
 
@@ -72,6 +76,12 @@ def test_two_runs_in_one_workdir_share_the_work(job, unbroken, tmp_path):
 
 def test_a_two_by_two_mesh_gives_the_losses_of_one_device(job, unbroken, tmp_path):
     assert "4 x cpu" in finish(start([*job, "--config.train.param_shards=2"], devices=4))[1]
+    assert curves(tmp_path) == pytest.approx(curves(unbroken), rel=1e-4)
+
+
+def test_a_run_resumes_on_another_mesh(job, unbroken, tmp_path):
+    kill_at("model-*/checkpoints/10", start(job), tmp_path)
+    assert "Resuming at step 1" in finish(start([*job, "--config.train.param_shards=2"], devices=4))[1]
     assert curves(tmp_path) == pytest.approx(curves(unbroken), rel=1e-4)
 
 

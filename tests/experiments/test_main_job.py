@@ -41,9 +41,30 @@ def test_only_what_depends_on_a_change_is_done_again(cli, corpus, tmp_path):
     assert redone("--name=other", seed=1) == ({"model", "translation", "scores"}, False)
     assert redone(search__length_penalty=2) == ({"translation", "scores"}, True)
     assert redone() == (set(), True)
+    (corpus / "train.docids").unlink()  # Sent's examples are the same without it.
+    assert redone() == ({"vocabulary", "examples"}, False)
     (corpus / "test.en").write_text("Changed.\n" * 8)
     assert redone() == ({"translation", "scores"}, False)
     assert weights(tmp_path) != weights(tmp_path, "other")
+
+
+def test_a_second_run_keeps_a_users_file_and_mends_a_damaged_system(cli, corpus, write, tmp_path):
+    cli(*job(corpus, tmp_path))
+    notes, whole = write("systems/sent/notes.txt", "Mine."), weights(tmp_path)
+    cli(*job(corpus, tmp_path))
+    assert notes.exists()
+    write("systems/sent/weights-0.safetensors", whole[:99])
+    cli(*job(corpus, tmp_path))
+    assert weights(tmp_path) == whole
+
+
+def test_the_length_penalty_with_the_best_dev_bleu_is_kept(cli, corpus, tmp_path, monkeypatch):
+    def score_sets(shop, built, name, datasets):
+        return {"bleu": -abs(built.system.settings.search.length_penalty - 1.5), "chrf": 0}
+
+    monkeypatch.setattr("jaxdocmt.experiments.testing.score_sets", score_sets)
+    cli(*job(corpus, tmp_path, search__length_penalty="0.5,1,1.5,2"))
+    assert json.loads((tmp_path / "systems/sent/system.json").read_bytes())["search"]["length_penalty"] == 1.5
 
 
 def test_a_corpus_as_windows_saves_it_gives_the_same_weights(cli, corpus, tmp_path):
@@ -57,7 +78,9 @@ def test_a_corpus_as_windows_saves_it_gives_the_same_weights(cli, corpus, tmp_pa
 
 def test_training_goes_on_from_a_saved_system(cli, corpus, tmp_path):
     cli(*job(corpus, tmp_path))
-    cli(*job(corpus, tmp_path, model__pretrained=tmp_path / "systems/sent"), "--name=further")
+    further = job(corpus, tmp_path, model__pretrained=tmp_path / "systems/sent")
+    cli(*further, fails_with="which it starts from")
+    cli(*further, "--name=further")
     first, further = (results(tmp_path, name)["training"][0]["train"][0][1] for name in ("sent", "further"))
     assert further < first - 0.05
 
@@ -78,7 +101,7 @@ def test_doc2doc_without_document_marks_says_so_and_training_says_what_it_droppe
         with open(corpus / f"train.{suffix}", "a") as file:
             print(line, file=file)
     log = cli(*job(corpus, tmp_path, "doc2doc")).err
-    assert "pseudo_documents" in log
+    assert log.index("pseudo_documents") < log.index(" weights, ")
     assert "Dropped 1 where one side is blank" in log
 
 
@@ -97,6 +120,7 @@ def test_tensorboard_gets_the_learning_curve(cli, corpus, tmp_path):
 def test_a_users_setup_file_is_read_and_its_mistakes_are_placed(cli, corpus, write, tmp_path):
     text = "from jaxdocmt.experiments import setups\ndef get_config():\n  c = setups.load('demo')\n  c.{}\n  return c\n"
     cli(f"--config=configs/sent.py:{write('typo.py', text.format('train.stepz = 1'))}", fails_with="Line 4 of")
+    cli(f"--config=configs/sent.py:{write('none.py', text.format('seed = None'))}", fails_with="no value for seed")
     setup = write("mine.py", text.format("data.source_lang = 'fr'"))
     cli(*job(corpus, tmp_path)[1:], f"--config=configs/sent.py:{setup}", fails_with="test.fr")
 

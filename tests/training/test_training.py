@@ -1,4 +1,5 @@
 import dataclasses
+import functools
 
 import jax
 import numpy as np
@@ -34,7 +35,7 @@ def train(corpus, tmp_path):
             examples=Examples.open(tmp_path),
             dev_examples=Examples.open(tmp_path),
             settings=dataclasses.replace(settings, **changes),
-            run=RunSettings(log_every=1, device_tokens=device_tokens),
+            run=RunSettings(log_every=1, checkpoint_every=1, device_tokens=device_tokens),
             checkpoint_folder=tmp_path / name,
             curve_folder=tmp_path / "curves",
         )
@@ -83,9 +84,14 @@ def test_accumulating_gradients_changes_no_loss(train):
     assert losses(train("parts", device_tokens=64)[1]) == pytest.approx(losses(train("whole")[1]), rel=1e-5)
 
 
-def test_the_average_is_of_the_last_checkpoints(train):
-    third, fourth = (train(f"run{steps}", steps=steps, average_last=1)[0] for steps in (3, 4))
-    assert_close(train("mean", average_last=2)[0], jax.tree.map(lambda x, y: (x + y) / 2, third, fourth))
+@pytest.mark.parametrize(("mean_loss", "expected"), [(0.9, (3, 4)), (1.1, (1, 1))])
+def test_the_result_is_the_mean_of_the_last_checkpoints_unless_the_best_beats_it(
+    train, monkeypatch, mean_loss, expected
+):
+    members = [train(f"run{steps}", steps=steps)[0] for steps in expected]
+    dev_losses = iter([1.0, 2.0, 2.0, 2.0, mean_loss])
+    monkeypatch.setattr(loop, "_dev_loss", lambda *arguments: next(dev_losses))
+    assert_close(train("mean", average_last=2)[0], jax.tree.map(lambda x, y: (x + y) / 2, *members))
 
 
 def test_training_stops_when_patience_runs_out_and_keeps_the_best(train, monkeypatch):
@@ -97,7 +103,9 @@ def test_training_stops_when_patience_runs_out_and_keeps_the_best(train, monkeyp
     assert_close(params, second)
 
 
-def test_a_loss_that_is_not_finite_stops_the_run_and_the_last_checkpoint_stays(train, monkeypatch):
+@pytest.mark.parametrize("validate_every", [1, 100])
+def test_a_loss_that_is_not_finite_stops_the_run_and_the_last_checkpoint_stays(train, monkeypatch, validate_every):
+    train = functools.partial(train, validate_every=validate_every)
     unbroken = train("unbroken")[0]
     with monkeypatch.context() as patch:
         patch.setattr(
