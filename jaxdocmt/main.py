@@ -24,9 +24,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 141
     except OSError as error:
         where = f"{error.filename}: " if error.filename else ""
-        return _fail(
-            f"{where}{error.strerror or error}.\nPut that right and run the same command: finished work is kept."
-        )
+        return _fail(f"{where}{error.strerror or error}.\nPut that right and run the same command again.")
     except KeyboardInterrupt:
         print("\nInterrupted.", file=sys.stderr)
         return 130

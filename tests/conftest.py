@@ -7,8 +7,8 @@ import pytest
 # Before anything imports JAX. Processes that the tests start share these compiled programs.
 os.environ["JAX_COMPILATION_CACHE_DIR"] = str(Path(__file__).parents[1] / ".pytest_cache" / "jax")
 os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.1"
-os.environ["JAX_DEFAULT_MATMUL_PRECISION"] = "highest"  # A GPU would round float32 products.
-os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # And the first process would take all of it.
+os.environ["JAX_DEFAULT_MATMUL_PRECISION"] = "highest"  # For the plain formulas that tests compare with.
+os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # The first process would take all of a GPU.
 
 from jaxdocmt.main import main
 from jaxdocmt.systems.saving import save_system

@@ -1,6 +1,5 @@
 import json
 import os
-import shutil
 import subprocess
 import sys
 import sysconfig
@@ -37,15 +36,12 @@ def test_the_notebook_finds_a_gain_from_context(demo, monkeypatch):
     assert sum(names["gains"]) > 0
 
 
-def test_the_wheel_runs_outside_the_checkout(tmp_path):
-    source = shutil.copytree(
-        ROOT, tmp_path / "source", ignore=shutil.ignore_patterns(".*", "runs", "build", "*.egg-info")
-    )
-    installed = tmp_path / "installed"
-    subprocess.run(
-        [sys.executable, "-m", "pip", "install", "-q", "--no-deps", f"--target={installed}", source], check=True
-    )
-    shutil.rmtree(source)
+def test_a_wheel_built_from_the_git_url_runs_outside_the_checkout(tmp_path):
+    if not (ROOT / ".git").exists():
+        pytest.skip("this copy is not a git repository")
+    pip, installed = [sys.executable, "-m", "pip", "-q"], tmp_path / "installed"
+    subprocess.run([*pip, "wheel", "--no-deps", f"--wheel-dir={tmp_path}", f"git+{ROOT.as_uri()}"], check=True)
+    subprocess.run([*pip, "install", "--no-deps", f"--target={installed}", *tmp_path.glob("*.whl")], check=True)
     # With -S the dependencies are found, but not the hook through which an editable install finds the checkout.
     environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(installed), sysconfig.get_path("purelib")])}
     command = [

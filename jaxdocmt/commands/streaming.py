@@ -1,6 +1,7 @@
 """Feeds rows to a system as they arrive, and writes its results as they come."""
 
 import contextlib
+import os
 import queue
 import sys
 import threading
@@ -46,7 +47,8 @@ def arriving_blocks(rows: Iterable[Row]) -> Iterator[list[Row]]:
 
 def write_results(results: Iterable[str], path: Path, label: str) -> None:
     """Each result is the output for one input line."""
-    to_stdout = path == STDIN
+    # Opening /dev/stdout anew would empty a file that the shell appends to.
+    to_stdout = path == STDIN or (path.exists() and os.path.samestat(path.stat(), os.fstat(1)))
     with contextlib.ExitStack() as stack:
         file = sys.stdout if to_stdout else stack.enter_context(whole_file(path))
         # On a terminal the results are the progress, and a bar would be drawn through them.

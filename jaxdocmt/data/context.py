@@ -35,12 +35,13 @@ class ContextScheme:
         """
         held: deque[Sequence[int]] = deque()
         first, stop = done, 0
-        for stop, length in enumerate(lengths, start=1):
+        for index, length in enumerate(lengths):
             held.append(length)
-            if stop - 1 > first and not self._fits(held):
-                yield Window(stop - len(held), first, stop - 1)
-                first = stop - 1
-            if stop - 1 <= first:
+            stop = index + 1
+            if index > first and not self._fits(held):  # This sentence closes the window and opens the next.
+                yield Window(stop - len(held), first, index)
+                first = index
+            if index <= first:  # All that is held before it is context, which may have to give way.
                 while len(held) > 1 and (len(held) > context + 1 or not self._fits(held)):
                     held.popleft()
         if stop > first:

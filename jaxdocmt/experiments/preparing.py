@@ -56,7 +56,9 @@ def encode_examples(
 
     def make(folder: Path) -> Statistics:
         splits = [dataset.split for dataset in datasets]
-        statistics = write_examples(folder, splits, (vocabularies.source, vocabularies.target), scheme, pseudo_documents)
+        statistics = write_examples(
+            folder, splits, (vocabularies.source, vocabularies.target), scheme, pseudo_documents
+        )
         dropped = "".join(f" Dropped {count:,} where {why}." for why, count in statistics.dropped.items())
         _log.info(f"{label}: {statistics.examples:,} examples.{dropped or ' None dropped.'}")
         return statistics

@@ -22,7 +22,9 @@ def fastest_dtype() -> str:
 
 def contract(formula: str, left: Array, right: Array, dtype: str) -> Array:
     """An einsum of operands rounded to `dtype`, summed in float32."""
-    return jnp.einsum(formula, left.astype(dtype), right.astype(dtype), preferred_element_type=jnp.float32)
+    precision = "highest" if dtype == "float32" else None  # An accelerator would round float32 operands further.
+    operands = (left.astype(dtype), right.astype(dtype))
+    return jnp.einsum(formula, *operands, precision=precision, preferred_element_type=jnp.float32)
 
 
 @functools.partial(jax.custom_vjp, nondiff_argnums=(2,))

@@ -28,7 +28,14 @@ class Tally:
         """Returns the segment's own counts."""
         counts = np.array(self._metric._extract_corpus_statistics([hypothesis], [[reference]])[0])
         self.counts = self.counts + counts
+        self._forget_texts()
         return counts
+
+    def _forget_texts(self) -> None:
+        """sacreBLEU's tokenisers keep their last 65,536 inputs, and ours can be whole documents."""
+        tokeniser = getattr(self._metric, "tokenizer", None)
+        for stage in filter(None, [tokeniser, getattr(tokeniser, "_post_tokenizer", None)]):
+            getattr(type(stage).__call__, "cache_clear", lambda: None)()
 
     def score(self, counts: np.ndarray | None = None) -> float:
         return float(self._metric._compute_score_from_stats((self.counts if counts is None else counts).tolist()).score)

@@ -82,3 +82,10 @@ def test_help_lists_the_commands_own_flags_without_loading_jax(command, own, for
     assert own in done.stdout
     assert foreign not in done.stdout
     assert not {"jax", "numpy"} & set(done.stderr.split())
+
+
+def test_output_to_dev_stdout_keeps_what_the_shell_appends_to(saved, write):
+    log, source = write("log", "Earlier.\n"), write("source", "12\n")
+    with open(log, "a") as file:
+        finish(start(["translate", f"--model={saved}", f"--input={source}", "--output=/dev/stdout"], stdout=file))
+    assert log.read_text() == "Earlier.\n12\n"

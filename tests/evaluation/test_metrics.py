@@ -71,3 +71,9 @@ def test_wmt22_scores_are_the_published_ones(cli, real_data):
     reference = folder / "references/generaltest2022.de-en.ref.A.en.gz"
     scores = json.loads(cli("evaluate", f"--hyp={hypothesis}", f"--ref={reference}", "--json").out)
     assert (round(scores["bleu"], 4), round(scores["chrf"], 4)) == (33.4488, 58.4829)
+
+
+def test_no_document_is_kept_once_it_is_scored():
+    measure([Row(("A b c.", "A b d."), opens_document=True)])
+    tokeniser = sacrebleu.BLEU().tokenizer
+    assert [type(x).__call__.cache_info().currsize for x in (tokeniser, tokeniser._post_tokenizer)] == [0, 0]
