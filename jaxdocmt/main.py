@@ -35,12 +35,18 @@ def _run(command: str, options: argparse.Namespace) -> None:
     from jaxdocmt.commands import console  # Not needed for --help.
 
     prepare_process()
-    logging.getLogger("absl").setLevel(logging.ERROR)
-    for name in ("asyncio", "concurrent.futures"):  # After a failed save, each of Orbax's other writes logs a trace.
-        logging.getLogger(name).setLevel(logging.CRITICAL)
+    _quieten_orbax()
     with console.attached():
         importlib.import_module(f"jaxdocmt.commands.{command}").run(options)
         sys.stdout.flush()
+
+
+def _quieten_orbax() -> None:
+    """After a failed save, each of its other writes would print a trace, some after their event loop has closed."""
+    logging.getLogger("absl").setLevel(logging.ERROR)
+    for name in ("asyncio", "concurrent.futures"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+    sys.unraisablehook = lambda late: str(late.exc_value) == "Event loop is closed" or sys.__unraisablehook__(late)
 
 
 def _fail(message: str) -> int:
