@@ -3,7 +3,7 @@ PYTHON ?= $(shell for name in python3 python3.11 python3.12 python3.13 python3.1
 	$$name -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$name && break; done)
 BIN := .venv/bin
 
-.PHONY: run test test-slow lint
+.PHONY: run test test-slow lint bench
 
 run: .venv/installed
 	$(BIN)/python -m jaxdocmt.main --config=configs/doc2doc.py
@@ -11,8 +11,11 @@ run: .venv/installed
 test: .venv/installed-dev
 	$(BIN)/python -m pytest -n 2
 
-test-slow: .venv/installed-dev
-	$(BIN)/python -m pytest -m slow
+test-slow: .venv/installed-peers
+	$(BIN)/python -m pytest -m slow -n 2 --dist=loadfile
+
+bench: .venv/installed-peers
+	$(BIN)/python -m benchmarks
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -31,3 +34,7 @@ $(BIN)/pip:
 .venv/installed-dev: setup.py | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@ .venv/installed
+
+.venv/installed-peers: benchmarks/versions.txt .venv/installed-dev
+	$(BIN)/pip install --quiet --editable '.[bench]' --constraint benchmarks/versions.txt
+	touch $@

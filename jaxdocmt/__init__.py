@@ -4,7 +4,6 @@
 """
 
 import os
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from jaxdocmt.errors import UserError
@@ -29,11 +28,14 @@ def load(
     context_sentences: int | None = None,
     dtype: str | None = None,
 ) -> "System":
-    """Opens a saved system. The options are those of `jaxdocmt translate`; one left out stays as it was saved."""
-    from jaxdocmt.systems.saving import load_system  # Here, since importing JAX takes a second.
+    """Opens a saved system, or a Hugging Face model by its name or folder.
+
+    The options are those of `jaxdocmt translate`. One that is left out stays as the system has it.
+    """
+    from jaxdocmt.systems.loading import load_system  # Here, since importing JAX takes a second.
 
     return load_system(
-        Path(model).expanduser(),
+        os.fspath(model),
         source_lang=source_lang,
         target_lang=target_lang,
         beam_size=beam_size,

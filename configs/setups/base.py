@@ -35,7 +35,8 @@ def get_config() -> ConfigDict:
                 "sentence_aware": False,  # Positions and attention that know where sentences begin.
                 "ensemble": 1,  # How many models to train, with successive seeds.
                 "warm_start": False,  # Start a document model from the sentence model.
-                "pretrained": "",  # A saved system that forward models start from.
+                "pretrained": "",  # A saved system or a Hugging Face model that forward models start from.
+                "pretrained_rate": 0.1,  # The share of train.learning_rate that such a start gets.
                 "pretrained_reverse": "",  # The same, for systems with a backward model.
             },
             "lm": {"pretrained": ""},  # The same, for systems with a language model.

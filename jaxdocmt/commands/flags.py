@@ -30,9 +30,9 @@ def _path(text: str) -> Path:
 
 def _model(parser: Parser) -> None:
     add = parser.add_argument
-    add("--model", type=_path, required=True, metavar="M", help="a saved system's folder")
-    add("--source_lang", metavar="L", help="checked against the system's")
-    add("--target_lang", metavar="L", help="checked against the system's")
+    add("--model", required=True, metavar="M", help="a saved system, or a Hugging Face model's name or folder")
+    add("--source_lang", metavar="L", help="such as en; needed if the model knows several languages")
+    add("--target_lang", metavar="L", help="such as de; likewise")
     add("--context_sentences", type=int, metavar="N", help="slide the window, with the last N translations as a prefix")
     add("--dtype", choices=["float32", "bfloat16"], help="default: the faster on this device")
 

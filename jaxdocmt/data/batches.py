@@ -6,6 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 
+class Branches(NamedTuple):
+    """Makes an example's target tokens a tree of several targets, listed depth first. A prefix stands in it once."""
+
+    parents_BT: Any  # The column of the token before, or -1.
+    reach_BT: Any  # The column after a token's last descendant.
+
+
 class Batch(NamedTuple):
     """NumPy or JAX arrays. `*_examples` numbers the examples of a row from 1, and is 0 on padding."""
 
@@ -13,6 +20,7 @@ class Batch(NamedTuple):
     source_examples_BS: Any
     target_BT: Any
     target_examples_BT: Any
+    branches: Branches | None = None  # Without them, an example has one target.
 
 
 def padded_length(length: int, shortest: int) -> int:

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from jaxdocmt.errors import require
-from jaxdocmt.text.vocabulary import EOS, SEPARATOR
 
 
 class Window(NamedTuple):
@@ -64,20 +63,3 @@ class ContextScheme:
 
     def _fits(self, lengths: Sequence[Sequence[int]]) -> bool:
         return len(lengths) <= self.max_sentences and max(map(sum, zip(*lengths, strict=True))) <= self.max_tokens
-
-
-def join(sentences: Iterable[Sequence[int]], closer: int = EOS) -> list[int]:
-    """Puts a separator between the sentences, and `closer` after the last."""
-    tokens = [token for sentence in sentences for token in (*sentence, SEPARATOR)]
-    return [*tokens[:-1], closer] if tokens else []
-
-
-def split(tokens: Iterable[int]) -> list[list[int]]:
-    """The inverse of `join`."""
-    sentences: list[list[int]] = [[]]
-    for token in tokens:
-        if token in (SEPARATOR, EOS):
-            sentences.append([])
-        else:
-            sentences[-1].append(token)
-    return sentences[:-1]

@@ -17,15 +17,30 @@ import numpy as np
 
 from jaxdocmt.data.context import ContextScheme
 from jaxdocmt.data.corpus import Split
+from jaxdocmt.data.frames import OWN_FRAME, Frame
+from jaxdocmt.text.carrying import carry
 from jaxdocmt.text.documents import group
-from jaxdocmt.text.vocabulary import SEPARATOR, Vocabulary
+from jaxdocmt.text.output import read_json, write_json
+from jaxdocmt.text.vocabulary import Vocabulary
 
 SIDES = ("source", "target")
+
+
+class Encoder(NamedTuple):
+    """How one side's text becomes tokens."""
+
+    vocabulary: Vocabulary
+    frame: Frame = OWN_FRAME
+
+    def encode(self, sentence: str) -> list[int]:
+        """With the stand-ins that translation uses, so that a model learns to copy them."""
+        return [*self.vocabulary.encode(carry(sentence, self.vocabulary).text), self.frame.closer(last=False)]
 
 
 class Side(NamedTuple):
     tokens: np.ndarray
     offsets: np.ndarray
+    frame: Frame
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,16 +50,20 @@ class Examples:
 
     @classmethod
     def open(cls, folder: Path) -> Self:
-        sides = [Side(_map(folder / f"{side}.tokens", "i"), _map(folder / f"{side}.offsets", "q")) for side in SIDES]
+        sides = [
+            Side(_map(folder / f"{side}.tokens", "i"), _map(folder / f"{side}.offsets", "q"), Frame(**frame))
+            for side, frame in read_json(folder / "frames.json").items()
+        ]
         return cls(tuple(sides), _map(folder / "ranges", "q").reshape(-1, 2))
 
     def __len__(self) -> int:
         return len(self.ranges_N2)
 
     def spans(self, indices_N: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """[side, N] twice: where the tokens of these examples start, and how many they are."""
+        """[side, N] twice: where the tokens of these examples start, and how many they are, with their opening."""
         bounds = np.stack([side.offsets[self.ranges_N2[indices_N]] for side in self.sides])
-        return bounds[..., 0], bounds[..., 1] - bounds[..., 0]
+        starts = bounds[..., 0] - [[len(side.frame.opening)] for side in self.sides]
+        return starts, bounds[..., 1] - starts
 
 
 @dataclasses.dataclass
@@ -62,12 +81,13 @@ class Statistics:
 def write_examples(
     folder: Path,
     splits: Sequence[Split],
-    vocabularies: Sequence[Vocabulary],
+    encoders: Sequence[Encoder],
     scheme: ContextScheme,
     pseudo_documents: bool,
 ) -> Statistics:
     """Lines with no document marks are unrelated, unless `pseudo_documents` says that they are in order."""
     statistics = Statistics()
+    write_json(folder / "frames.json", {side: vars(x.frame) for side, x in zip(SIDES, encoders, strict=True)})
     with contextlib.ExitStack() as stack:
         tokens = [stack.enter_context(open(folder / f"{side}.tokens", "wb")) for side in SIDES]
         offsets = [stack.enter_context(open(folder / f"{side}.offsets", "wb")) for side in SIDES]
@@ -89,7 +109,7 @@ def write_examples(
 
         for split in splits:
             related = scheme.max_sentences > 1 and (pseudo_documents or split.marks_documents())
-            for document in _encode(split, vocabularies, scheme.max_tokens, related, statistics.dropped):
+            for document in _encode(split, encoders, scheme.max_tokens, related, statistics.dropped):
                 base = written
                 for window in scheme.training_windows(write(document)):
                     ranges.write(array.array("q", [base + window.start, base + window.stop]))
@@ -100,14 +120,11 @@ def write_examples(
 
 
 def _encode(
-    split: Split, vocabularies: Sequence[Vocabulary], max_tokens: int, related: bool, dropped: Counter[str]
+    split: Split, encoders: Sequence[Encoder], max_tokens: int, related: bool, dropped: Counter[str]
 ) -> Iterator[Iterable[list[list[int]]]]:
     """Yields runs of neighbouring pairs. A pair that is too long ends its run."""
     for document in group(split.pairs(dropped)):
-        pairs = (
-            [[*vocabulary.encode(text), SEPARATOR] for vocabulary, text in zip(vocabularies, row.texts, strict=True)]
-            for row in document
-        )
+        pairs = ([encoder.encode(text) for encoder, text in zip(encoders, row.texts, strict=True)] for row in document)
         for fits, run in itertools.groupby(pairs, lambda pair: max(map(len, pair)) <= max_tokens):
             if not fits:
                 dropped[f"a side has over {max_tokens:,} subwords"] += sum(1 for _ in run)

@@ -10,13 +10,12 @@ import itertools
 import math
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from jaxdocmt.data.batches import Batch, padded_length
 from jaxdocmt.data.examples import Examples
-from jaxdocmt.text.vocabulary import EOS
 
 SHORTEST_ROW = 64
 EXAMPLES_A_SLICE = 200_000
@@ -103,15 +102,16 @@ def _assemble(examples: Examples, plan: Plan, batch_tokens: int) -> Batch:
     row_N = np.repeat(np.arange(len(counts_B)), counts_B)
     first_in_row_N = (np.cumsum(counts_B) - counts_B)[row_N]
     number_N = np.arange(len(row_N)) - first_in_row_N + 1
-    arrays = []
+    arrays: list[Any] = []
     for side, starts_N, lengths_N in zip(examples.sides, *examples.spans(np.concatenate(plan.rows)), strict=True):
         before_N = np.cumsum(lengths_N) - lengths_N
         slot_N = row_N * plan.length + before_N - before_N[first_in_row_N]
         within = np.arange(lengths_N.sum()) - np.repeat(before_N, lengths_N)
         slots = np.repeat(slot_N, lengths_N) + within
         tokens, numbers = np.zeros((2, _rows_a_batch(plan.length, batch_tokens) * plan.length), np.int32)
-        tokens[slots] = side.tokens[np.repeat(starts_N, lengths_N) + within]
-        tokens[slot_N + lengths_N - 1] = EOS
+        tokens[slots] = side.tokens.take(np.repeat(starts_N, lengths_N) + within, mode="clip")
+        tokens[slot_N[:, None] + np.arange(len(side.frame.opening))] = side.frame.opening
+        tokens[slot_N + lengths_N - 1] = side.frame.eos
         numbers[slots] = np.repeat(number_N, lengths_N)
         arrays += [tokens.reshape(-1, plan.length), numbers.reshape(-1, plan.length)]
     return Batch(*arrays)

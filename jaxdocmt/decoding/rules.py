@@ -3,7 +3,7 @@
 Shapes: B rows, K hypotheses, L length, V vocabulary.
 """
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import jax.numpy as jnp
 from jax import Array
@@ -12,10 +12,10 @@ LEAST_LOG_PROB = -1e4  # An allowed token stays possible, whatever a broken mode
 
 
 class Alphabet(NamedTuple):
-    words_V: Array  # Tokens that may stand inside a sentence.
-    visible_V: Array  # Those of them that keep it from being blank.
-    start: Array
-    separator: Array
+    words_V: Any  # Tokens that may stand inside a sentence.
+    visible_V: Any  # Those of them that keep it from being blank.
+    start: Any
+    separator: Any
 
 
 class Goal(NamedTuple):

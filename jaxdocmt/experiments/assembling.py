@@ -11,11 +11,11 @@ from jaxdocmt.experiments.parts import Model
 from jaxdocmt.experiments.store import Step, Store, as_json
 from jaxdocmt.experiments.workshop import Workshop
 from jaxdocmt.systems.direct import DirectSystem
-from jaxdocmt.systems.saving import load_system, save_system
+from jaxdocmt.systems.loading import load_system
+from jaxdocmt.systems.saving import save_system
 from jaxdocmt.systems.settings import DirectSettings, SearchSettings
 from jaxdocmt.text.output import read_json, whole_folder, write_json
 
-SHORTEST_SENTENCE_LIMIT = 32
 ORIGIN, RESULTS = "origin.json", "results.json"
 
 _log = logging.getLogger(__name__)
@@ -39,7 +39,7 @@ class Built(NamedTuple):
 def build_system(shop: Workshop, part: Model, label: str) -> Built:
     setup, scheme, count = shop.setup, shop.setup.scheme(part), shop.setup.model.ensemble
     models = [train_model(shop, part, f"{label} #{index + 1}" if count > 1 else label, index) for index in range(count)]
-    _, vocabularies, model_settings, seen = models[0]
+    _, start, seen = models[0]
     if seen.most_sentences < scheme.max_sentences:
         _log.warning(
             f"No training example has more than {seen.most_sentences} of the {scheme.max_sentences} sentences that "
@@ -48,16 +48,18 @@ def build_system(shop: Workshop, part: Model, label: str) -> Built:
     settings = DirectSettings(
         source_lang=setup.data.source_lang,
         target_lang=setup.data.target_lang,
-        model=model_settings,
+        source_frame=start.source.frame,
+        target_frame=start.target.frame,
+        model=start.settings,
         context=dataclasses.replace(scheme, max_sentences=seen.most_sentences),
         search=SearchSettings(),
-        max_sentence_tokens=min(max(seen.longest_source_sentence, SHORTEST_SENTENCE_LIMIT), scheme.max_tokens),
+        max_sentence_tokens=min(max(seen.longest_source_sentence, start.sentence_tokens), scheme.max_tokens),
         length_ratio=seen.target_tokens / seen.source_tokens,
     )
     system = DirectSystem(
         settings=settings,
-        source_vocabulary=vocabularies.source,
-        target_vocabulary=vocabularies.target,
+        source_vocabulary=start.source.vocabulary,
+        target_vocabulary=start.target.vocabulary,
         members=[model.params() for model in models],
         dtype=setup.run.dtype or None,
     )
@@ -88,7 +90,7 @@ def system_folder(store: Store, name: str) -> Path:
 def _origin(folder: Path) -> Any:
     """`None` for a folder that is missing or damaged."""
     try:
-        load_system(folder)
+        load_system(str(folder.resolve()))
         return read_json(folder / ORIGIN)
     except (UserError, OSError, ValueError):
         return None

@@ -4,32 +4,20 @@ import itertools
 import logging
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from jaxdocmt.data.context import ContextScheme
-from jaxdocmt.data.examples import SIDES, Statistics, write_examples
+from jaxdocmt.data.examples import SIDES, Encoder, Statistics, write_examples
 from jaxdocmt.errors import require
 from jaxdocmt.experiments.datasets import Dataset
-from jaxdocmt.experiments.store import Step, digest
+from jaxdocmt.experiments.store import Step, digest_of
 from jaxdocmt.experiments.workshop import Workshop
 from jaxdocmt.text.vocabulary import Vocabulary, train_vocabulary
+from jaxdocmt.text.vocabulary_files import read_vocabulary, write_vocabulary
 
 _log = logging.getLogger(__name__)
 
 
-class Vocabularies(NamedTuple):
-    source: Vocabulary
-    target: Vocabulary
-    content: list[str]
-
-
-def read_vocabularies(folder: Path) -> Vocabularies:
-    """From a step, or from a saved system."""
-    source, target = (folder / f"{side}.spm" for side in SIDES)
-    return Vocabularies(Vocabulary(source.read_bytes()), Vocabulary(target.read_bytes()), digest([source, target]))
-
-
-def learn_vocabularies(shop: Workshop) -> Vocabularies:
+def learn_vocabularies(shop: Workshop) -> list[Encoder]:
     settings, datasets = shop.setup.vocabulary, shop.data.train
 
     def learn(sides: slice) -> Vocabulary:
@@ -42,30 +30,29 @@ def learn_vocabularies(shop: Workshop) -> Vocabularies:
         _log.info("Learning the vocabulary.")
         learnt = [learn(slice(2))] * 2 if settings.joint else [learn(slice(0, 1)), learn(slice(1, 2))]
         for side, vocabulary in zip(SIDES, learnt, strict=True):
-            (folder / f"{side}.spm").write_bytes(vocabulary.serialized)
+            write_vocabulary(folder, side, vocabulary)
 
     inputs = {"settings": settings, "data": [dataset.content for dataset in datasets]}
-    return read_vocabularies(shop.store.step("vocabulary", inputs, make).folder)
+    folder = shop.store.step("vocabulary", inputs, make).folder
+    return [Encoder(read_vocabulary(folder, side)) for side in SIDES]
 
 
 def encode_examples(
-    shop: Workshop, label: str, datasets: Sequence[Dataset], vocabularies: Vocabularies, scheme: ContextScheme
+    shop: Workshop, label: str, datasets: Sequence[Dataset], encoders: Sequence[Encoder], scheme: ContextScheme
 ) -> Step:
     """The step's result is the examples' `Statistics`."""
     pseudo_documents = shop.setup.data.pseudo_documents and scheme.max_sentences > 1
 
     def make(folder: Path) -> Statistics:
         splits = [dataset.split for dataset in datasets]
-        statistics = write_examples(
-            folder, splits, (vocabularies.source, vocabularies.target), scheme, pseudo_documents
-        )
+        statistics = write_examples(folder, splits, encoders, scheme, pseudo_documents)
         dropped = "".join(f" Dropped {count:,} where {why}." for why, count in statistics.dropped.items())
         _log.info(f"{label}: {statistics.examples:,} examples.{dropped or ' None dropped.'}")
         return statistics
 
     inputs = {
         "data": [dataset.content for dataset in datasets],
-        "vocabularies": vocabularies.content,
+        "encoders": [[digest_of(vocabulary.files.values()), frame] for vocabulary, frame in encoders],
         "scheme": scheme,
         "pseudo_documents": pseudo_documents,
     }

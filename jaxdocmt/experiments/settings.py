@@ -46,11 +46,13 @@ class ModelChoices:
     ensemble: int
     warm_start: bool
     pretrained: str
+    pretrained_rate: float
     pretrained_reverse: str
 
     def __post_init__(self) -> None:
         require(self.size in SIZES, f"model.size is {self.size!r}. Use one of {', '.join(SIZES)}.")
         require(self.ensemble >= 1, f"model.ensemble is {self.ensemble}. Give 1 or more.")
+        require(self.pretrained_rate > 0, f"model.pretrained_rate is {self.pretrained_rate}. Give more than 0.")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -86,3 +86,7 @@ def digest(paths: Iterable[Path]) -> list[str]:
         with open(path, "rb") as file:
             digests.append(hashlib.file_digest(file, "sha256").hexdigest())
     return digests
+
+
+def digest_of(parts: Iterable[bytes | memoryview]) -> str:
+    return hashlib.sha256(b"".join(hashlib.sha256(part).digest() for part in parts)).hexdigest()

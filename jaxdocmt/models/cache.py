@@ -23,6 +23,7 @@ class Lineage(NamedTuple):
     steps_B: Array
     ancestors_BKN: Array
     sentences_BN: Array
+    positions_BN: Array
     sentence_BK: Array
     position_BK: Array
 
@@ -32,6 +33,7 @@ class Lineage(NamedTuple):
             steps_B=jnp.zeros(rows, jnp.int32),
             ancestors_BKN=jnp.zeros((rows, hypotheses, length * hypotheses), bool),
             sentences_BN=jnp.zeros((rows, length * hypotheses), jnp.int32),
+            positions_BN=jnp.zeros((rows, length * hypotheses), jnp.int32),
             sentence_BK=jnp.zeros((rows, hypotheses), jnp.int32),
             position_BK=jnp.full((rows, hypotheses), -1, jnp.int32),
         )
@@ -42,13 +44,14 @@ class Lineage(NamedTuple):
         own_slot_BK = self.steps_B[:, None] * hypotheses + jnp.arange(hypotheses)
         inherited_BKN = jnp.take_along_axis(self.ancestors_BKN, parents_BK[..., None], axis=1, mode="clip")
         sentence_BK = jnp.take_along_axis(self.sentence_BK, parents_BK, axis=1) + opens_sentence_BK
-        position_BK = jnp.take_along_axis(self.position_BK, parents_BK, axis=1) + 1
+        position_BK = jnp.where(opens_sentence_BK, 0, jnp.take_along_axis(self.position_BK, parents_BK, axis=1) + 1)
         return Lineage(
             steps_B=self.steps_B + 1,
             ancestors_BKN=inherited_BKN | (jnp.arange(slots) == own_slot_BK[..., None]),
             sentences_BN=self.write(self.sentences_BN, sentence_BK, axis=1),
+            positions_BN=self.write(self.positions_BN, position_BK, axis=1),
             sentence_BK=sentence_BK,
-            position_BK=jnp.where(opens_sentence_BK, 0, position_BK),
+            position_BK=position_BK,
         )
 
     def write(self, slots: Array, entries: Array, axis: int) -> Array:

@@ -23,7 +23,11 @@ class TransformerDecoder:
     def cast(self, params: Params) -> Params:
         """Rounds the matrices once, so that each step reads half as much."""
         dtype = jnp.dtype(self.model.dtype)
-        return jax.tree.map(lambda array: np.asarray(array, dtype) if array.ndim > 1 else array, params)
+
+        def cast(path: tuple[Any, ...], array: np.ndarray) -> np.ndarray:
+            return np.asarray(array, dtype) if array.ndim > 1 and path[-1].key != "positions" else array
+
+        return jax.tree.map_with_path(cast, params)
 
     def start(self, params: Params, source_BS: Array, present_BS: Array, hypotheses: int, length: int) -> Any:
         return self.model.apply({"params": params}, source_BS, present_BS, hypotheses, length, method="start")
@@ -34,7 +38,7 @@ class TransformerDecoder:
     def score(self, params: Params, batch: Batch) -> Array:
         def score_block(block: tuple[Array, Array]) -> Array:
             states_BTD, targets_BT = block
-            logits_BTV = output_logits(states_BTD, params["target_embedding"], self.model.dtype)
+            logits_BTV = output_logits(states_BTD, params, self.model.dtype)
             chosen_BT = jnp.take_along_axis(logits_BTV, targets_BT[..., None], axis=-1)[..., 0]
             return chosen_BT - jax.nn.logsumexp(logits_BTV, axis=-1)
 

@@ -3,6 +3,7 @@
 Shapes: B rows, L length, Q queries, K keys, D width, H heads, E a head's width.
 """
 
+import functools
 import zlib
 from collections.abc import Callable
 from typing import NamedTuple
@@ -14,9 +15,16 @@ from jax import Array
 
 from jaxdocmt.models import kernels
 from jaxdocmt.models.places import HIDDEN, Places, precedes, sentence_bias
+from jaxdocmt.models.positions import relative_bias
 from jaxdocmt.models.settings import ModelSettings
 
 QUERY_BLOCK = 1024  # Longer inputs attend block by block, in memory that grows linearly.
+ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
+    "relu": nn.relu,
+    "silu": nn.silu,
+    "gelu": functools.partial(nn.gelu, approximate=False),
+    "gelu_tanh": nn.gelu,
+}
 
 
 class Memory(NamedTuple):
@@ -32,18 +40,23 @@ class View(NamedTuple):
     queries: Places
     keys: Places
     visible_BQK: Array | None = None  # Search gives this. Otherwise, a query sees its own example.
+    bias_by_distance: Array | None = None  # In a model with relative positions.
 
 
 class Dense(nn.Module):
     features: int
     dtype: str
+    biased: bool
 
     @nn.compact
     def __call__(self, x: Array) -> Array:
         kernel = self.param("kernel", nn.initializers.xavier_uniform(), (x.shape[-1], self.features))
-        bias = self.param("bias", nn.initializers.zeros, (self.features,))
-        product = kernels.matmul(x.reshape(-1, x.shape[-1]), kernel, self.dtype)
-        return product.reshape(*x.shape[:-1], self.features) + bias
+        product = kernels.matmul(x.reshape(-1, x.shape[-1]), kernel, self.dtype).reshape(*x.shape[:-1], self.features)
+        return product + self.param("bias", nn.initializers.zeros, (self.features,)) if self.biased else product
+
+
+def make_norm(settings: ModelSettings, name: str | None = None) -> nn.Module:
+    return (nn.RMSNorm if settings.rms_norm else nn.LayerNorm)(epsilon=settings.norm_epsilon, name=name)
 
 
 class Dropout(nn.Module):
@@ -62,8 +75,12 @@ class FeedForward(nn.Module):
 
     @nn.compact
     def __call__(self, x_BLD: Array) -> Array:
-        inner = nn.relu(Dense(self.settings.feed_forward, self.dtype, name="inner")(x_BLD))
-        return Dense(self.settings.width, self.dtype, name="output")(inner)
+        settings = self.settings
+        dense = functools.partial(Dense, dtype=self.dtype, biased=settings.biases)
+        inner = ACTIVATIONS[settings.activation](dense(settings.feed_forward, name="inner")(x_BLD))
+        if settings.gated:
+            inner *= dense(settings.feed_forward, name="linear")(x_BLD)
+        return dense(settings.width, name="output")(inner)
 
 
 class Attention(nn.Module):
@@ -72,10 +89,12 @@ class Attention(nn.Module):
     causal: bool = False
 
     def setup(self) -> None:
-        self.query = Dense(self.settings.width, self.dtype)
-        self.key = Dense(self.settings.width, self.dtype)
-        self.value = Dense(self.settings.width, self.dtype)
-        self.output = Dense(self.settings.width, self.dtype)
+        settings = self.settings
+        inner = settings.heads * settings.head_width or settings.width
+        self.query = Dense(inner, self.dtype, settings.biases)
+        self.key = Dense(inner, self.dtype, settings.biases)
+        self.value = Dense(inner, self.dtype, settings.biases)
+        self.output = Dense(settings.width, self.dtype, settings.biases)
 
     def remember(self, x_BKD: Array) -> Memory:
         return Memory(self._split(self.key(x_BKD)).swapaxes(2, 3), self._split(self.value(x_BKD)))
@@ -85,7 +104,7 @@ class Attention(nn.Module):
         queries_BHQE *= queries_BHQE.shape[-1] ** -0.5
         length = x_BQD.shape[1]
         attend = self._attend_in_blocks if length > QUERY_BLOCK and length % QUERY_BLOCK == 0 else self._attend
-        return self.output(attend(queries_BHQE, memory, view).swapaxes(1, 2).reshape(x_BQD.shape))
+        return self.output(attend(queries_BHQE, memory, view).swapaxes(1, 2).reshape(*x_BQD.shape[:2], -1))
 
     @nn.nowrap
     def _split(self, x_BLD: Array) -> Array:
@@ -101,6 +120,8 @@ class Attention(nn.Module):
         logits_BHQK = kernels.matmul(queries_BHQE, memory.keys_BHEK, self.dtype)
         if self.settings.sentence_aware:
             logits_BHQK += sentence_bias(view.queries.sentence, view.keys.sentence, self.settings.heads)
+        if view.bias_by_distance is not None:
+            logits_BHQK += relative_bias(view.bias_by_distance, view.queries.position, view.keys.position)
         weights_BHQK = jax.nn.softmax(jnp.where(visible_BQK[:, None], logits_BHQK, HIDDEN))
         return kernels.matmul(weights_BHQK, memory.values_BHKE, self.dtype)
 
@@ -109,7 +130,7 @@ class Attention(nn.Module):
         def attend(start: Array) -> Array:
             places = Places(*(jax.lax.dynamic_slice_in_dim(x, start, QUERY_BLOCK, axis=1) for x in view.queries))
             block = jax.lax.dynamic_slice_in_dim(queries_BHQE, start, QUERY_BLOCK, axis=2)
-            return self._attend(block, memory, View(places, view.keys))
+            return self._attend(block, memory, view._replace(queries=places))
 
         blocks = jax.lax.map(attend, jnp.arange(0, queries_BHQE.shape[2], QUERY_BLOCK))
         return jnp.moveaxis(blocks, 0, 2).reshape(queries_BHQE.shape)
@@ -122,7 +143,7 @@ class Residual(nn.Module):
 
     @nn.compact
     def __call__(self, x_BLD: Array, sublayer: Callable[[Array], Array], seeds_B: Array | None) -> Array:
-        norm = nn.LayerNorm(name="norm")
+        norm = make_norm(self.settings, "norm")
         drop = Dropout(self.settings.dropout)
         if self.settings.pre_norm:
             return x_BLD + drop(sublayer(norm(x_BLD)), seeds_B)

@@ -5,11 +5,14 @@ the start of each sentence, and its attention is biased towards nearby sentences
 and changes nothing for a lone sentence, so a sentence model reads documents from its first update on.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
+
+from jaxdocmt.data.batches import Branches
 
 HIDDEN = -1e9  # Finite, so that a row of padding attends to something and stays a number.
 
@@ -20,6 +23,8 @@ class Places(NamedTuple):
     example: Array  # Which of the examples packed into a row, from 1. 0 is padding.
     sentence: Array  # Within the example. Always 0 in a plain model.
     position: Array  # Within the sentence.
+    column: Any = None
+    reach: Any = None  # A decoder's token is seen from its own column up to this one.
 
 
 def shift_right(x_BL: Array, first: int) -> Array:
@@ -38,13 +43,40 @@ def locate(tokens_BL: Array, examples_BL: Array, separator_id: int | None) -> Pl
         example=examples_BL,
         sentence=count_BL - lax.cummax(count_BL * opens_example, axis=1),
         position=index_BL - lax.cummax(index_BL * opens_sentence, axis=1),
+        column=index_BL,
+        reach=jnp.full_like(index_BL, tokens_BL.shape[1]),
     )
+
+
+def locate_in_trees(previous_BL: Array, examples_BL: Array, branches: Branches, separator_id: int | None) -> Places:
+    """Gives each token the place that it has in its own branch. `previous_BL` is its parent's token."""
+    follows_BL = branches.parents_BT >= 0
+    opens_sentence_BL = follows_BL & (separator_id is not None and previous_BL == separator_id)
+    depth_BL = _fold_from_root(jnp.add, follows_BL.astype(jnp.int32), branches.parents_BT)
+    return Places(
+        example=examples_BL,
+        sentence=_fold_from_root(jnp.add, opens_sentence_BL.astype(jnp.int32), branches.parents_BT),
+        position=depth_BL - _fold_from_root(jnp.maximum, depth_BL * opens_sentence_BL, branches.parents_BT),
+        column=lax.broadcasted_iota(jnp.int32, examples_BL.shape, 1),
+        reach=branches.reach_BT,
+    )
+
+
+def _fold_from_root(combine: Callable[[Array, Array], Array], values_BL: Array, parents_BL: Array) -> Array:
+    """Each round doubles the length of the path that a value covers."""
+
+    def double(_: int, state: tuple[Array, Array]) -> tuple[Array, Array]:
+        values, ancestors = state
+        above, further = (jnp.take_along_axis(x, ancestors, axis=1, mode="clip") for x in state)
+        return jnp.where(ancestors < 0, values, combine(values, above)), jnp.where(ancestors < 0, -1, further)
+
+    return lax.fori_loop(0, values_BL.shape[1].bit_length(), double, (values_BL, jnp.asarray(parents_BL)))[0]
 
 
 def precedes(queries: Places, keys: Places) -> Array:
     """[B, Q, K]: whether the key is the query or comes before it."""
-    ahead_BQK = queries.sentence[:, :, None] - keys.sentence[:, None, :]
-    return (ahead_BQK > 0) | (ahead_BQK == 0) & (queries.position[:, :, None] >= keys.position[:, None, :])
+    column_BQ1 = queries.column[:, :, None]
+    return (keys.column[:, None, :] <= column_BQ1) & (column_BQ1 < keys.reach[:, None, :])
 
 
 def sentence_bias(query_sentences_BQ: Array, key_sentences_BK: Array, heads: int) -> Array:
@@ -54,9 +86,3 @@ def sentence_bias(query_sentences_BQ: Array, key_sentences_BK: Array, heads: int
     distance_BQK = jnp.where(ahead_BQK >= 0, ahead_BQK, 1 - ahead_BQK)
     slopes_H = jnp.asarray(np.geomspace(8, 1, heads), jnp.float32)
     return -slopes_H[:, None, None] * jnp.log2(1.0 + distance_BQK)[:, None]
-
-
-def sinusoids(positions: Array, width: int) -> Array:
-    """Sines, then cosines. Computed, not looked up, so that no input is too long."""
-    angles = positions[..., None] * (10_000 ** -np.linspace(0, 1, width // 2, endpoint=False, dtype=np.float32))
-    return jnp.concatenate([jnp.sin(angles), jnp.cos(angles)], axis=-1)

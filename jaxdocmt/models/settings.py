@@ -1,10 +1,11 @@
 """What a Transformer looks like."""
 
 import dataclasses
+from typing import Any
 
 from jaxdocmt.errors import require
 
-SIZES = {
+SIZES: dict[str, dict[str, Any]] = {
     "tiny": {"width": 64, "heads": 4, "feed_forward": 256, "encoder_layers": 2, "decoder_layers": 2},
     "small": {"width": 256, "heads": 4, "feed_forward": 512, "encoder_layers": 3, "decoder_layers": 3},
     "medium": {"width": 512, "heads": 4, "feed_forward": 1024, "encoder_layers": 6, "decoder_layers": 6},
@@ -20,16 +21,30 @@ class ModelSettings:
     width: int
     heads: int
     feed_forward: int
-    encoder_layers: int
+    encoder_layers: int  # 0 makes a language model.
     decoder_layers: int
     source_vocabulary: int
     target_vocabulary: int
     start_id: int
-    separator_id: int
-    shared_embeddings: bool = True  # Source and target. The output layer is always the target's table.
+    separator_id: int | None  # A pretrained sentence model has none.
+    shared_embeddings: bool = True  # Source and target.
     pre_norm: bool = True
     sentence_aware: bool = False  # See `places.py`.
     dropout: float = 0.1
+
+    # The ways in which pretrained families differ from the models trained here.
+    head_width: int = 0  # 0 divides the width among the heads.
+    activation: str = "relu"
+    gated: bool = False
+    biases: bool = True
+    rms_norm: bool = False
+    norm_epsilon: float = 1e-6
+    positions: str = "sinusoids"  # Or fairseq (its own sinusoids), learned, or relative.
+    position_rows: int = 0  # In the table of learned or relative positions.
+    max_distance: int = 0  # Relative positions further apart than this are alike.
+    scale_embeddings: bool = True
+    tied_output: bool = True  # The output layer is the target's embedding table.
+    output_bias: bool = False
 
     def __post_init__(self) -> None:
         require(0 <= self.dropout < 1, f"model.dropout is {self.dropout}. Give a rate from 0 to below 1.")

@@ -1,4 +1,4 @@
-"""The encoder-decoder.
+"""The encoder-decoder. Without encoder layers it is a language model, which ignores its source.
 
 Shapes: B rows, S source length, T target length, K hypotheses, D width, V vocabulary.
 """
@@ -14,8 +14,9 @@ from jax import Array
 from jaxdocmt.data.batches import Batch
 from jaxdocmt.models import kernels
 from jaxdocmt.models.cache import Cache, Lineage
-from jaxdocmt.models.layers import Block, Dropout, Memory, View
-from jaxdocmt.models.places import Places, locate, shift_right, sinusoids
+from jaxdocmt.models.layers import Block, Dropout, Memory, View, make_norm
+from jaxdocmt.models.places import Places, locate, locate_in_trees, shift_right
+from jaxdocmt.models.positions import distance_buckets, sinusoids
 from jaxdocmt.models.settings import ModelSettings
 
 Params = dict[str, Any]
@@ -31,14 +32,30 @@ class Stack(nn.Module):
     causal: bool
 
     def setup(self) -> None:
+        settings = self.settings
         block = nn.remat(Block) if self.remat else Block
-        self.layers = [block(self.settings, self.dtype, self.causal) for _ in range(self.depth)]
-        self.drop = Dropout(self.settings.dropout)
-        self.norm = nn.LayerNorm()
+        self.layers = [block(settings, self.dtype, self.causal) for _ in range(self.depth)]
+        self.drop = Dropout(settings.dropout)
+        self.norm = make_norm(settings)
+        if settings.position_rows:
+            shape = (settings.position_rows, settings.heads if settings.positions == "relative" else settings.width)
+            self.positions = self.param("positions", nn.initializers.normal(0.02), shape)
 
     def enter(self, embedded_BLD: Array, places: Places, seeds_B: Array | None = None) -> Array:
-        width = self.settings.width
-        return self.drop(embedded_BLD * width**0.5 + sinusoids(places.position, width), seeds_B)
+        width, kind = self.settings.width, self.settings.positions
+        x_BLD = embedded_BLD * width**0.5 if self.settings.scale_embeddings else embedded_BLD
+        if kind == "learned":
+            x_BLD += _look_up(self.positions, places.position)
+        elif kind != "relative":
+            x_BLD += sinusoids(places.position, width, fairseq=kind == "fairseq")
+        return self.drop(x_BLD, seeds_B)
+
+    def view(self, queries: Places, keys: Places, visible_BQK: Array | None = None) -> View:
+        """For self-attention."""
+        if self.settings.positions != "relative":
+            return View(queries, keys, visible_BQK)
+        buckets = distance_buckets(self.settings.position_rows, self.settings.max_distance, self.causal)
+        return View(queries, keys, visible_BQK, _look_up(self.positions, buckets).T)
 
     def leave(self, x_BLD: Array) -> Array:
         return self.norm(x_BLD) if self.settings.pre_norm else x_BLD
@@ -58,18 +75,24 @@ class Transformer(nn.Module):
             if settings.shared_embeddings
             else self.param("source_embedding", normal, (settings.source_vocabulary, settings.width))
         )
+        if not settings.tied_output:
+            self.param("output_embedding", normal, (settings.target_vocabulary, settings.width))
+        if settings.output_bias:
+            self.param("output_bias", nn.initializers.zeros, (settings.target_vocabulary,))
         self.encoder = Stack(settings, self.dtype, self.remat, settings.encoder_layers, causal=False)
         self.decoder = Stack(settings, self.dtype, self.remat, settings.decoder_layers, causal=True)
 
     def __call__(self, batch: Batch, seeds_B: Array | None = None) -> Array:
         """[B, T, D]: the state from which each target token is predicted. Seeds turn dropout on."""
-        memories, source_places = self._encode(batch.source_BS, batch.source_examples_BS, seeds_B)
-        places = self._locate(batch.target_BT, batch.target_examples_BT)
-        opens_example = (places.sentence == 0) & (places.position == 0)
-        inputs_BT = jnp.where(opens_example, self.settings.start_id, shift_right(jnp.asarray(batch.target_BT), 0))
+        inputs_BT, places = self._decoder_inputs(batch)
+        sources: list[Any] = [None] * self.settings.decoder_layers
+        if self.settings.encoder_layers:
+            memories, source_places = self._encode(batch.source_BS, batch.source_examples_BS, seeds_B)
+            sources = [(memory, View(places, source_places)) for memory in memories]
         x_BTD = self.decoder.enter(_look_up(self.target_table, inputs_BT), places, seeds_B)
-        for layer, memory in zip(self.decoder.layers, memories, strict=True):
-            x_BTD = layer(x_BTD, View(places, places), (memory, View(places, source_places)), seeds_B)
+        view = self.decoder.view(places, places)
+        for layer, source in zip(self.decoder.layers, sources, strict=True):
+            x_BTD = layer(x_BTD, view, source, seeds_B)
         return self.decoder.leave(x_BTD)
 
     def start(self, source_BS: Array, present_BS: Array, hypotheses: int, length: int) -> Cache:
@@ -85,10 +108,11 @@ class Transformer(nn.Module):
 
     def step(self, cache: Cache, last_BK: Array, parents_BK: Array) -> tuple[Array, Cache]:
         """[B, K, V]: the log-probabilities of the token that follows each hypothesis."""
-        opens_sentence_BK = (last_BK == self.settings.separator_id) & self.settings.sentence_aware
+        opens_sentence_BK = last_BK == (-1 if self._separator is None else self._separator)
         lineage = cache.lineage.extend(parents_BK, opens_sentence_BK)
         places = Places(jnp.ones_like(last_BK), lineage.sentence_BK, lineage.position_BK)
-        view = View(places, places._replace(sentence=lineage.sentences_BN), lineage.ancestors_BKN)
+        slots = places._replace(sentence=lineage.sentences_BN, position=lineage.positions_BN)
+        view = self.decoder.view(places, slots, lineage.ancestors_BKN)
         past = list(cache.past)
 
         def with_past(index: int, new: Memory) -> Memory:
@@ -102,28 +126,48 @@ class Transformer(nn.Module):
         for index, layer in enumerate(self.decoder.layers):
             source = (cache.source[index], View(places, cache.source_places))
             x_BKD = layer(x_BKD, view, source, with_past=functools.partial(with_past, index))
-        logits_BKV = output_logits(self.decoder.leave(x_BKD), self.target_table, self.dtype)
+        logits_BKV = output_logits(self.decoder.leave(x_BKD), self.variables["params"], self.dtype)
         return jax.nn.log_softmax(logits_BKV), cache._replace(past=tuple(past), lineage=lineage)
 
     def _encode(self, source_BS: Any, examples_BS: Any, seeds_B: Array | None) -> tuple[tuple[Memory, ...], Places]:
         """Returns the keys and values that each decoder layer reads."""
-        places = self._locate(source_BS, examples_BS)
+        places = locate(source_BS, examples_BS, self._separator)
         x_BSD = self.encoder.enter(_look_up(self.source_table, source_BS), places, seeds_B)
+        view = self.encoder.view(places, places)
         for layer in self.encoder.layers:
-            x_BSD = layer(x_BSD, View(places, places), None, seeds_B)
+            x_BSD = layer(x_BSD, view, None, seeds_B)
         x_BSD = self.encoder.leave(x_BSD)
         return tuple(layer.cross_attention.remember(x_BSD) for layer in self.decoder.layers), places
 
-    def _locate(self, tokens_BL: Any, examples_BL: Any) -> Places:
-        return locate(tokens_BL, examples_BL, self.settings.separator_id if self.settings.sentence_aware else None)
+    def _decoder_inputs(self, batch: Batch) -> tuple[Array, Places]:
+        """The token before each target token, and the place at which the decoder reads it."""
+        if batch.branches is None:
+            previous_BT = shift_right(jnp.asarray(batch.target_BT), 0)
+            places = locate(batch.target_BT, batch.target_examples_BT, self._separator)
+        else:
+            previous_BT = jnp.take_along_axis(batch.target_BT, batch.branches.parents_BT, axis=1, mode="clip")
+            places = locate_in_trees(previous_BT, batch.target_examples_BT, batch.branches, self._separator)
+        opens_example_BT = (places.sentence == 0) & (places.position == 0)
+        return jnp.where(opens_example_BT, self.settings.start_id, previous_BT), places
+
+    @property
+    def _separator(self) -> int | None:
+        """The token after which positions begin again."""
+        return self.settings.separator_id if self.settings.sentence_aware else None
 
 
-def _look_up(table_VD: Array, tokens: Array) -> Array:
+def _look_up(table_VD: Array, tokens: Any) -> Array:
     return jnp.take(table_VD, tokens, axis=0, mode="clip").astype(jnp.float32)
 
 
-def output_logits(states: Array, table_VD: Array, dtype: str) -> Array:
-    logits_NV = kernels.matmul(states.reshape(-1, states.shape[-1]), table_VD.T, dtype)
+def output_table(params: Any) -> Array:
+    return params.get("output_embedding", params["target_embedding"])
+
+
+def output_logits(states: Array, params: Any, dtype: str) -> Array:
+    logits_NV = kernels.matmul(states.reshape(-1, states.shape[-1]), output_table(params).T, dtype)
+    if "output_bias" in params:
+        logits_NV += params["output_bias"]
     return logits_NV.reshape(*states.shape[:-1], -1)
 
 

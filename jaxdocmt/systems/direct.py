@@ -12,7 +12,8 @@ from jaxdocmt.systems.engine import Engine, Request
 from jaxdocmt.systems.flow import Alternative, Line, Sentence, Span, flow, lengths_of
 from jaxdocmt.systems.settings import MAX_BEAM_SIZE, DirectSettings
 from jaxdocmt.systems.system import Blocks, Documents, System
-from jaxdocmt.systems.troubles import CUT_SHORT, report_troubles
+from jaxdocmt.systems.troubles import CUT_SHORT, NOT_CARRIED, NOT_READ, NOT_WRITTEN, report_troubles
+from jaxdocmt.text.carrying import Carried, carry
 from jaxdocmt.text.documents import Row
 from jaxdocmt.text.lines import clean
 from jaxdocmt.text.sentences import has_letters, join_sentences, split_sentences, split_to_fit
@@ -70,11 +71,15 @@ class DirectSystem(System):
         scheme, context = self.settings.context, self.settings.search.context_sentences
         return report_troubles(flow(blocks, scheme, context, to_sentences, process))
 
-    def _pair(self, source: str, target: str | None) -> Sentence:
+    def _pair(self, source: str, target: str) -> Sentence:
         source = clean(source)
-        sentence = Sentence(source, self.source_vocabulary.encode(source))
-        if target is not None:
-            self._set_target(sentence, target)
+        sentence = Sentence(source, self.source_vocabulary.encode(source), Carried(source))
+        self._set_target(sentence, target)
+        if (
+            self.source_vocabulary.unknown in sentence.source_ids
+            or self.target_vocabulary.unknown in sentence.target_ids
+        ):
+            sentence.troubles.add(NOT_READ)
         return sentence
 
     def _set_target(self, sentence: Sentence, text: str) -> None:
@@ -83,11 +88,27 @@ class DirectSystem(System):
 
     def _to_translate(self, text: str) -> Sentence:
         """Text without letters is its own translation. It keeps its place in the window, as in training."""
-        return self._pair(text, None if has_letters(text) else text)
+        source = clean(text)
+        carried = carry(source, self.source_vocabulary)
+        sentence = Sentence(source, self.source_vocabulary.encode(carried.text), carried)
+        if not has_letters(carried.text):
+            self._set_target(sentence, source)
+        return sentence
+
+    def _text(self, sentence: Sentence, written: list[int]) -> str:
+        """The translation of the sentence that search's tokens stand for."""
+        text, whole = sentence.carried.restore(self.target_vocabulary.decode(written).strip())
+        if not whole:
+            sentence.troubles.add(NOT_CARRIED)
+        if self.target_vocabulary.unknown in written:
+            sentence.troubles.add(NOT_WRITTEN)
+        if len(written) == self._engine.limit(sentence.source_ids):
+            sentence.troubles.add(CUT_SHORT)
+        return clean(text)
 
     def _pieces(self, row: Row) -> list[Sentence]:
         def fits(text: str) -> bool:
-            return len(self.source_vocabulary.encode(text)) < self.settings.max_sentence_tokens
+            return len(self._to_translate(text).source_ids) < self.settings.max_sentence_tokens
 
         line = clean(row.texts[0])
         sentences = split_sentences(line, self.settings.source_lang) if self.settings.search.split_sentences else [line]
@@ -109,12 +130,7 @@ class DirectSystem(System):
         for span, (best, *_) in zip(spans, self._engine.search(requests), strict=True):
             for sentence, ids in zip(span.new, best, strict=True):
                 if sentence.target is None:
-                    self._set_target(sentence, self.target_vocabulary.decode(ids))
-                    self._check_length(sentence, ids)
-
-    def _check_length(self, sentence: Sentence, written: list[int]) -> None:
-        if len(written) == self._engine.limit(sentence.source_ids):
-            sentence.troubles.add(CUT_SHORT)
+                    self._set_target(sentence, self._text(sentence, ids))
 
     def _score(self, spans: list[Span]) -> None:
         scores = self._engine.score([(_sources(span), _targets(span.sentences)) for span in spans])
@@ -130,14 +146,13 @@ class DirectSystem(System):
             candidates, windows = [], []
             for span, request, found in zip(reaching, requests, self._engine.search(requests, count), strict=True):
                 sentence = span.new[place]
-                texts = [clean(self.target_vocabulary.decode(ids)) for (ids,) in found]
-                texts = [sentence.target] if sentence.target else list(dict.fromkeys(texts))[:count]
-                if sentence.target is None:
-                    self._check_length(sentence, max((ids for (ids,) in found[:count]), key=len))
+                texts = [sentence.target] if sentence.target else [self._text(sentence, ids) for (ids,) in found]
+                texts = list(dict.fromkeys(texts))[:count]
                 self._set_target(sentence, texts[0])
                 candidates += [(sentence, text) for text in texts]
-                # Search may spell a text in other subwords than the vocabulary does. The score is the text's.
-                windows += [(request.sources, [*request.known, self.target_vocabulary.encode(text)]) for text in texts]
+                # The score is the text's, as `score` gives it: without stand-ins, and in the vocabulary's own spelling.
+                sources = [self.source_vocabulary.encode(each.source) for each in span.sentences]
+                windows += [(sources, [*request.known, self.target_vocabulary.encode(text)]) for text in texts]
             for (sentence, text), scores in zip(candidates, self._engine.score(windows), strict=True):
                 sentence.alternatives.append(Alternative(text, scores[-1]))
 

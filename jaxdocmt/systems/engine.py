@@ -3,21 +3,21 @@
 import math
 import zlib
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from jaxdocmt.data.context import join, split
 from jaxdocmt.decoding import search
 from jaxdocmt.decoding.decoder import Ensemble
 from jaxdocmt.decoding.pool import Method, Task, run_searches
 from jaxdocmt.decoding.rules import Alphabet
 from jaxdocmt.decoding.scoring import score_pairs
 from jaxdocmt.decoding.workers import make_workers
+from jaxdocmt.errors import require
 from jaxdocmt.models.inference import TransformerDecoder
 from jaxdocmt.models.transformer import Params, Transformer
 from jaxdocmt.systems.settings import DirectSettings
-from jaxdocmt.text.vocabulary import EOS, SEPARATOR, Vocabulary
+from jaxdocmt.text.vocabulary import Vocabulary
 
 Sentences = Sequence[Sequence[int]]
 
@@ -33,13 +33,17 @@ class Request(NamedTuple):
 class Engine:
     def __init__(self, settings: DirectSettings, members: Sequence[Params], vocabulary: Vocabulary, dtype: str) -> None:
         member = TransformerDecoder(Transformer(settings.model, dtype))
-        self._settings = settings
+        self._settings, self._source, self._target = settings, settings.source_frame, settings.target_frame
         self._decoder = Ensemble(member)
         self._workers = make_workers([member.cast(params) for params in members])
-        ids_V = np.arange(len(vocabulary))
-        words_V = ~np.isin(ids_V, [*vocabulary.unwritable, EOS, SEPARATOR])
-        alphabet: Any = (words_V, words_V & np.isin(ids_V, vocabulary.visible), settings.model.start_id, SEPARATOR)
-        self._alphabet = Alphabet(*alphabet)
+        ids_V = np.arange(settings.model.target_vocabulary)
+        words_V = np.isin(ids_V, vocabulary.writable)
+        self._alphabet = Alphabet(
+            words_V=words_V,
+            visible_V=words_V & np.isin(ids_V, vocabulary.visible),
+            start=settings.model.start_id,
+            separator=self._target.closer(last=False),
+        )
 
     def limit(self, source: Sequence[int]) -> int:
         """The most subwords in a sentence's translation. It stops a model that repeats itself."""
@@ -53,7 +57,7 @@ class Engine:
         else:
             method = Method(search.beam_step, max(keep, settings.beam_size), settings.length_penalty)
         found = run_searches(self._decoder, self._workers, self._alphabet, list(map(self._task, requests)), method)
-        return [[split(hypothesis.tokens) for hypothesis in hypotheses] for hypotheses in found]
+        return [[self._target.split(hypothesis.tokens) for hypothesis in hypotheses] for hypotheses in found]
 
     def score(self, windows: Sequence[tuple[Sentences, Sentences]]) -> list[list[float]]:
         """The log-probability of each target sentence, with the token that closes it.
@@ -61,24 +65,34 @@ class Engine:
         The targets may stop short of the sources.
         """
         pairs = [
-            (tuple(join(sources)), tuple(join(targets, EOS if len(targets) == len(sources) else SEPARATOR)))
+            (tuple(self._source.join(sources)), tuple(self._target.join(targets, ends=len(targets) == len(sources))))
             for sources, targets in windows
         ]
+        self._check_positions(max((len(side) for pair in pairs for side in pair), default=0))
+        opening = len(self._target.opening)
         return [
-            np.add.reduceat(scores, np.cumsum([0, *(len(ids) + 1 for ids in targets[:-1])]), dtype=float).tolist()
+            np.add.reduceat(scores, np.cumsum([opening, *(len(ids) + 1 for ids in targets[:-1])]), dtype=float).tolist()
             for (_, targets), scores in zip(windows, score_pairs(self._decoder, self._workers, pairs), strict=True)
         ]
+
+    def _check_positions(self, length: int) -> None:
+        model = self._settings.model
+        require(
+            model.positions != "learned" or length <= model.position_rows,
+            f"A text to score has {length:,} subwords, and this model reads at most {model.position_rows:,}. "
+            "Put its sentences on separate lines.",
+        )
 
     def _task(self, request: Request) -> Task:
         first = len(request.known)
         wanted = request.sources[first : first + request.wanted]
-        source = join(request.sources)
+        source = self._source.join(request.sources)
         return Task(
             source=source,
-            prefix=join(request.known, SEPARATOR),
+            prefix=self._target.join(request.known, ends=False),
             limits=[self.limit(sentence) for sentence in wanted],
-            closer=EOS if first + request.wanted == len(request.sources) else SEPARATOR,
-            likely_length=math.ceil(1.2 * self._settings.length_ratio * len(join(wanted))) + 4,
+            closer=self._target.closer(last=first + request.wanted == len(request.sources)),
+            likely_length=math.ceil(1.2 * self._settings.length_ratio * sum(len(ids) + 1 for ids in wanted)) + 4,
             # From the text, not its place in the file, so that a sample does not depend on its neighbours.
             seed=zlib.crc32(repr((self._settings.search.seed, source)).encode()),
         )

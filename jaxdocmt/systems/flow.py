@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from jaxdocmt.data.context import ContextScheme
+from jaxdocmt.text.carrying import Carried
 from jaxdocmt.text.documents import Row, batched
 
 BLOCK_LINES = 1024
@@ -23,6 +24,7 @@ class Sentence:
 
     source: str
     source_ids: list[int]
+    carried: Carried  # What the model does not read, to be put back.
     target: str | None = None
     target_ids: list[int] = dataclasses.field(default_factory=list)
     score: float = 0.0

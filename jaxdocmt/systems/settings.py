@@ -3,6 +3,7 @@
 import dataclasses
 
 from jaxdocmt.data.context import ContextScheme
+from jaxdocmt.data.frames import OWN_FRAME, Frame
 from jaxdocmt.errors import require
 from jaxdocmt.models.settings import ModelSettings
 
@@ -32,6 +33,8 @@ class SearchSettings:
 class DirectSettings:
     source_lang: str
     target_lang: str
+    source_frame: Frame = OWN_FRAME
+    target_frame: Frame = OWN_FRAME
     model: ModelSettings
     context: ContextScheme
     search: SearchSettings

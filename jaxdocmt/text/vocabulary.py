@@ -1,5 +1,6 @@
-"""SentencePiece vocabularies that give any text back unchanged."""
+"""What a vocabulary does, and the SentencePiece ones trained here, which give any text back unchanged."""
 
+import abc
 import dataclasses
 import functools
 import io
@@ -14,7 +15,8 @@ from jaxdocmt.text.lines import MAX_LINE_BYTES
 
 PAD, UNKNOWN, EOS, SEPARATOR = range(4)
 _RESERVED = 4 + 256  # The control symbols, and a piece for each byte.
-_SPACE_MARK = "▁"  # SentencePiece's stand-in for a space.
+SPACE_MARK = "▁"  # SentencePiece's stand-in for a space.
+_PART_OF_A_CHARACTER = "\N{REPLACEMENT CHARACTER}"  # What a lone byte decodes to.
 _SAMPLE_CHARACTERS = 200_000_000  # Enough to learn from, and it bounds the trainer's memory.
 # Bytes that begin no white space in UTF-8: printable ASCII, and the first bytes of most longer characters.
 _VISIBLE_BYTES = {*range(0x21, 0x7F), *range(0xC3, 0xE1), *range(0xE4, 0xF5)}
@@ -33,11 +35,45 @@ class VocabularySettings:
         require(self.size >= 300, f"vocabulary.size is {self.size}. Give 300 or more: 260 pieces are reserved.")
 
 
-class Vocabulary:
+class Vocabulary(abc.ABC):
     """Text to ids and back. No text encodes to a control symbol."""
 
+    files: dict[str, bytes]  # By suffix.
+    unknown: int | None = None  # For characters that it lacks.
+
+    @abc.abstractmethod
+    def __len__(self) -> int: ...
+
+    @abc.abstractmethod
+    def encode(self, text: str) -> list[int]: ...
+
+    @abc.abstractmethod
+    def decode(self, ids: Sequence[int]) -> str: ...
+
+    @property
+    @abc.abstractmethod
+    def texts(self) -> dict[int, str]:
+        """What each id that is not a control symbol stands for."""
+
+    def lacks(self, text: str) -> bool:
+        return self.unknown is not None and self.unknown in self.encode(text)
+
+    @property
+    def writable(self) -> list[int]:
+        """Ids that a translation may hold. The others stand for no text, or could end the line."""
+        ids = [index for index, text in self.texts.items() if "\n" not in text and "\r" not in text]
+        # T5 writes its unknown token for the Ö of Österreich. Denied it, the model would say something else.
+        return ids if self.unknown is None else [self.unknown, *ids]
+
+    @property
+    def visible(self) -> list[int]:
+        """Ids that make a sentence more than white space, whatever stands around them."""
+        return [index for index, text in self.texts.items() if text.replace(_PART_OF_A_CHARACTER, "").strip()]
+
+
+class OwnVocabulary(Vocabulary):
     def __init__(self, serialized: bytes) -> None:
-        self.serialized = serialized
+        self.files = {"spm": serialized}
         self._pieces = sentencepiece.SentencePieceProcessor(model_proto=serialized)
 
     def __len__(self) -> int:
@@ -45,28 +81,25 @@ class Vocabulary:
 
     def encode(self, text: str) -> list[int]:
         # A typed space mark would come back as a space, so it is spelled in bytes.
-        first, *others = text.split(_SPACE_MARK)
+        first, *others = text.split(SPACE_MARK)
         ids: list[int] = self._pieces.encode(first)
         for other in others:
             # A line feed is never part of a piece, so it parts the text from the space that encoding puts first.
             led = self._pieces.encode(f"\n{other}")
-            ids += [*map(self._byte_id, _SPACE_MARK.encode()), *led[led.index(self._byte_id(ord("\n"))) + 1 :]]
+            ids += [*map(self._byte_id, SPACE_MARK.encode()), *led[led.index(self._byte_id(ord("\n"))) + 1 :]]
         return ids
 
     def decode(self, ids: Sequence[int]) -> str:
         return str(self._pieces.decode(list(ids)))
 
     @functools.cached_property
-    def unwritable(self) -> list[int]:
-        """Ids that a translation must not hold: they stand for no text, or could end the line."""
-        line_ends = [index for index in range(_RESERVED, len(self)) if {"\n", "\r"} & set(self.decode([index]))]
-        return [PAD, UNKNOWN, *(self._byte_id(byte) for byte in range(0x20) if byte != ord("\t")), *line_ends]
+    def texts(self) -> dict[int, str]:
+        control_bytes = {self._byte_id(byte) for byte in range(0x20) if byte != ord("\t")}
+        return {index: self.decode([index]) for index in range(SEPARATOR + 1, len(self)) if index not in control_bytes}
 
-    @functools.cached_property
+    @property
     def visible(self) -> list[int]:
-        """Ids that make a sentence more than white space, whatever stands around them."""
-        pieces = [index for index in range(_RESERVED, len(self)) if self.decode([index]).strip()]
-        return [*map(self._byte_id, sorted(_VISIBLE_BYTES)), *pieces]
+        return [*map(self._byte_id, sorted(_VISIBLE_BYTES)), *super().visible]
 
     def _byte_id(self, byte: int) -> int:
         return int(self._pieces.piece_to_id(f"<0x{byte:02X}>"))
@@ -94,7 +127,7 @@ def train_vocabulary(sentences: Iterable[str], settings: VocabularySettings) -> 
         num_threads=8,  # The result depends on it, so it must not depend on the machine.
         minloglevel=2,
     )
-    return Vocabulary(model.getvalue())
+    return OwnVocabulary(model.getvalue())
 
 
 def _sample(sentences: Iterable[str]) -> list[str]:

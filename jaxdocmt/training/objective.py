@@ -5,7 +5,7 @@ Shapes: B rows, T target length, D width, V vocabulary.
 
 import functools
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -13,7 +13,7 @@ from jax import Array, lax
 
 from jaxdocmt.data.batches import Batch
 from jaxdocmt.models.kernels import contract
-from jaxdocmt.models.transformer import Params, Transformer
+from jaxdocmt.models.transformer import Params, Transformer, output_table
 
 POSITIONS_A_CHUNK = 16
 
@@ -26,9 +26,13 @@ class _Chunk(NamedTuple):
 
 def summed_loss(model: Transformer, params: Params, batch: Batch, seeds_B: Array | None, smoothing: float) -> Array:
     """The loss of a batch, summed over its target tokens."""
-    states_BTD = model.apply({"params": params}, batch, seeds_B)
+    states_BTD: Any = model.apply({"params": params}, batch, seeds_B)
     weights_BT = (batch.target_examples_BT > 0).astype(jnp.float32)
-    return cross_entropy(states_BTD, params["target_embedding"], batch.target_BT, weights_BT, smoothing, model.dtype)
+    table_VD = output_table(params)
+    if "output_bias" in params:  # As one more column, which a state of ones picks out.
+        table_VD = jnp.concatenate([table_VD, params["output_bias"][:, None]], axis=1)
+        states_BTD = jnp.pad(states_BTD, ((0, 0), (0, 0), (0, 1)), constant_values=1)
+    return cross_entropy(states_BTD, table_VD, batch.target_BT, weights_BT, smoothing, model.dtype)
 
 
 @functools.partial(jax.custom_vjp, nondiff_argnums=(4, 5))

@@ -5,9 +5,10 @@ from collections import Counter
 import pytest
 
 from jaxdocmt.data import packing
-from jaxdocmt.data.context import ContextScheme, split
+from jaxdocmt.data.context import ContextScheme
 from jaxdocmt.data.corpus import find_split
-from jaxdocmt.data.examples import Examples, write_examples
+from jaxdocmt.data.examples import Encoder, Examples, write_examples
+from jaxdocmt.data.frames import OWN_FRAME
 from jaxdocmt.errors import UserError
 from tests.helpers import pairs, small_vocabulary
 
@@ -18,7 +19,7 @@ def encode(write, tmp_path):
         write("train.en", source), write("train.de", target), ids and write("train.docids", ids)
         found = find_split(tmp_path / "train", "en", "de")
         scheme = ContextScheme(**{"max_sentences": 3} | scheme)
-        statistics = write_examples(tmp_path, [found], [small_vocabulary()] * 2, scheme, pseudo_documents)
+        statistics = write_examples(tmp_path, [found], [Encoder(small_vocabulary())] * 2, scheme, pseudo_documents)
         return Examples.open(tmp_path), statistics
 
     return encode_files
@@ -28,12 +29,12 @@ def unpack(batches):
     """Counts each example, as its source and target sentences."""
 
     def sentences(tokens):
-        return tuple(map(small_vocabulary().decode, split(tokens.tolist())))
+        return tuple(map(small_vocabulary().decode, OWN_FRAME.split(tokens.tolist())))
 
     return Counter(
         (sentences(source[source_numbers == number]), sentences(target[target_numbers == number]))
         for batch in batches
-        for source, source_numbers, target, target_numbers in zip(*batch, strict=True)
+        for source, source_numbers, target, target_numbers in zip(*batch[:4], strict=True)
         for number in range(1, source_numbers.max() + 1)
     )
 
@@ -76,7 +77,7 @@ def test_an_epoch_has_every_pair_once_and_resumes_anywhere(encode, monkeypatch, 
     assert {batch.target_BT.size for batch, _ in run} == {256}
     for (_, cursor), (following, _) in itertools.pairwise(run):
         resumed, _ = next(packing.batches(examples, 256, 7, cursor))
-        assert all((left == right).all() for left, right in zip(resumed, following, strict=True))
+        assert all((left == right).all() for left, right in zip(resumed[:4], following[:4], strict=True))
 
 
 def test_suffixes_may_be_upper_case_and_gzipped(write, tmp_path):

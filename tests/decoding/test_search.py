@@ -4,7 +4,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from jaxdocmt.data.context import join
+from jaxdocmt.data.frames import OWN_FRAME
 from jaxdocmt.decoding import pool, search
 from jaxdocmt.decoding.decoder import Ensemble
 from jaxdocmt.decoding.pool import Method, Task, run_searches
@@ -37,7 +37,9 @@ def every_output(model, task):
         everything = (x for length in range(1, limit + 1) for x in itertools.product(WORDS, repeat=length))
         return [sentence for sentence in everything if set(sentence) != {SPACE}]
 
-    outputs = [join(document, task.closer) for document in itertools.product(*map(sentences, task.limits))]
+    outputs = [
+        OWN_FRAME.join(document, task.closer == EOS) for document in itertools.product(*map(sentences, task.limits))
+    ]
     scores = token_scores(model, task.source, [[*task.prefix, *output] for output in outputs])
     return {tuple(output): score[len(task.prefix) :].sum() for output, score in zip(outputs, scores, strict=True)}
 

@@ -136,7 +136,7 @@ def test_a_users_setup_file_is_read_and_its_mistakes_are_placed(cli, corpus, wri
         ("--config.data.path=nowhere", "not a folder"),
         ("--config.data.test=nowhere/set", "nowhere/set.en"),
         ("--config.data.suites=nowhere", "no contrastive suite"),
-        ("--config.model.pretrained=nowhere", "not a saved system"),
+        ("--config.model.pretrained=./nowhere", "not a saved system"),
         ("--config=configs/nothing.py", "configs/doc2doc.py"),
         ("--config=configs/sent.py:nothing", "cpu, demo"),
         ("--config=configs/setups/cpu.py", "names no system"),

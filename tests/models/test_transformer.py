@@ -13,7 +13,11 @@ from jaxdocmt.training.objective import summed_loss
 from tests.helpers import model_settings, random_params
 
 SOURCES, TARGETS = [[5, 6, 3, 7, 2], [8, 3, 9, 2]], [[6, 3, 5, 5, 2], [7, 7, 7, 3, 4, 2]]
-VARIANTS = [{}, {"sentence_aware": False, "pre_norm": False, "shared_embeddings": False}]
+VARIANTS = [
+    {},
+    {"sentence_aware": False, "pre_norm": False, "shared_embeddings": False},
+    {"sentence_aware": False, "positions": "relative", "position_rows": 8, "max_distance": 6, "head_width": 4},
+]
 
 
 def scorer(settings):

@@ -37,3 +37,9 @@ def test_a_newer_format_is_refused(copy):
 def test_the_folder_above_a_system_points_to_it(copy):
     with pytest.raises(jaxdocmt.UserError, match=r"Did you mean .*elsewhere"):
         jaxdocmt.load(copy.parent)
+
+
+def test_a_model_of_another_family_gets_the_list_of_families(write):
+    config = write("bert/config.json", '{"model_type": "bert"}')
+    with pytest.raises(jaxdocmt.UserError, match=r"type bert.*\n.*T5.*Marian.*NLLB.*GPT-2"):
+        jaxdocmt.load(config.parent)

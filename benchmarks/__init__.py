@@ -1,0 +1,1 @@
+"""Races jaxdocmt against its peers. docs/performance.md has the method and the results."""

@@ -1,0 +1,37 @@
+"""python -m benchmarks [RACE ...]"""
+
+import argparse
+import os
+from pathlib import Path
+
+from benchmarks import report
+from benchmarks.contest import run_race
+from benchmarks.races import RACES
+from benchmarks.work import Work
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Races jaxdocmt against the peers that are installed.")
+    add = parser.add_argument
+    add("races", nargs="*", metavar="RACE", help=f"default: all of {', '.join(RACES)}")
+    add("--data", type=Path, default=os.environ.get("JAXDOCMT_DATA"), help="default: $JAXDOCMT_DATA")
+    add("--workdir", type=Path, default=Path("runs/benchmarks"), help="for inputs and converted models")
+    add("--rounds", type=int, default=3)
+    add("--share", type=float, default=1.0, help="of each race's work, for a quick look")
+    add("--only", default="", metavar="NAME,...", help="the contestants whose names begin so")
+    options = parser.parse_args()
+    if not options.data:
+        parser.error("give --data: a folder with wmt-news-en-de/newstest2018 and multi30k-en-de/train")
+    if unknown := set(options.races) - set(RACES):
+        parser.error(f"there is no race {unknown.pop()}. Choose from {', '.join(RACES)}")
+
+    os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # This process must leave a GPU to the contestants.
+    work = Work(options.data, options.workdir.resolve(), options.share)
+    print(report.machine(), flush=True)
+    for name in options.races or RACES:
+        race = RACES[name](work)
+        print(report.table(race, run_race(race, options.rounds, tuple(options.only.split(",")))), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,176 @@
+"""Each race: its work, who runs in it, and what shows that they did the same work."""
+
+import dataclasses
+import importlib.util
+import os
+import statistics
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+import sacrebleu
+
+from benchmarks.contest import Contestant, Race
+from benchmarks.entrant import Job
+from benchmarks.work import Work
+from jaxdocmt.experiments import setups
+from jaxdocmt.models.kernels import fastest_dtype
+from jaxdocmt.models.settings import SIZES
+
+CORES = len(os.sched_getaffinity(0))
+ON_CPU = jax.default_backend() == "cpu"
+
+
+def sentences(work: Work) -> Race:
+    pairs = work.sentences(work.scaled(1000))
+    contestants = [_ours(), *_ctranslate2(work, 32), _transformers(32)]
+    contestants += [_ours("jaxdocmt, float32", dtype="float32")] if fastest_dtype() != "float32" else []
+    return _translation(work, f"Beam 4, {len(pairs):,} sentences", "sentences/s", pairs, contestants)
+
+
+def documents(work: Work) -> Race:
+    pairs = work.documents(work.scaled(64), subwords=200)
+    title = f"Beam 4, {len(pairs):,} documents of about 200 subwords"
+    return _translation(work, title, "documents/s", pairs, [_ours(), *_ctranslate2(work, 8)])
+
+
+def whole_command(work: Work) -> Race:
+    pairs = work.sentences(work.scaled(200))
+    ours = [_command("jaxdocmt, warm cache"), _command("jaxdocmt, cold cache", cold=True)]
+    title = f"The whole command, {len(pairs):,} sentences"
+    race = _translation(work, title, "sentences/s", pairs, [*ours, *_ctranslate2(work, 32), _transformers(32)])
+    return dataclasses.replace(race, job=race.job | {"warm_up": []}, whole_process=True)
+
+
+def long_input(work: Work) -> Race:
+    count = work.scaled(10_000)
+    lines = [source for source, _ in work.sentences(count)] * count
+    job = {"model": str(work.model), "lines": lines[:count]}
+    return Race(
+        title=f"The whole command, {count:,} lines",
+        unit="lines/s",
+        contestants=[_command("jaxdocmt, a file", cold=True), _command("jaxdocmt, a pipe", cold=True, pipe=True)],
+        job=job,
+        check_name="programs compiled",
+        check=lambda result: str(result["programs"]),
+        whole_process=True,
+    )
+
+
+def scoring(work: Work) -> Race:
+    lists = work.scaled(40)
+    pairs = work.nbest_pairs(lists, size=50)
+    job = {"model": str(work.model), "scoring": True, "lines": pairs, "warm_up": pairs[:8]}
+    return Race(
+        title=f"Scoring {lists:,} 50-best lists",
+        unit="pairs/s",
+        contestants=[_ours(warm_up=pairs), *_ctranslate2(work, 16)],
+        job=job,
+        trial=job | {"lines": pairs[: len(pairs) // 4]},
+        check_name="mean log p",
+        check=lambda result: f"{statistics.mean(result['outputs']):.3f}",
+    )
+
+
+def training(work: Work) -> Race:
+    config, corpus = setups.load("cpu"), work.training_corpus()
+    shape, vocabulary = SIZES[config.model.size], config.vocabulary.size
+    source_length, target_length = (
+        statistics.mean(len(line.split()) + 1 for line in (corpus / f"ids.{side}").read_text().splitlines())
+        for side in ("en", "de")
+    )
+    train = {key: config.train[key] for key in ("learning_rate", "warmup_steps", "label_smoothing", "clip_norm")}
+    job = {
+        "corpus": str(corpus),
+        "size": config.model.size,
+        "shape": shape,
+        "vocabulary": vocabulary,
+        "dropout": config.model.dropout,
+        "train": train | {"batch_tokens": config.train.batch_tokens * (1 if ON_CPU else 16)},
+        "target_length": target_length,
+        "warm_up_steps": 50,
+        "timed_steps": 50 * work.scaled(2),
+    }
+    flops = _flops_a_target_token(shape, vocabulary, source_length / target_length)
+
+    def share_of_peak(result: dict[str, Any]) -> str:
+        rate, peak = flops * result["count"] / result["seconds"], result.get("peak_flops")
+        return f"{rate / 1e9:,.0f}" + (f", {rate / peak:.0%} of a peak of {peak / 1e9:,.0f}" if peak else "")
+
+    module = "benchmarks.trainers"
+    return Race(
+        title=f"Training {shape['encoder_layers']}+{shape['decoder_layers']} layers of width {shape['width']}",
+        unit="target tokens/s",
+        contestants=[
+            Contestant("jaxdocmt", f"{module}.ours", "jaxdocmt"),
+            Contestant(f"PyTorch, {fastest_dtype()}", f"{module}.pytorch", "torch", {"dtype": fastest_dtype()}),
+            Contestant("Sockeye", f"{module}.toolkits", "sockeye", {"toolkit": "sockeye"}),
+            Contestant("JoeyNMT", f"{module}.toolkits", "joeynmt", {"toolkit": "joeynmt"}),
+        ],
+        job=job,
+        check_name="GFLOP/s",
+        check=share_of_peak,
+    )
+
+
+RACES: dict[str, Callable[[Work], Race]] = {
+    race.__name__: race for race in (sentences, documents, whole_command, scoring, training, long_input)
+}
+
+
+def _translation(
+    work: Work, title: str, unit: str, pairs: Sequence[tuple[str, ...]], contestants: Sequence[Contestant]
+) -> Race:
+    sources, references = zip(*pairs, strict=True)
+    of_every_length = sorted(sources, key=len)[:: -min(len(sources) // 4 + 1, 64)]  # So that every shape is compiled.
+    job = {"model": str(work.model), "scoring": False, "lines": sources, "warm_up": of_every_length}
+    return Race(
+        title=title,
+        unit=unit,
+        contestants=contestants,
+        job=job,
+        trial=job | {"lines": sources[:128] if len(sources) > 128 else sources[:16], "warm_up": []},
+        check_name="BLEU",
+        check=lambda result: f"{sacrebleu.corpus_bleu(result['outputs'], [references]).score:.2f}",
+    )
+
+
+def _ours(name: str = "jaxdocmt", **options: Any) -> Contestant:
+    return Contestant(name, "benchmarks.translators.ours", "jaxdocmt", options)
+
+
+def _command(name: str, **options: Any) -> Contestant:
+    return Contestant(name, "benchmarks.translators.command", "jaxdocmt", options)
+
+
+def _ctranslate2(work: Work, batch: int) -> list[Contestant]:
+    converted = str(work.converted_model()) if importlib.util.find_spec("ctranslate2") else ""
+    return [
+        Contestant(
+            f"CTranslate2, {dtype}",
+            "benchmarks.translators.ct2",
+            "ctranslate2",
+            {"converted": converted, "dtype": dtype},
+            _settings(batch),
+        )
+        for dtype in (("float32", "int8") if ON_CPU else ("float32", "bfloat16", "int8"))
+    ]
+
+
+def _transformers(batch: int) -> Contestant:
+    return Contestant("transformers", "benchmarks.translators.hugging_face", "transformers", {}, _settings(batch))
+
+
+def _settings(batch: int) -> list[Job]:
+    """A worker for each core, or one worker on all of them."""
+    if ON_CPU:
+        return [{"workers": workers, "threads": CORES // workers, "batch": batch} for workers in {1, CORES}]
+    return [{"workers": workers, "threads": 1, "batch": 8 * batch} for workers in (1, 2)]
+
+
+def _flops_a_target_token(shape: dict[str, int], vocabulary: int, sources_a_target: float) -> float:
+    """Six for each weight that a token passes, forwards and back. Attention, a small part, is left out."""
+    square, feed_forward = shape["width"] ** 2, 2 * shape["width"] * shape["feed_forward"]
+    source = shape["encoder_layers"] * (4 * square + feed_forward) + shape["decoder_layers"] * 2 * square
+    target = shape["decoder_layers"] * (6 * square + feed_forward) + vocabulary * shape["width"]
+    return 6 * (sources_a_target * source + target)

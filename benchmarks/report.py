@@ -1,0 +1,49 @@
+"""Results as Markdown."""
+
+import importlib.metadata
+import os
+import re
+import statistics
+from pathlib import Path
+
+import jax
+
+from benchmarks.contest import Race, Run
+from jaxdocmt.models.kernels import fastest_dtype
+
+PACKAGES = ("jax", "ctranslate2", "transformers", "torch", "sockeye", "joeynmt")
+
+
+def machine() -> str:
+    processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()) or ["a processor"]
+    installed = {package.name.lower(): package.version for package in importlib.metadata.distributions()}
+    return (
+        f"{len(os.sched_getaffinity(0))} cores of {processor[0]}; {jax.device_count()} x {jax.devices()[0].device_kind}"
+        f" in {fastest_dtype()}; {', '.join(f'{name} {installed[name]}' for name in PACKAGES if name in installed)}"
+    )
+
+
+def table(race: Race, runs: dict[str, list[Run]]) -> str:
+    heading = ["engine", race.unit, "range", "runs", "first is faster by", race.check_name, "peak MB", "setting"]
+    rows = [heading, ["---"] * len(heading)]
+    ranked = {name: sorted(own, key=lambda run: run.rate) for name, own in runs.items() if own}
+    medians = {name: statistics.median(run.rate for run in own) for name, own in ranked.items()}
+    for name, own in ranked.items():
+        rows.append(
+            [
+                name,
+                _figure(medians[name]),
+                f"{_figure(own[0].rate)}–{_figure(own[-1].rate)}",
+                str(len(own)),
+                f"{next(iter(medians.values())) / medians[name]:.2f}x",
+                race.check(own[len(own) // 2].result),
+                f"{max(run.result['peak_bytes'] for run in own) / 1e6:,.0f}",
+                ", ".join(f"{key} {value}" for key, value in own[0].setting.items()),
+            ]
+        )
+    absent = [f"\n{name} is not installed." for name, own in runs.items() if not own]
+    return "\n".join([f"\n### {race.title}\n", *(f"| {' | '.join(row)} |" for row in rows), *absent])
+
+
+def _figure(rate: float) -> str:
+    return f"{rate:,.0f}" if rate >= 100 else f"{rate:#.3g}"

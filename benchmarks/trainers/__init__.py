@@ -1,0 +1,1 @@
+"""Each engine trains the model of the `cpu` setup, and counts target tokens without padding."""

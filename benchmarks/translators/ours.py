@@ -1,0 +1,27 @@
+"""jaxdocmt through its Python interface, in a process set up as the command line sets it up."""
+
+from typing import Any
+
+import jaxdocmt
+from benchmarks.entrant import Job, enter, timed
+from jaxdocmt.models.runtime import prepare_process
+
+
+def run(job: Job) -> dict[str, Any]:
+    prepare_process()
+    system = jaxdocmt.load(
+        job["model"], source_lang="en", target_lang="de", beam_size=4, split_sentences=False, dtype=job.get("dtype")
+    )
+
+    def translate(lines: list[str]) -> list[str]:
+        return system.translate([lines])[0]
+
+    def score(pairs: list[list[str]]) -> list[float]:
+        sources, targets = zip(*pairs, strict=True)
+        return system.score([sources], [targets])[0]
+
+    return timed(job, score) if job["scoring"] else timed(job, translate)
+
+
+if __name__ == "__main__":
+    enter(run)

@@ -1,0 +1,105 @@
+"""The inputs of the races. Those that take time to make are kept in the workdir."""
+
+import dataclasses
+import functools
+import itertools
+import math
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from jaxdocmt.data.corpus import Split, find_split
+from jaxdocmt.experiments import setups
+from jaxdocmt.models.pretrained.hub import download
+from jaxdocmt.text.borrowed import JsonVocabulary
+from jaxdocmt.text.documents import Row, group
+from jaxdocmt.text.output import whole_folder
+from jaxdocmt.text.vocabulary import VocabularySettings, train_vocabulary
+
+MODEL = "google-t5/t5-small"
+
+
+@dataclasses.dataclass(frozen=True)
+class Work:
+    data: Path
+    workdir: Path
+    share: float
+
+    def scaled(self, count: int) -> int:
+        return math.ceil(count * self.share)
+
+    @functools.cached_property
+    def model(self) -> Path:
+        return download(MODEL)
+
+    @functools.cached_property
+    def news(self) -> list[Row]:
+        return list(self._split("wmt-news-en-de/newstest2018").pairs())
+
+    def sentences(self, count: int) -> list[tuple[str, ...]]:
+        return [row.texts for row in self.news[:count]]
+
+    def documents(self, count: int, subwords: int) -> list[tuple[str, ...]]:
+        """Neighbouring sentences of an article as one line, whose source is within a tenth of `subwords`."""
+        vocabulary = JsonVocabulary((self.model / "tokenizer.json").read_bytes())
+        documents = []
+        for article in group(self.news):
+            source = reference = ""
+            for row in article:
+                source, reference = f"{source} {row.texts[0]}".strip(), f"{reference} {row.texts[1]}".strip()
+                if (length := len(vocabulary.encode(source))) >= 0.9 * subwords:
+                    documents += [(source, reference)] if length <= 1.1 * subwords else []
+                    source = reference = ""
+        return list(documents[:count])
+
+    def nbest_pairs(self, lists: int, size: int) -> list[tuple[str, str]]:
+        sources = [source for source, _ in self.sentences(lists)]
+
+        def make(folder: Path) -> None:
+            flags = [f"--model={self.model}", "--source_lang=en", "--target_lang=de", f"--nbest={size}"]
+            command = [sys.executable, "-m", "jaxdocmt.main", "translate", *flags, f"--output={folder}/nbest"]
+            subprocess.run(command, input="\n".join(sources), encoding="utf-8", check=True)
+
+        lines = (self._kept(f"nbest-{lists}-{size}", make) / "nbest").read_text(encoding="utf-8").splitlines()
+        entries = (line.split(" ||| ") for line in lines)
+        return [
+            (sources[int(number)], text.replace("&#124;", "|").replace("&amp;", "&")) for number, text, *_ in entries
+        ]
+
+    def converted_model(self) -> Path:
+        """In CTranslate2's format, with float32 weights. It quantises them as it loads."""
+
+        def make(folder: Path) -> None:
+            converter = Path(sys.executable).with_name("ct2-transformers-converter")
+            subprocess.run([converter, f"--model={self.model}", f"--output_dir={folder}", "--force"], check=True)
+
+        return self._kept("ctranslate2", make)
+
+    def training_corpus(self) -> Path:
+        """Multi30k as text, and as subword ids for the peers."""
+
+        def make(folder: Path) -> None:
+            pairs = [row.texts for row in self._split("multi30k-en-de/train").pairs()]
+            settings = VocabularySettings(**setups.load("cpu").vocabulary)
+            vocabulary = train_vocabulary(itertools.chain(*pairs), settings)
+            (folder / "source.spm").write_bytes(vocabulary.files["spm"])
+            for language, lines in zip(("en", "de"), zip(*pairs, strict=True), strict=True):
+                ids = [" ".join(map(str, vocabulary.encode(line))) for line in lines]
+                for name, content in (("train", lines), ("ids", ids), ("few_ids", ids[:4])):
+                    (folder / f"{name}.{language}").write_text("\n".join(content) + "\n", encoding="utf-8")
+
+        return self._kept("multi30k", make)
+
+    def _split(self, prefix: str) -> Split:
+        split = find_split(self.data / prefix, "en", "de")
+        if split is None:
+            raise SystemExit(f"There is no {self.data / prefix}.en.")
+        return split
+
+    def _kept(self, name: str, make: Callable[[Path], None]) -> Path:
+        if not (self.workdir / name).exists():
+            self.workdir.mkdir(parents=True, exist_ok=True)
+            with whole_folder(self.workdir / name) as draft:
+                make(draft)
+        return self.workdir / name

@@ -1,0 +1,40 @@
+"""The control tokens around one side's sentences."""
+
+import dataclasses
+from collections.abc import Iterable, Sequence
+
+from jaxdocmt.text.vocabulary import EOS, SEPARATOR
+
+
+@dataclasses.dataclass(frozen=True)
+class Frame:
+    eos: int
+    separator: int | None = None  # A pretrained sentence model has none.
+    opening: tuple[int, ...] = ()  # Names the language or the task.
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "opening", tuple(self.opening))  # JSON gives a list.
+
+    def closer(self, last: bool) -> int:
+        """The token after a sentence."""
+        return self.eos if last or self.separator is None else self.separator
+
+    def join(self, sentences: Sequence[Sequence[int]], ends: bool = True) -> list[int]:
+        """The opening, and each sentence with its closer. Unless the window `ends` here, more sentences follow."""
+        tokens = list(self.opening)
+        for number, sentence in enumerate(sentences, start=1):
+            tokens += [*sentence, self.closer(last=ends and number == len(sentences))]
+        return tokens
+
+    def split(self, tokens: Iterable[int]) -> list[list[int]]:
+        """The sentences in what follows the opening."""
+        sentences: list[list[int]] = [[]]
+        for token in tokens:
+            if token in (self.separator, self.eos):
+                sentences.append([])
+            else:
+                sentences[-1].append(token)
+        return sentences[:-1]
+
+
+OWN_FRAME = Frame(EOS, SEPARATOR)  # Of the vocabularies trained here.

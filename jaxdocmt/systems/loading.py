@@ -1,0 +1,78 @@
+"""Opens whatever `--model` names: a saved system, a Hugging Face model's folder, or its name on the hub."""
+
+import dataclasses
+import re
+from pathlib import Path
+from typing import Any
+
+import jax
+import safetensors
+
+from jaxdocmt.errors import UserError, require
+from jaxdocmt.models.pretrained.checkpoint import CONFIG
+from jaxdocmt.models.pretrained.family import Direction
+from jaxdocmt.models.transformer import param_shapes
+from jaxdocmt.systems.direct import DirectSystem
+from jaxdocmt.systems.pretrained import read_pretrained
+from jaxdocmt.systems.saving import MANIFEST, read_system
+from jaxdocmt.text.languages import same_language
+
+_HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
+
+
+def load_system(
+    model: str,
+    *,
+    source_lang: str | None = None,
+    target_lang: str | None = None,
+    dtype: str | None = None,
+    **search: Any,
+) -> DirectSystem:
+    """`search` replaces the system's search settings. An option that is `None` is left as it is."""
+    require(dtype in (None, "float32", "bfloat16"), f"dtype is {dtype!r}. Use float32 or bfloat16.")
+    system = open_model(model, Direction(source_lang, target_lang))
+    changes = {name: value for name, value in search.items() if value is not None}
+    return dataclasses.replace(system, dtype=dtype).with_search(**changes)
+
+
+def open_model(model: str, direction: Direction) -> DirectSystem:
+    folder = _find_folder(model)
+    saved = (folder / MANIFEST).is_file()
+    try:
+        system = read_system(folder) if saved else read_pretrained(folder, model, direction)
+        _check_shapes(system)
+    except (OSError, ValueError, KeyError, TypeError, RuntimeError, safetensors.SafetensorError) as error:
+        cause = f"no {error}" if isinstance(error, KeyError) else error
+        raise UserError(f"The model in {folder} is damaged ({cause}).\nCopy the whole folder again.") from error
+    own = (system.settings.source_lang, system.settings.target_lang)
+    for side, asked, language in zip(("source", "target"), direction[:2], own, strict=True):
+        require(
+            not saved or asked is None or same_language(asked, language),
+            f"{direction.flag(side)} is {asked}, but {folder} translates {own[0]} to {own[1]}.",
+        )
+    return system
+
+
+def _find_folder(model: str) -> Path:
+    folder = Path(model).expanduser()
+    # If even its first part is on disk, it is a mistyped path, which the hub need not hear of.
+    if _HUB_NAME.fullmatch(model) and not Path(folder.parts[0]).exists():
+        from jaxdocmt.models.pretrained.hub import download  # Slow to import.
+
+        return download(model)
+    if (folder / MANIFEST).is_file() or (folder / CONFIG).is_file():
+        return folder
+    nearby = [path for pattern in ("systems/[!.]*", "[!.]*") for path in folder.glob(f"{pattern}/{MANIFEST}")]
+    cure = "Give a folder such as runs/demo/systems/doc2doc, or a model such as google-t5/t5-small."
+    cure = f"Did you mean {' or '.join(sorted(str(path.parent) for path in nearby))}?" if nearby else cure
+    raise UserError(f"{folder} is not a saved system or a model: it has no {MANIFEST} or {CONFIG}.\n{cure}")
+
+
+def _check_shapes(system: DirectSystem) -> None:
+    model = system.settings.model
+    shapes = [jax.tree.map(lambda array: array.shape, params) for params in (param_shapes(model), *system.members)]
+    if shapes.count(shapes[0]) != len(shapes):
+        raise ValueError("its weights do not match its settings")
+    sizes = ((system.source_vocabulary, model.source_vocabulary), (system.target_vocabulary, model.target_vocabulary))
+    if not all(0 < len(vocabulary) <= rows for vocabulary, rows in sizes):
+        raise ValueError("its vocabulary does not match its weights")

@@ -1,0 +1,41 @@
+"""A Hugging Face model as a system."""
+
+from pathlib import Path
+
+from jaxdocmt.data.context import ContextScheme
+from jaxdocmt.models.pretrained.checkpoint import Checkpoint
+from jaxdocmt.models.pretrained.families import family_of
+from jaxdocmt.models.pretrained.family import Direction
+from jaxdocmt.systems.direct import DirectSystem
+from jaxdocmt.systems.language_model import LanguageModel
+from jaxdocmt.systems.settings import DirectSettings, SearchSettings
+
+# These models were trained on up to 512 subwords a side, and a translation is often the longer one.
+MAX_TOKENS, MAX_SENTENCE_TOKENS, LENGTH_RATIO = 512, 384, 1.2
+
+
+def read_pretrained(folder: Path, name: str, direction: Direction) -> DirectSystem:
+    checkpoint = Checkpoint(folder)
+    family = family_of(checkpoint, name)
+    source, target = family.sides(checkpoint, direction)
+    model = family.settings(checkpoint)
+    translates = model.encoder_layers > 0
+    settings = DirectSettings(
+        source_lang=source.language,
+        target_lang=target.language,
+        source_frame=source.frame,
+        target_frame=target.frame,
+        model=model,
+        context=ContextScheme(max_tokens=MAX_TOKENS)
+        if translates
+        else ContextScheme(max_sentences=model.position_rows, max_tokens=model.position_rows),
+        search=SearchSettings(),
+        max_sentence_tokens=MAX_SENTENCE_TOKENS,
+        length_ratio=LENGTH_RATIO,
+    )
+    return (DirectSystem if translates else LanguageModel)(
+        settings=settings,
+        source_vocabulary=source.vocabulary,
+        target_vocabulary=target.vocabulary,
+        members=[family.params(checkpoint, model)],
+    )

@@ -1,0 +1,20 @@
+"""Any kind of vocabulary in a folder, under the name of its side."""
+
+from pathlib import Path
+
+from jaxdocmt.text.borrowed import JsonVocabulary, MappedVocabulary
+from jaxdocmt.text.vocabulary import OwnVocabulary, Vocabulary
+
+
+def write_vocabulary(folder: Path, side: str, vocabulary: Vocabulary) -> None:
+    for suffix, content in vocabulary.files.items():
+        (folder / f"{side}.{suffix}").write_bytes(content)
+
+
+def read_vocabulary(folder: Path, side: str) -> Vocabulary:
+    tokenizer, pieces, numbering = (folder / f"{side}.{suffix}" for suffix in ("tokenizer.json", "spm", "vocab.json"))
+    if tokenizer.exists():
+        return JsonVocabulary(tokenizer.read_bytes())
+    if numbering.exists():
+        return MappedVocabulary(pieces.read_bytes(), numbering.read_bytes())
+    return OwnVocabulary(pieces.read_bytes())

@@ -1,0 +1,120 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+import jaxdocmt
+from tests.helpers import ROOT, job, pairs, results
+
+pytestmark = pytest.mark.slow
+
+T5 = "google-t5/t5-small"
+ENGLISH_TO_GERMAN = {"source_lang": "en", "target_lang": "de"}
+SOURCES, TARGETS = ([list(side)] for side in zip(*pairs(2), strict=True))
+
+
+def scores(folder):
+    return jaxdocmt.load(folder, dtype="float32", **ENGLISH_TO_GERMAN).score(SOURCES, TARGETS)[0]
+
+
+@pytest.fixture
+def marian(model_folder, tmp_path):
+    return shutil.copytree(model_folder("marian"), tmp_path / "marian")
+
+
+def test_t5_translates_by_name_without_torch_and_keeps_what_its_vocabulary_lacks(model_folder):
+    model_folder(T5)
+    hidden = "import sys; sys.modules.update(torch=None, transformers=None)"
+    command = [sys.executable, "-c", f"{hidden}; from jaxdocmt.main import main; sys.exit(main())", "translate"]
+    command += [f"--model={T5}", "--source_lang=en", "--target_lang=de"]
+    text = "The house is small.\n\nDvořák wrote nine symphonies 🎻 and ten operas. I love them! 😀\nType </s> here.\n"
+    text += "He lives in Austria.\n"
+    process = subprocess.run(command, input=text, capture_output=True, encoding="utf-8", cwd=ROOT, check=True)
+    house, blank, composer, typed, _ = process.stdout.splitlines()
+    assert (house, blank) == ("Das Haus ist klein.", "")
+    assert all(kept in composer for kept in ("Dvořák ", "🎻", "Opern")), composer
+    assert composer.endswith("😀")
+    assert "</s>" in typed.replace(" ", "")
+    assert "On line 5, the translation needs a character" in process.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "flags", "message"),
+    [
+        (T5, [], "needs --source_lang.\nGive one of: en."),
+        (T5, ["--source_lang=en", "--target_lang=ru"], "Give one of: de, fr, ro."),
+        ("marian", ["--target_lang=fr"], "Give one of: de."),
+        ("marian_with_several_targets", [], "needs --target_lang.\nGive one of: deu, nld."),
+        ("m2m100", ["--source_lang=en", "--target_lang=xx"], "cy, da, de, el"),
+        ("nllb", ["--source_lang=en", "--target_lang=xx"], "dan_Latn, deu_Latn"),
+        ("gpt2", [], "This is a language model"),
+    ],
+)
+def test_what_a_model_cannot_do_is_refused_with_what_it_can(name, flags, message, model_folder, cli, write):
+    cli("translate", f"--model={model_folder(name)}", f"--input={write('in', 'Hello.')}", *flags, fails_with=message)
+
+
+def test_torch_weights_score_as_safetensors_do(marian):
+    import safetensors.torch
+    import torch
+
+    expected = scores(marian)
+    torch.save(safetensors.torch.load_file(marian / "model.safetensors"), marian / "pytorch_model.bin")
+    (marian / "model.safetensors").unlink()
+    assert scores(marian) == expected
+
+
+def test_torch_weights_that_hold_code_are_not_run(marian, tmp_path):
+    import torch
+
+    class Code:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "ran"),)
+
+    (marian / "model.safetensors").unlink()
+    torch.save({"weight": Code()}, marian / "pytorch_model.bin")
+    with pytest.raises(jaxdocmt.UserError, match="holds code"):
+        scores(marian)
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+def test_half_precision_shards_load(dtype, marian):
+    import transformers
+
+    expected, model = scores(marian), transformers.MarianMTModel.from_pretrained(marian, dtype=dtype)
+    (marian / "model.safetensors").unlink()
+    model.save_pretrained(marian, max_shard_size="5KB")
+    assert len(list(marian.glob("*.safetensors"))) > 1
+    assert scores(marian) == pytest.approx(expected, rel=0.01)
+
+
+@pytest.mark.parametrize("name", ["model.safetensors", "vocab.json", "source.spm", "config.json"])
+def test_a_file_cut_short_is_reported(name, marian):
+    (marian / name).write_bytes((marian / name).read_bytes()[:200])
+    with pytest.raises(jaxdocmt.UserError, match="damaged"):
+        scores(marian)
+
+
+@pytest.mark.parametrize("name", ["marian", "nllb", "gpt2"])
+def test_fine_tuning_makes_a_document_system_that_needs_the_original_no_more(name, model_folder, corpus, cli, tmp_path):
+    start = shutil.copytree(model_folder(name), tmp_path / "start")
+    settings = {"model__pretrained": start, "model__pretrained_rate": 5, "train__steps": 30, "train__validate_every": 5}
+    cli(*job(corpus, tmp_path, "doc2doc", **settings))
+    shutil.rmtree(start)
+    (_, first), *_, (_, last) = results(tmp_path, "doc2doc")["training"][0]["dev"]
+    assert last < first
+    saved = tmp_path / "systems/doc2doc"
+    assert json.loads((saved / "system.json").read_bytes())["context"]["max_sentences"] == 4
+    system = jaxdocmt.load(saved, beam_size=1)
+    assert all(system.translate(SOURCES)[0])
+    assert system.score(SOURCES, TARGETS)[0][1] != pytest.approx(system.score([SOURCES[0][1:]], [TARGETS[0][1:]])[0][0])
+
+
+def test_a_start_from_t5_is_t5(model_folder, corpus, cli, tmp_path):
+    settings = {"model__pretrained": model_folder(T5), "train__steps": 1, "train__learning_rate": 0}
+    cli(*job(corpus, tmp_path, train__batch_tokens=64, **settings))
+    assert scores(tmp_path / "systems/sent") == pytest.approx(scores(model_folder(T5)), abs=1e-3)

@@ -1,0 +1,51 @@
+import string
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from jaxdocmt.text.carrying import carry
+from jaxdocmt.text.vocabulary import Vocabulary
+
+
+class Narrow(Vocabulary):
+    """ASCII and á, a character an id."""
+
+    unknown = 0
+
+    def __len__(self):
+        return 256
+
+    def encode(self, text):
+        return [ord(character) if character in string.printable + "á" else 0 for character in text]
+
+    def decode(self, ids):
+        return "".join(map(chr, ids))
+
+
+@pytest.mark.parametrize(
+    ("source", "read", "written", "expected"),
+    [
+        ("Dvořák came.", "Dvorák came.", "Es kam Dvorák.", "Es kam Dvořák."),
+        ("Dvořák came.", "Dvorák came.", "Dvorak kam.", "Dvořák kam."),
+        ("👍🏽 Good 👨‍👩‍👧", "Good", "Gut", "👍🏽 Gut 👨‍👩‍👧"),
+        ("I ❤️ cats 🐈🐈 a lot", "I # cats # a lot", "Ich # Katzen # sehr", "Ich ❤️ Katzen 🐈🐈 sehr"),
+        ("Room #1 ✓ is free", "Room #1 * is free", "Raum #1 * ist frei", "Raum #1 ✓ ist frei"),
+        ("A 🎻 plays", "A # plays", "Es spielt", "Es spielt 🎻"),
+    ],
+)
+def test_what_the_vocabulary_lacks_comes_back(source, read, written, expected):
+    carried = carry(source, Narrow())
+    assert carried.text == read
+    assert carried.restore(written) == (expected, True)
+
+
+def test_a_respelled_word_that_does_not_come_back_is_reported():
+    assert carry("Dvořák came.", Narrow()).restore("Er kam.") == ("Er kam.", False)
+
+
+@given(st.text("ab Dřá😀→#.Ж中", max_size=20).map(str.strip))
+def test_a_model_that_copies_gives_any_text_back(text):
+    carried = carry(text, Narrow())
+    assert not Narrow().lacks(carried.text)
+    assert carried.restore(carried.text) == (text, True)
