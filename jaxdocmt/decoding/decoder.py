@@ -15,11 +15,14 @@ from jaxdocmt.data.batches import Batch
 class Decoder(Protocol):
     """Hashable, since it is a static argument. Every array of its cache leads with the row."""
 
-    def start(self, params: Any, source_BS: Array, present_BS: Array, hypotheses: int, length: int) -> Any:
-        """Returns a cache with room for `length` steps."""
+    def start(self, params: Any, source_BS: Array, present_BS: Array, hypotheses: int, slots: int, room: int) -> Any:
+        """Returns a cache for `slots` distinct tokens a row, whose shape is that of a source of length `room`."""
 
     def step(self, params: Any, cache: Any, last_BK: Array, parents_BK: Array) -> tuple[Array, Any]:
         """Returns the next token's log-probabilities, [B, K, V]. With the parents, no cache need be reordered."""
+
+    def overflowed(self, cache: Any) -> Array:
+        """[B]: whether the last step lacked a slot, which makes its result wrong."""
 
     def score(self, params: Any, batch: Batch) -> Array:
         """Returns each target token's log-probability, [B, T]."""
@@ -31,13 +34,16 @@ class Ensemble:
 
     member: Decoder
 
-    def start(self, params: Any, source_BS: Array, present_BS: Array, hypotheses: int, length: int) -> Any:
-        return tuple(self.member.start(own, source_BS, present_BS, hypotheses, length) for own in params)
+    def start(self, params: Any, source_BS: Array, present_BS: Array, hypotheses: int, slots: int, room: int) -> Any:
+        return tuple(self.member.start(own, source_BS, present_BS, hypotheses, slots, room) for own in params)
 
     def step(self, params: Any, cache: Any, last_BK: Array, parents_BK: Array) -> tuple[Array, Any]:
         steps = [self.member.step(*own, last_BK, parents_BK) for own in zip(params, cache, strict=True)]
         log_probs, caches = zip(*steps, strict=True)
         return _log_mean(log_probs), caches
+
+    def overflowed(self, cache: Any) -> Array:
+        return self.member.overflowed(cache[0])
 
     def score(self, params: Any, batch: Batch) -> Array:
         return _log_mean([self.member.score(own, batch) for own in params])

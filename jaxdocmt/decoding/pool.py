@@ -1,32 +1,32 @@
 """Runs many searches in a few fixed shapes.
 
-A pool is a batch whose rows are refilled as they finish, so no row waits for the slowest. There is one
-shape for each power of two of length. A task starts in the smallest that it is likely to fit, and in the rare
-case that it outgrows it, starts again in the next. Its result is the same in any of them.
+A pool is a batch whose rows are refilled as they finish, so no row waits for the slowest. There is one for each
+power of two of length. A task starts in the smallest that it is likely to fit, and in the rare case that it outgrows
+it, starts again in the next. Its result is the same in any of them.
 """
 
 import dataclasses
 import functools
+import itertools
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
 
 from jaxdocmt.data.batches import pad, padded_length
-from jaxdocmt.decoding import search as searching
+from jaxdocmt.decoding import programs
 from jaxdocmt.decoding.decoder import Decoder
 from jaxdocmt.decoding.rules import Alphabet, Goal
-from jaxdocmt.decoding.search import Search, Strategy
+from jaxdocmt.decoding.search import Finished, Strategy, sample_step
 from jaxdocmt.decoding.workers import Queue, Worker, share
+from jaxdocmt.text.documents import batched
 
-SHORTEST = 32
-MOST_HYPOTHESES, MOST_SLOTS = 128, 8192  # In a CPU's pool.
-FEW_TASKS = 3  # So few run one by one, sooner than in a pool that is mostly empty.
+# One pool takes nearly all sentences. Shorter pools would lose more by draining than their smaller caches save.
+SHORTEST_POOL, SHORTEST_SOURCE = 128, 32
+MOST_HYPOTHESES, MOST_SLOTS, ENCODED_AT_ONCE = 128, 10_240, 256  # In a CPU's pool.
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -50,9 +50,12 @@ class Method(NamedTuple):
     setting: float  # The length penalty or the temperature. Another value needs no new program.
 
 
-class _Pool(NamedTuple):
-    search: Search
-    cache: Any
+class _Group(NamedTuple):
+    """Tasks that are encoded together, in an array of `rows` by `source_length`."""
+
+    indices: list[int]
+    rows: int
+    source_length: int
 
 
 def run_searches(
@@ -62,95 +65,91 @@ def run_searches(
     results: list[list[Hypothesis]] = [[] for _ in tasks]
     waiting = defaultdict(list)
     for index, task in enumerate(tasks):
-        needed = max(len(task.source), len(task.prefix) + max(task.likely_length, len(task.limits)))
-        waiting[padded_length(needed, SHORTEST)].append(index)
+        waiting[_pool_length(task)].append(index)
 
-    def work(length: int, worker: Worker, queue: Queue[int]) -> None:
-        rows = max(1, worker.appetite * min(MOST_HYPOTHESES, MOST_SLOTS // length) // method.hypotheses)
-        rows = 1 if len(tasks) <= FEW_TASKS else rows
-        refill = math.ceil(rows / 4)
+    def work(shape: programs.Shape, worker: Worker, queue: Queue[_Group]) -> None:
         model = (worker.params, jax.device_put(alphabet, worker.device))
-        pool, occupants = None, dict[int, int]()
-        while True:
-            while rows - len(occupants) >= refill and (taken := queue.take(refill)):
-                inputs = _inputs([tasks[index] for index in taken], refill, length)
-                pool = pool or _empty_pool(decoder, method.hypotheses, model, inputs, rows, worker.device)
-                free = [row for row in range(rows) if row not in occupants][: len(taken)]
-                occupants.update(zip(free, taken, strict=True))
-                places = np.array(free + [rows] * (refill - len(free)), np.int32)
-                pool = _admit(decoder, method.hypotheses, pool, model, inputs, places)
-            if pool is None or not occupants:
-                return
-            pool = _advance(decoder, method.strategy, pool, model, float(method.setting), refill if queue else rows)
-            done_B, step_B, finished = jax.device_get((pool.search.done_B, pool.search.step_B, pool.search.finished))
+        pool, occupants, upcoming = None, dict[int, int](), queue.take(1)
+        while upcoming or occupants:
+            if upcoming and len(upcoming[0].indices) <= shape.rows - len(occupants):
+                (group,) = upcoming
+                inputs = _inputs([tasks[index] for index in group.indices], group, shape.length)
+                pool = pool or programs.empty_pool(decoder, shape, model, inputs, worker.device)
+                free = [row for row in range(shape.rows) if row not in occupants][: len(group.indices)]
+                occupants.update(zip(free, group.indices, strict=True))
+                places = np.array(free + [shape.rows] * (group.rows - len(free)), np.int32)
+                pool, upcoming = programs.admit(decoder, shape, pool, model, inputs, places), queue.take(1)
+                continue
+            until_done = len(upcoming[0].indices) if upcoming else shape.rows
+            pool = programs.advance(decoder, method.strategy, pool, model, float(method.setting), until_done)
+            done_B, outgrown_B, finished = jax.device_get((pool.search.done_B, pool.outgrown_B, pool.search.finished))
             for row in [row for row in occupants if done_B[row]]:
                 index = occupants.pop(row)
-                if step_B[row] > length:
-                    waiting[2 * length].append(index)
+                if outgrown_B[row]:
+                    waiting[2 * shape.length].append(index)
                 else:
                     results[index] = _read(finished, row, len(tasks[index].prefix))
 
     while waiting:
-        length = min(waiting)
-        # The longest first, so that the pool does not drain waiting for one of them.
-        indices = sorted(waiting.pop(length), key=lambda index: -len(tasks[index].source))
-        share(workers, indices, functools.partial(work, length))
+        jobs = []
+        for length in sorted(waiting, reverse=True):  # While one worker has a long straggler, the others go on.
+            lengths = {index: len(tasks[index].source) for index in waiting.pop(length)}
+            shape = _shape(length, method, len(lengths), workers[0].appetite)
+            jobs.append((functools.partial(work, shape), Queue(_groups(lengths, shape, workers[0].appetite))))
+        share(workers, jobs)
     return results
 
 
-def _inputs(tasks: list[Task], rows: int, length: int) -> tuple[np.ndarray, np.ndarray, Goal]:
-    tasks = tasks + tasks[:1] * (rows - len(tasks))
-    prefix_BL, in_prefix_BL = pad([task.prefix for task in tasks], rows, length)
-    limits_BL, has_limit_BL = pad([task.limits for task in tasks], rows, length)
-    goal: Any = (
-        prefix_BL,
-        in_prefix_BL.sum(axis=1, dtype=np.int32),
-        has_limit_BL.sum(axis=1, dtype=np.int32),
-        limits_BL,
-        np.array([task.closer for task in tasks], np.int32),
-        np.array([task.seed for task in tasks], np.uint32),
-    )
-    return *pad([task.source for task in tasks], rows, length), Goal(*goal)
+def _pool_length(task: Task) -> int:
+    length = padded_length(len(task.prefix) + max(task.likely_length, len(task.limits)), SHORTEST_POOL)
+    while len(task.source) > _source_room(length):
+        length *= 2
+    return length
 
 
-def _read(finished: searching.Finished, row: int, prefix_length: int) -> list[Hypothesis]:
+def _source_room(length: int) -> int:
+    """Sources are mostly shorter than their translations, and are padded to a power of two as well."""
+    return max(SHORTEST_POOL, length // 2)
+
+
+def _shape(length: int, method: Method, tasks: int, appetite: int) -> programs.Shape:
+    slots = length * method.hypotheses
+    if method.strategy is not sample_step:  # A beam's hypotheses share all but their ends; a wide beam's share less.
+        slots = min(slots, length + 16 * method.hypotheses + length * max(0, method.hypotheses - 4) // 8)
+    rows = max(1, appetite * min(MOST_HYPOTHESES // method.hypotheses, MOST_SLOTS // (slots + _source_room(length))))
+    if tasks < rows:  # A small pool is done sooner than one that is mostly empty.
+        rows = math.ceil(rows / 8)
+    return programs.Shape(rows, method.hypotheses, length, slots, _source_room(length))
+
+
+def _groups(lengths: dict[int, int], shape: programs.Shape, appetite: int) -> Iterator[_Group]:
+    """The longest sources first, so that the pool does not drain waiting for one of them."""
+    # Padding costs a small pool less than further programs would.
+    shortest = SHORTEST_SOURCE if shape.length == SHORTEST_POOL and shape.rows > 8 * appetite else shape.source_length
+    ordered = sorted(lengths, key=lambda index: (-lengths[index], index))
+    for source_length, alike in itertools.groupby(ordered, lambda index: padded_length(lengths[index], shortest)):
+        rows = max(1, min(appetite * ENCODED_AT_ONCE // source_length, shape.rows // 4))
+        yield from (_Group(indices, rows, source_length) for indices in batched(alike, rows))
+
+
+def _inputs(tasks: list[Task], group: _Group, length: int) -> tuple[np.ndarray, np.ndarray, Goal]:
+    tasks = tasks + tasks[:1] * (group.rows - len(tasks))
+    prefix_BL, in_prefix_BL = pad([task.prefix for task in tasks], group.rows, length)
+    limits_BL, has_limit_BL = pad([task.limits for task in tasks], group.rows, length)
+    goal: dict[str, Any] = {
+        "prefix_BL": prefix_BL,
+        "prefix_length_B": in_prefix_BL.sum(axis=1, dtype=np.int32),
+        "sentences_B": has_limit_BL.sum(axis=1, dtype=np.int32),
+        "limits_BL": limits_BL,
+        "closer_B": np.array([task.closer for task in tasks], np.int32),
+        "seed_B": np.array([task.seed for task in tasks], np.uint32),
+    }
+    return *pad([task.source for task in tasks], group.rows, group.source_length), Goal(**goal)
+
+
+def _read(finished: Finished, row: int, prefix_length: int) -> list[Hypothesis]:
     return [
         Hypothesis(tokens[prefix_length:length].tolist(), float(score))
         for tokens, length, score, rank in zip(*(x[row] for x in finished), strict=True)
         if rank > -np.inf
     ]
-
-
-@functools.partial(jax.jit, static_argnums=(0, 1))
-def _begin(decoder: Decoder, hypotheses: int, model: tuple[Any, Alphabet], inputs: tuple[Array, Array, Goal]) -> _Pool:
-    (params, alphabet), (source_BS, present_BS, goal) = model, inputs
-    cache = decoder.start(params, source_BS, present_BS, hypotheses, goal.prefix_BL.shape[1])
-    return _Pool(searching.start(goal, alphabet, hypotheses), cache)
-
-
-def _empty_pool(decoder: Decoder, hypotheses: int, model: Any, inputs: Any, rows: int, device: Any) -> _Pool:
-    shapes = _begin.eval_shape(decoder, hypotheses, model, inputs)
-    pool = jax.tree.map(lambda shape: np.zeros((rows, *shape.shape[1:]), shape.dtype), shapes)
-    pool.search.done_B[:] = True
-    return jax.device_put(pool, device, may_alias=False)
-
-
-@functools.partial(jax.jit, static_argnums=(0, 1), donate_argnums=2)
-def _admit(decoder: Decoder, hypotheses: int, pool: _Pool, model: Any, inputs: Any, rows_R: Array) -> _Pool:
-    """Starts new searches in the given rows. A row past the end takes an unused input."""
-    new = _begin(decoder, hypotheses, model, inputs)
-    return jax.tree.map(lambda old, new: old.at[rows_R].set(new, mode="drop"), pool, new)
-
-
-@functools.partial(jax.jit, static_argnums=(0, 1), donate_argnums=2)
-def _advance(decoder: Decoder, strategy: Strategy, pool: _Pool, model: Any, setting: Array, until_done: Array) -> _Pool:
-    """Steps until `until_done` rows are done. One that has outgrown the pool is done at a step past its length."""
-    params, alphabet = model
-
-    def step(pool: _Pool) -> _Pool:
-        log_probs_BKV, cache = decoder.step(params, pool.cache, pool.search.last_BK, pool.search.parents_BK)
-        search = strategy(pool.search, log_probs_BKV, alphabet, setting)
-        outgrown_B = ~search.done_B & (search.step_B == search.tokens_BKL.shape[-1])
-        return _Pool(search._replace(done_B=search.done_B | outgrown_B, step_B=search.step_B + outgrown_B), cache)
-
-    return lax.while_loop(lambda pool: jnp.sum(pool.search.done_B) < until_done, step, pool)

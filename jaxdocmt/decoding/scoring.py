@@ -82,7 +82,7 @@ def score_pairs(decoder: Decoder, workers: list[Worker], pairs: Sequence[Pair]) 
             for row, scores_T in zip(taken[0][0], scores_BT, strict=False):
                 scores.update({pair: scores_T[path] for pair, path in row.paths.items()})
 
-    share(workers, batches, work)
+    share(workers, [(work, Queue(batches))])
     return [scores[pair] for pair in pairs]
 
 

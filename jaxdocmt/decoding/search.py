@@ -11,6 +11,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxdocmt.decoding.rules import Alphabet, Goal, Progress, constrain
+from jaxdocmt.models.kernels import top_k
 
 
 class Finished(NamedTuple):
@@ -64,7 +65,7 @@ def beam_step(search: Search, log_probs_BKV: Array, alphabet: Alphabet, length_p
     live_BK = (search.step_B > 0)[:, None] | (jnp.arange(size) == 0)
     totals_BKV = jnp.where(live_BK, search.scores_BK, -jnp.inf)[..., None] + _constrain(search, log_probs_BKV, alphabet)
     # Each parent can end in one way only, so K of these 2K go on.
-    scores_BC, best_BC = lax.top_k(totals_BKV.reshape(rows, -1), 2 * size)
+    scores_BC, best_BC = top_k(totals_BKV.reshape(rows, -1), 2 * size)
     candidates = _extend(search, best_BC // vocabulary, best_BC % vocabulary, scores_BC, alphabet)
     ends_BC = candidates.progress.complete(search.goal)
 

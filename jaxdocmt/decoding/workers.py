@@ -1,7 +1,7 @@
 """Shares decoding among host threads, each of which drives one device."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -21,7 +21,7 @@ class Worker(NamedTuple):
 
 
 class Queue(Generic[Item]):
-    def __init__(self, items: list[Item]) -> None:
+    def __init__(self, items: Iterable[Item]) -> None:
         self._items = deque(items)
 
     def __len__(self) -> int:
@@ -43,12 +43,17 @@ def make_workers(params: Any) -> list[Worker]:
     return workers * 2 if len(workers) == 1 and workers[0].device.platform == "cpu" else workers
 
 
-def share(workers: list[Worker], items: list[Item], work: Callable[[Worker, Queue[Item]], None]) -> None:
-    """Runs `work` on every worker, over one queue of the items."""
-    queue = Queue(items)
+def share(workers: list[Worker], jobs: Sequence[tuple[Callable[[Worker, Queue[Item]], None], Queue[Item]]]) -> None:
+    """Each worker takes its turn at each job, whose queue is common to them all."""
+
+    def take_turns(worker: Worker) -> None:
+        for work, queue in jobs:
+            work(worker, queue)
+
     with ThreadPoolExecutor(len(workers)) as threads:
         try:
-            for future in as_completed([threads.submit(work, worker, queue) for worker in workers]):
+            for future in as_completed([threads.submit(take_turns, worker) for worker in workers]):
                 future.result()
         finally:
-            queue.take(len(items))  # After an error or Ctrl-C, the others stop soon.
+            for _, queue in jobs:  # After an error or Ctrl-C, the others stop soon.
+                queue.take(len(queue))

@@ -1,8 +1,8 @@
 """What a decoder remembers during search.
 
-Keys and values stay where they were written: the token of hypothesis k at step t lies in slot
-t * K + k. A hypothesis reads them through a mask of its ancestors, so when the beam is reordered
-only that mask moves. Every array leads with the row, and rows need not be at the same step.
+Keys and values stay in the slot where they were written. A hypothesis reads them through a mask of its ancestors,
+so when the beam is reordered only that mask moves. The slots of branches that have died are used again, so a beam
+needs few more slots than one hypothesis does. Every array leads with the row, and rows need not be at the same step.
 
 Shapes: B rows, K hypotheses, N slots.
 """
@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 
 from jaxdocmt.models.layers import Memory
 from jaxdocmt.models.places import Places
@@ -20,47 +20,47 @@ from jaxdocmt.models.places import Places
 class Lineage(NamedTuple):
     """Which slots each hypothesis wrote, and where its last token stands."""
 
-    steps_B: Array
     ancestors_BKN: Array
     sentences_BN: Array
     positions_BN: Array
+    slot_BK: Array  # N if there was none left.
     sentence_BK: Array
     position_BK: Array
 
     @classmethod
-    def empty(cls, rows: int, hypotheses: int, length: int) -> Self:
-        return cls(
-            steps_B=jnp.zeros(rows, jnp.int32),
-            ancestors_BKN=jnp.zeros((rows, hypotheses, length * hypotheses), bool),
-            sentences_BN=jnp.zeros((rows, length * hypotheses), jnp.int32),
-            positions_BN=jnp.zeros((rows, length * hypotheses), jnp.int32),
-            sentence_BK=jnp.zeros((rows, hypotheses), jnp.int32),
-            position_BK=jnp.full((rows, hypotheses), -1, jnp.int32),
-        )
+    def empty(cls, rows: int, hypotheses: int, slots: int) -> Self:
+        zeros_BN, zeros_BK = (jnp.zeros((rows, size), jnp.int32) for size in (slots, hypotheses))
+        return cls(jnp.zeros((rows, hypotheses, slots), bool), zeros_BN, zeros_BN, zeros_BK, zeros_BK, zeros_BK - 1)
 
     def extend(self, parents_BK: Array, opens_sentence_BK: Array) -> "Lineage":
-        """Gives each hypothesis its parent's past and one new slot."""
+        """Gives hypothesis k its parent's past, and the k-th slot that is no one's past."""
         _, hypotheses, slots = self.ancestors_BKN.shape
-        own_slot_BK = self.steps_B[:, None] * hypotheses + jnp.arange(hypotheses)
         inherited_BKN = jnp.take_along_axis(self.ancestors_BKN, parents_BK[..., None], axis=1, mode="clip")
+        free_so_far_BN = jnp.cumsum(~inherited_BKN.any(axis=1), axis=1)
+        slot_BK = jnp.sum(free_so_far_BN[:, None] <= jnp.arange(hypotheses)[:, None], axis=2)
         sentence_BK = jnp.take_along_axis(self.sentence_BK, parents_BK, axis=1) + opens_sentence_BK
         position_BK = jnp.where(opens_sentence_BK, 0, jnp.take_along_axis(self.position_BK, parents_BK, axis=1) + 1)
         return Lineage(
-            steps_B=self.steps_B + 1,
-            ancestors_BKN=inherited_BKN | (jnp.arange(slots) == own_slot_BK[..., None]),
-            sentences_BN=self.write(self.sentences_BN, sentence_BK, axis=1),
-            positions_BN=self.write(self.positions_BN, position_BK, axis=1),
+            ancestors_BKN=inherited_BKN | (jnp.arange(slots) == slot_BK[..., None]),
+            sentences_BN=write(self.sentences_BN, slot_BK, sentence_BK, axis=1),
+            positions_BN=write(self.positions_BN, slot_BK, position_BK, axis=1),
+            slot_BK=slot_BK,
             sentence_BK=sentence_BK,
             position_BK=position_BK,
         )
 
-    def write(self, slots: Array, entries: Array, axis: int) -> Array:
-        """Puts this step's entries, one a hypothesis along `axis`, into their slots."""
+    @property
+    def overflowed_B(self) -> Array:
+        return self.slot_BK[:, -1] == self.ancestors_BKN.shape[-1]
 
-        def write_row(row: Array, new: Array, step: Array) -> Array:
-            return lax.dynamic_update_slice_in_dim(row, new, step * entries.shape[axis], axis - 1)
 
-        return jax.vmap(write_row)(slots, entries.astype(slots.dtype), self.steps_B)
+def write(slots: Array, slot_BK: Array, entries: Array, axis: int) -> Array:
+    """Puts entries, one a hypothesis along `axis`, into their slots."""
+
+    def write_row(row: Array, slot_K: Array, new: Array) -> Array:
+        return row.at[(slice(None),) * (axis - 1) + (slot_K,)].set(new, mode="drop")
+
+    return jax.vmap(write_row)(slots, slot_BK, entries.astype(slots.dtype))
 
 
 class Cache(NamedTuple):

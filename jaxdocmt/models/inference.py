@@ -11,7 +11,7 @@ from jax import Array
 
 from jaxdocmt.data.batches import Batch
 from jaxdocmt.models.cache import Cache
-from jaxdocmt.models.transformer import Params, Transformer, output_logits
+from jaxdocmt.models.transformer import Params, Transformer, output_logits, output_table
 
 SCORED_AT_ONCE = 1024  # Positions. The logits of a very long line would not fit in memory together.
 
@@ -21,19 +21,23 @@ class TransformerDecoder:
     model: Transformer
 
     def cast(self, params: Params) -> Params:
-        """Rounds the matrices once, so that each step reads half as much."""
+        """Rounds the matrices once, and lays out the output layer as its product wants it."""
         dtype = jnp.dtype(self.model.dtype)
 
         def cast(path: tuple[Any, ...], array: np.ndarray) -> np.ndarray:
-            return np.asarray(array, dtype) if array.ndim > 1 and path[-1].key != "positions" else array
+            return np.ascontiguousarray(array, dtype) if path[-1].key.endswith("kernel") else array
 
-        return jax.tree.map_with_path(cast, params)
+        others = {name: value for name, value in params.items() if name != "output_embedding"}
+        return jax.tree.map_with_path(cast, others | {"output_kernel": output_table(params).T})
 
-    def start(self, params: Params, source_BS: Array, present_BS: Array, hypotheses: int, length: int) -> Any:
-        return self.model.apply({"params": params}, source_BS, present_BS, hypotheses, length, method="start")
+    def start(self, params: Params, source_BS: Array, present_BS: Array, hypotheses: int, slots: int, room: int) -> Any:
+        return self.model.apply({"params": params}, source_BS, present_BS, hypotheses, slots, room, method="start")
 
     def step(self, params: Params, cache: Cache, last_BK: Array, parents_BK: Array) -> Any:
         return self.model.apply({"params": params}, cache, last_BK, parents_BK, method="step")
+
+    def overflowed(self, cache: Cache) -> Array:
+        return cache.lineage.overflowed_B
 
     def score(self, params: Params, batch: Batch) -> Array:
         def score_block(block: tuple[Array, Array]) -> Array:

@@ -20,6 +20,11 @@ def fastest_dtype() -> str:
     return "bfloat16" if native else "float32"
 
 
+def attention_dtype(dtype: str) -> str:
+    """To write one entry of a bfloat16 cache, XLA on a CPU converts all of it to float32 and back."""
+    return "float32" if jax.default_backend() == "cpu" else dtype
+
+
 def contract(formula: str, left: Array, right: Array, dtype: str) -> Array:
     """An einsum of operands rounded to `dtype`, summed in float32."""
     precision = "highest" if dtype == "float32" else None  # An accelerator would round float32 operands further.
@@ -49,6 +54,17 @@ def _matmul_backward(dtype: str, operands: tuple[Array, Array], gradient: Array)
 
 
 matmul.defvjp(_matmul_forward, _matmul_backward)
+
+
+def top_k(values_BN: Array, k: int, chunk: int = 128) -> tuple[Array, Array]:
+    """`lax.top_k`, which is slow on long rows, after a pass that finds the k chunks that can hold the result."""
+    rows, length = values_BN.shape
+    if length <= 4 * k * chunk:
+        return lax.top_k(values_BN, k)
+    chunks_BCN = jnp.pad(values_BN, ((0, 0), (0, -length % chunk)), constant_values=-jnp.inf).reshape(rows, -1, chunk)
+    best_BK = jnp.sort(lax.top_k(chunks_BCN.max(axis=2), k)[1])  # In order, so that the first of equals still wins.
+    values_BK, within_BK = lax.top_k(jnp.take_along_axis(chunks_BCN, best_BK[..., None], axis=1).reshape(rows, -1), k)
+    return values_BK, jnp.take_along_axis(best_BK, within_BK // chunk, axis=1) * chunk + within_BK % chunk
 
 
 def _scramble(bits: Array) -> Array:

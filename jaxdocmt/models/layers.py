@@ -117,13 +117,14 @@ class Attention(nn.Module):
             visible_BQK = view.queries.example[:, :, None] == view.keys.example[:, None, :]
             if self.causal:
                 visible_BQK &= precedes(view.queries, view.keys)
-        logits_BHQK = kernels.matmul(queries_BHQE, memory.keys_BHEK, self.dtype)
+        dtype = kernels.attention_dtype(self.dtype)
+        logits_BHQK = kernels.matmul(queries_BHQE, memory.keys_BHEK, dtype)
         if self.settings.sentence_aware:
             logits_BHQK += sentence_bias(view.queries.sentence, view.keys.sentence, self.settings.heads)
         if view.bias_by_distance is not None:
             logits_BHQK += relative_bias(view.bias_by_distance, view.queries.position, view.keys.position)
         weights_BHQK = jax.nn.softmax(jnp.where(visible_BQK[:, None], logits_BHQK, HIDDEN))
-        return kernels.matmul(weights_BHQK, memory.values_BHKE, self.dtype)
+        return kernels.matmul(weights_BHQK, memory.values_BHKE, dtype)
 
     @nn.nowrap
     def _attend_in_blocks(self, queries_BHQE: Array, memory: Memory, view: View) -> Array:

@@ -13,7 +13,7 @@ from jax import Array
 
 from jaxdocmt.data.batches import Batch
 from jaxdocmt.models import kernels
-from jaxdocmt.models.cache import Cache, Lineage
+from jaxdocmt.models.cache import Cache, Lineage, write
 from jaxdocmt.models.layers import Block, Dropout, Memory, View, make_norm
 from jaxdocmt.models.places import Places, locate, locate_in_trees, shift_right
 from jaxdocmt.models.positions import distance_buckets, sinusoids
@@ -75,7 +75,7 @@ class Transformer(nn.Module):
             if settings.shared_embeddings
             else self.param("source_embedding", normal, (settings.source_vocabulary, settings.width))
         )
-        if not settings.tied_output:
+        if not settings.tied_output and self.is_initializing():
             self.param("output_embedding", normal, (settings.target_vocabulary, settings.width))
         if settings.output_bias:
             self.param("output_bias", nn.initializers.zeros, (settings.target_vocabulary,))
@@ -95,16 +95,18 @@ class Transformer(nn.Module):
             x_BTD = layer(x_BTD, view, source, seeds_B)
         return self.decoder.leave(x_BTD)
 
-    def start(self, source_BS: Array, present_BS: Array, hypotheses: int, length: int) -> Cache:
-        """Encodes one source a row, and makes room for `length` steps of search."""
+    def start(self, source_BS: Array, present_BS: Array, hypotheses: int, slots: int, room: int) -> Cache:
+        """Encodes one source a row, pads the result to the length `room`, and makes empty slots for search."""
         memories, places = self._encode(source_BS, present_BS.astype(jnp.int32), None)
-        rows, heads, head_width, _ = memories[0].keys_BHEK.shape
-        blank = Memory(
-            jnp.zeros((rows, heads, head_width, length * hypotheses), self.dtype),
-            jnp.zeros((rows, heads, length * hypotheses, head_width), self.dtype),
-        )
-        source = jax.tree.map(lambda x: x.astype(self.dtype), memories)
-        return Cache(places, source, (blank,) * len(memories), Lineage.empty(rows, hypotheses, length))
+        (rows, heads, head_width, length), dtype = memories[0].keys_BHEK.shape, kernels.attention_dtype(self.dtype)
+
+        def widen(array: Array, axis: int) -> Array:
+            return jnp.pad(array, [(0, (room - length) * (each == axis)) for each in range(array.ndim)])
+
+        source = tuple(Memory(widen(keys, 3).astype(dtype), widen(values, 2).astype(dtype)) for keys, values in memories)
+        blank_BHNE = jnp.zeros((rows, heads, slots, head_width), dtype)
+        past = (Memory(blank_BHNE.swapaxes(2, 3), blank_BHNE),) * len(memories)
+        return Cache(Places(*(widen(x, 1) for x in places)), source, past, Lineage.empty(rows, hypotheses, slots))
 
     def step(self, cache: Cache, last_BK: Array, parents_BK: Array) -> tuple[Array, Cache]:
         """[B, K, V]: the log-probabilities of the token that follows each hypothesis."""
@@ -117,8 +119,8 @@ class Transformer(nn.Module):
 
         def with_past(index: int, new: Memory) -> Memory:
             past[index] = Memory(
-                cache.lineage.write(past[index].keys_BHEK, new.keys_BHEK, axis=3),
-                cache.lineage.write(past[index].values_BHKE, new.values_BHKE, axis=2),
+                write(past[index].keys_BHEK, lineage.slot_BK, new.keys_BHEK, axis=3),
+                write(past[index].values_BHKE, lineage.slot_BK, new.values_BHKE, axis=2),
             )
             return past[index]
 
@@ -157,7 +159,7 @@ class Transformer(nn.Module):
 
 
 def _look_up(table_VD: Array, tokens: Any) -> Array:
-    return jnp.take(table_VD, tokens, axis=0, mode="clip").astype(jnp.float32)
+    return jnp.take(table_VD, tokens, axis=0, mode="clip")
 
 
 def output_table(params: Any) -> Array:
@@ -165,7 +167,8 @@ def output_table(params: Any) -> Array:
 
 
 def output_logits(states: Array, params: Any, dtype: str) -> Array:
-    logits_NV = kernels.matmul(states.reshape(-1, states.shape[-1]), output_table(params).T, dtype)
+    kernel_DV = params["output_kernel"] if "output_kernel" in params else output_table(params).T
+    logits_NV = kernels.matmul(states.reshape(-1, states.shape[-1]), kernel_DV, dtype)
     if "output_bias" in params:
         logits_NV += params["output_bias"]
     return logits_NV.reshape(*states.shape[:-1], -1)

@@ -92,7 +92,7 @@ class Engine:
             prefix=self._target.join(request.known, ends=False),
             limits=[self.limit(sentence) for sentence in wanted],
             closer=self._target.closer(last=first + request.wanted == len(request.sources)),
-            likely_length=math.ceil(1.2 * self._settings.length_ratio * sum(len(ids) + 1 for ids in wanted)) + 4,
+            likely_length=math.ceil(self._settings.length_ratio * sum(len(ids) + 1 for ids in wanted)),
             # From the text, not its place in the file, so that a sample does not depend on its neighbours.
             seed=zlib.crc32(repr((self._settings.search.seed, source)).encode()),
         )

@@ -1,5 +1,6 @@
 """Downloads a model from the Hugging Face hub, into the hub's own cache."""
 
+import contextlib
 from pathlib import Path
 
 import huggingface_hub
@@ -11,25 +12,31 @@ from jaxdocmt.models.pretrained.families import family_of
 
 
 def download(name: str) -> Path:
-    """Takes one copy of the weights, and none for a model that could not be used."""
+    """A model that is in the cache is not looked up again, so it works offline and does not change under a study."""
     try:
-        config = Path(huggingface_hub.hf_hub_download(name, CONFIG))
-        family_of(Checkpoint(config.parent), name)
-        for weights in (SAFE_WEIGHTS, TORCH_WEIGHTS):
-            huggingface_hub.snapshot_download(
-                name,
-                revision=config.parent.name,
-                allow_patterns=["*.json", "*.model", "*.spm", weights],
-                ignore_patterns=["*/*"],
-            )
-            if any(config.parent.glob(weights)):
-                break
+        with contextlib.suppress(errors.LocalEntryNotFoundError):
+            return _snapshot(name, offline=True)
+        return _snapshot(name, offline=False)
     except (errors.HFValidationError, errors.HfHubHTTPError, errors.EntryNotFoundError) as error:
         raise UserError(
             f"{name} is not a folder, and the Hugging Face hub did not give a model of that name ({_why(error)}).\n"
             "Give a saved system such as runs/demo/systems/doc2doc, or a model such as google-t5/t5-small."
         ) from error
-    return config.parent
+
+
+def _snapshot(name: str, offline: bool) -> Path:
+    """Takes one copy of the weights, and none for a model that could not be used."""
+    folder = Path(huggingface_hub.hf_hub_download(name, CONFIG, local_files_only=offline)).parent
+    family_of(Checkpoint(folder), name)
+    for weights in (SAFE_WEIGHTS, TORCH_WEIGHTS):
+        # In two goes, so that a folder with weights has the other files too.
+        for patterns in (["*.json", "*.model", "*.spm"], [weights]):
+            huggingface_hub.snapshot_download(
+                name, revision=folder.name, allow_patterns=patterns, ignore_patterns=["*/*"], local_files_only=offline
+            )
+        if any(folder.glob(weights)):
+            return folder
+    raise errors.LocalEntryNotFoundError(name) if offline else errors.EntryNotFoundError(name)
 
 
 def _why(error: Exception) -> str:
@@ -37,6 +44,10 @@ def _why(error: Exception) -> str:
         return "it is not in the cache, and the hub cannot be reached or refuses it"
     if isinstance(error, errors.GatedRepoError):
         return "accept its licence there, and run `hf auth login`"
+    if isinstance(error, errors.RepositoryNotFoundError):
+        return "there is none, or it is private"
+    if isinstance(error, errors.EntryNotFoundError):
+        return f"it lacks {CONFIG}, or weights in safetensors or PyTorch format"
     if isinstance(error, errors.HfHubHTTPError):
         return f"HTTP {error.response.status_code}"
     return "that is no valid name"

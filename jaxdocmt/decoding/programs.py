@@ -1,0 +1,67 @@
+"""The two compiled programs of a pool: one starts searches in some of its rows, and one steps them all."""
+
+import functools
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jaxdocmt.decoding import search as searching
+from jaxdocmt.decoding.decoder import Decoder
+from jaxdocmt.decoding.rules import Alphabet, Goal
+from jaxdocmt.decoding.search import Search, Strategy
+
+Model = tuple[Any, Alphabet]  # With the weights.
+Inputs = tuple[Any, Any, Goal]  # With the sources, and where they have a token.
+
+
+class Shape(NamedTuple):
+    rows: int
+    hypotheses: int
+    length: int  # The most steps.
+    slots: int  # For the tokens of all of a row's hypotheses.
+    source_length: int
+
+
+class Pool(NamedTuple):
+    search: Search
+    cache: Any
+    outgrown_B: Array  # Done for lack of steps or slots, and without a result.
+
+
+def empty_pool(decoder: Decoder, shape: Shape, model: Model, inputs: Inputs, device: Any) -> Pool:
+    shapes = _begin.eval_shape(decoder, shape, model, inputs)
+    pool = jax.tree.map(lambda each: np.zeros((shape.rows, *each.shape[1:]), each.dtype), shapes)
+    pool.search.done_B[:] = True
+    return jax.device_put(pool, device, may_alias=False)
+
+
+@functools.partial(jax.jit, static_argnums=(0, 1), donate_argnums=2)
+def admit(decoder: Decoder, shape: Shape, pool: Pool, model: Model, inputs: Inputs, rows_R: Array) -> Pool:
+    """Starts new searches in the given rows. A row past the end takes an unused input."""
+    new = _begin(decoder, shape, model, inputs)
+    return jax.tree.map(lambda old, new: old.at[rows_R].set(new, mode="drop"), pool, new)
+
+
+@functools.partial(jax.jit, static_argnums=(0, 1), donate_argnums=2)
+def advance(decoder: Decoder, strategy: Strategy, pool: Pool, model: Model, setting: Array, until_done: Array) -> Pool:
+    """Steps until `until_done` rows are done."""
+    params, alphabet = model
+
+    def step(pool: Pool) -> Pool:
+        log_probs_BKV, cache = decoder.step(params, pool.cache, pool.search.last_BK, pool.search.parents_BK)
+        search = strategy(pool.search, log_probs_BKV, alphabet, setting)
+        too_long_B = ~search.done_B & (search.step_B == search.tokens_BKL.shape[-1])
+        outgrown_B = pool.outgrown_B | too_long_B | (~pool.search.done_B & decoder.overflowed(cache))
+        return Pool(search._replace(done_B=search.done_B | outgrown_B), cache, outgrown_B)
+
+    return lax.while_loop(lambda pool: jnp.sum(pool.search.done_B) < until_done, step, pool)
+
+
+@functools.partial(jax.jit, static_argnums=(0, 1))
+def _begin(decoder: Decoder, shape: Shape, model: Model, inputs: Inputs) -> Pool:
+    (params, alphabet), (source_BS, present_BS, goal) = model, inputs
+    cache = decoder.start(params, source_BS, present_BS, shape.hypotheses, shape.slots, shape.source_length)
+    return Pool(searching.start(goal, alphabet, shape.hypotheses), cache, jnp.zeros(len(source_BS), bool))
