@@ -24,7 +24,7 @@ ON_CPU = jax.default_backend() == "cpu"
 def sentences(work: Work) -> Race:
     pairs = work.sentences(work.scaled(1000))
     contestants = [_ours(), *_ctranslate2(work, 32), _transformers(32)]
-    contestants += [_ours("jaxdocmt, float32", dtype="float32")] if fastest_dtype() != "float32" else []
+    contestants += [_ours("jaxdocmt float32", dtype="float32")] if fastest_dtype() != "float32" else []
     return _translation(work, f"Beam 4, {len(pairs):,} sentences", "sentences/s", pairs, contestants)
 
 
@@ -36,7 +36,7 @@ def documents(work: Work) -> Race:
 
 def whole_command(work: Work) -> Race:
     pairs = work.sentences(work.scaled(200))
-    ours = [_command("jaxdocmt, warm cache"), _command("jaxdocmt, cold cache", cold=True)]
+    ours = [_command("jaxdocmt with a warm cache"), _command("jaxdocmt with a cold cache", cold=True)]
     title = f"The whole command, {len(pairs):,} sentences"
     race = _translation(work, title, "sentences/s", pairs, [*ours, *_ctranslate2(work, 32), _transformers(32)])
     return dataclasses.replace(race, job=race.job | {"warm_up": []}, whole_process=True)
@@ -49,7 +49,10 @@ def long_input(work: Work) -> Race:
     return Race(
         title=f"The whole command, {count:,} lines",
         unit="lines/s",
-        contestants=[_command("jaxdocmt, a file", cold=True), _command("jaxdocmt, a pipe", cold=True, pipe=True)],
+        contestants=[
+            _command("jaxdocmt from a file", cold=True),
+            _command("jaxdocmt from a pipe", cold=True, pipe=True),
+        ],
         job=job,
         check_name="programs compiled",
         check=lambda result: str(result["programs"]),
@@ -103,7 +106,7 @@ def training(work: Work) -> Race:
         unit="target tokens/s",
         contestants=[
             Contestant("jaxdocmt", f"{module}.ours", "jaxdocmt"),
-            Contestant(f"PyTorch, {fastest_dtype()}", f"{module}.pytorch", "torch", {"dtype": fastest_dtype()}),
+            Contestant(f"PyTorch {fastest_dtype()}", f"{module}.pytorch", "torch", {"dtype": fastest_dtype()}),
             Contestant("Sockeye", f"{module}.toolkits", "sockeye", {"toolkit": "sockeye"}),
             Contestant("JoeyNMT", f"{module}.toolkits", "joeynmt", {"toolkit": "joeynmt"}),
         ],
@@ -147,7 +150,7 @@ def _ctranslate2(work: Work, batch: int) -> list[Contestant]:
     converted = str(work.converted_model()) if importlib.util.find_spec("ctranslate2") else ""
     return [
         Contestant(
-            f"CTranslate2, {dtype}",
+            f"CTranslate2 {dtype}",
             "benchmarks.translators.ct2",
             "ctranslate2",
             {"converted": converted, "dtype": dtype},

@@ -79,7 +79,7 @@ def _joeynmt(job: Job, folder: Path, steps: int) -> list[float]:
             "batch_size": settings["batch_tokens"],
             "batch_type": "token",
             "label_smoothing": settings["label_smoothing"],
-            "learning_rate": 2e-4,
+            "scheduling": "noam",
             "updates": steps,
             "logging_freq": STEPS_A_REPORT,
             "validation_freq": 10 * steps,

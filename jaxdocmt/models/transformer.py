@@ -103,7 +103,9 @@ class Transformer(nn.Module):
         def widen(array: Array, axis: int) -> Array:
             return jnp.pad(array, [(0, (room - length) * (each == axis)) for each in range(array.ndim)])
 
-        source = tuple(Memory(widen(keys, 3).astype(dtype), widen(values, 2).astype(dtype)) for keys, values in memories)
+        source = tuple(
+            Memory(widen(keys, 3).astype(dtype), widen(values, 2).astype(dtype)) for keys, values in memories
+        )
         blank_BHNE = jnp.zeros((rows, heads, slots, head_width), dtype)
         past = (Memory(blank_BHNE.swapaxes(2, 3), blank_BHNE),) * len(memories)
         return Cache(Places(*(widen(x, 1) for x in places)), source, past, Lineage.empty(rows, hypotheses, slots))

@@ -75,16 +75,32 @@ def test_a_beam_of_one_is_greedy_search():
 
 def test_a_task_gives_the_same_alone_in_a_refilled_pool_and_after_outgrowing_it(monkeypatch):
     monkeypatch.setattr(pool, "MOST_HYPOTHESES", 8)
+    monkeypatch.setattr(pool, "SHORTEST_POOL", 32)
     rng, model, method = np.random.default_rng(0), workers(0), Method(search.beam_step, 2, 3.0)
     tasks = [
         Task(source=[*rng.choice(WORDS, rng.integers(1, 9)), EOS], limits=rng.integers(1, 16, 4).tolist(), closer=EOS)
         for _ in range(24)
     ]
     together = run_searches(DECODER, model, ALPHABET, tasks, method)
-    assert {len(found[0].tokens) > pool.SHORTEST for found in together} == {True, False}
+    assert {len(found[0].tokens) > pool.SHORTEST_POOL for found in together} == {True, False}
     for task, found in zip(tasks, together, strict=True):
         (alone,) = run_searches(DECODER, model, ALPHABET, [Task(**vars(task) | {"likely_length": 64})], method)
         assert [hypothesis.tokens for hypothesis in found] == [hypothesis.tokens for hypothesis in alone]
+
+
+def test_a_search_that_runs_out_of_slots_starts_again_with_more(monkeypatch):
+    model, method, lengths = workers(0), Method(search.beam_step, 4, 3.0), []
+    task = Task(source=[4, 5, EOS], limits=[12], closer=EOS)
+    expected, shape = run_searches(DECODER, model, ALPHABET, [task], method), pool._shape
+
+    def cramped(length, *others):
+        lengths.append(length)
+        return shape(length, *others)._replace(**{"slots": 8} if len(lengths) == 1 else {})
+
+    monkeypatch.setattr(pool, "_shape", cramped)
+    (found,) = run_searches(DECODER, model, ALPHABET, [task], method)
+    assert len(lengths) == 2
+    assert [hypothesis.tokens for hypothesis in found] == [hypothesis.tokens for hypothesis in expected[0]]
 
 
 def test_samples_follow_the_models_distribution():

@@ -42,6 +42,14 @@ def test_the_chunked_loss_equals_optax(dtype, tolerance):
     )
 
 
+@pytest.mark.parametrize("distinct", [3, 10_000])
+def test_top_k_in_two_passes_equals_the_plain_one_in_ties_too(distinct):
+    values = np.random.default_rng(0).integers(distinct, size=(6, 1001)).astype(np.float32)
+    values[0, :-4] = values[1, 4:] = -np.inf
+    for found, expected in zip(kernels.top_k(values, 4, chunk=16), jax.lax.top_k(values, 4), strict=True):
+        np.testing.assert_array_equal(found, expected)
+
+
 def test_dropout_keeps_the_mean_and_its_masks_are_independent():
     ones, seeds = jnp.ones((2, 200, 200)), jnp.array([5, 6], jnp.uint32)
     first, second = (np.asarray(kernels.dropout(ones, 0.3, seeds, salt)) for salt in (11, 4_000_000_000))

@@ -33,11 +33,12 @@ def one_a_row(sources, targets, length=8):
 def test_cached_decoding_equals_the_full_forward_pass_however_the_beam_is_reordered(variant):
     settings, rng = model_settings(10, **variant), np.random.default_rng(0)
     decoder, params, score = TransformerDecoder(Transformer(settings)), random_params(settings), scorer(settings)
-    cache = jax.jit(decoder.start, static_argnums=(3, 4))(params, *pad(SOURCES, 2, 8), 3, 8)
+    cache = jax.jit(decoder.start, static_argnums=(3, 4, 5))(params, *pad(SOURCES, 2, 6), 3, 16, 8)
     step, rows = jax.jit(decoder.step), np.arange(2)[:, None]
     written, last, parents = np.zeros((2, 3, 0), int), np.full((2, 3), EOS), np.zeros((2, 3), int)
-    for length in range(8):
+    for length in range(8):  # 24 tokens go into the 16 slots, so those of dead branches are used again.
         log_probs, cache = step(params, cache, last, parents)
+        assert not decoder.overflowed(cache).any()
         parents, last = rng.integers(3, size=(2, 3)), rng.integers(3, 7, size=(2, 3))
         written = np.concatenate([written[rows, parents], last[..., None]], axis=2)
         whole = score(one_a_row([source for source in SOURCES for _ in range(3)], written.reshape(6, -1)))
