@@ -4,6 +4,8 @@ import argparse
 import os
 from pathlib import Path
 
+os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # This process must leave a GPU to the contestants.
+
 from benchmarks import report
 from benchmarks.contest import run_race
 from benchmarks.races import RACES
@@ -25,7 +27,6 @@ def main() -> None:
     if unknown := set(options.races) - set(RACES):
         parser.error(f"there is no race {unknown.pop()}. Choose from {', '.join(RACES)}")
 
-    os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # This process must leave a GPU to the contestants.
     work = Work(options.data, options.workdir.resolve(), options.share)
     print(report.machine(), flush=True)
     for name in options.races or RACES:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import importlib.util
+import itertools
 import json
 import subprocess
 import sys
@@ -13,6 +14,8 @@ from benchmarks.entrant import Job
 
 ENOUGH_SECONDS = 300  # A contestant that has been timed for so long skips the remaining rounds.
 
+_chosen: dict[str, Job] = {}  # Races on the same sentences share a trial.
+
 
 @dataclasses.dataclass(frozen=True)
 class Contestant:
@@ -21,6 +24,7 @@ class Contestant:
     needs: str  # A package without which it sits out.
     options: Job = dataclasses.field(default_factory=dict)
     settings: Sequence[Job] = ({},)  # It races with the one that is fastest in a trial.
+    rehearses: bool = False  # Does the job once untimed, to fill a cache on disk.
 
 
 class Run(NamedTuple):
@@ -43,30 +47,44 @@ class Race:
 
 
 def run_race(race: Race, rounds: int, only: tuple[str, ...]) -> dict[str, list[Run]]:
-    """A contestant that is not installed has no runs."""
+    """A contestant that is not installed, or fails, has no runs."""
     runs: dict[str, list[Run]] = {each.name: [] for each in race.contestants if each.name.startswith(only)}
     present = [each for each in race.contestants if each.name in runs and importlib.util.find_spec(each.needs)]
-    settings = [_best_setting(race, contestant) for contestant in present]
-    for _ in range(rounds):
-        for contestant, setting in zip(present, settings, strict=True):
-            if sum(run.seconds for run in runs[contestant.name]) < ENOUGH_SECONDS:
-                runs[contestant.name].append(_run(race, contestant, race.job, setting))
+    settings: dict[str, Job] = {}
+
+    def prepare(contestant: Contestant) -> None:
+        settings[contestant.name] = _best_setting(race, contestant)
+
+    def enter(contestant: Contestant) -> None:
+        own = runs[contestant.name]
+        if contestant.name in settings and sum(run.seconds for run in own) < ENOUGH_SECONDS:
+            own.append(_run(race, contestant, race.job, settings[contestant.name]))
+
+    for act, contestant in itertools.product([prepare, *[enter] * rounds], present):
+        try:
+            act(contestant)
+        except subprocess.CalledProcessError as error:
+            settings.pop(contestant.name, None)
+            print(f"{contestant.name} failed:\n{error.stderr[-3000:]}", file=sys.stderr)
     return runs
 
 
 def _best_setting(race: Race, contestant: Contestant) -> Job:
+    if contestant.rehearses:
+        _run(race, contestant, race.job, contestant.settings[0])
     if len(contestant.settings) == 1:
         return contestant.settings[0]
-    return max(contestant.settings, key=lambda setting: _run(race, contestant, race.trial or race.job, setting).rate)
+    trial = json.dumps([contestant.name, race.trial])
+    if trial not in _chosen:
+        _chosen[trial] = max(contestant.settings, key=lambda x: _run(race, contestant, race.trial or race.job, x).rate)
+    return _chosen[trial]
 
 
 def _run(race: Race, contestant: Contestant, job: Job, setting: Job) -> Run:
     command, started = [sys.executable, "-m", contestant.module], time.perf_counter()
     given = json.dumps(job | contestant.options | setting)
-    process = subprocess.run(command, input=given, capture_output=True, encoding="utf-8")
+    process = subprocess.run(command, input=given, capture_output=True, encoding="utf-8", check=True)
     elapsed = time.perf_counter() - started
-    if process.returncode:
-        raise SystemExit(f"{contestant.name} failed:\n{process.stderr[-3000:]}")
     result = json.loads(process.stdout.splitlines()[-1])
     seconds = elapsed if race.whole_process else result["seconds"]
     rate = result["count"] / seconds

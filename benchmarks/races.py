@@ -2,6 +2,7 @@
 
 import dataclasses
 import importlib.util
+import itertools
 import os
 import statistics
 from collections.abc import Callable, Sequence
@@ -36,7 +37,10 @@ def documents(work: Work) -> Race:
 
 def whole_command(work: Work) -> Race:
     pairs = work.sentences(work.scaled(200))
-    ours = [_command("jaxdocmt with a warm cache"), _command("jaxdocmt with a cold cache", cold=True)]
+    ours = [
+        dataclasses.replace(_command("jaxdocmt with a warm cache"), rehearses=True),
+        _command("jaxdocmt with a cold cache", cold=True),
+    ]
     title = f"The whole command, {len(pairs):,} sentences"
     race = _translation(work, title, "sentences/s", pairs, [*ours, *_ctranslate2(work, 32), _transformers(32)])
     return dataclasses.replace(race, job=race.job | {"warm_up": []}, whole_process=True)
@@ -44,8 +48,8 @@ def whole_command(work: Work) -> Race:
 
 def long_input(work: Work) -> Race:
     count = work.scaled(10_000)
-    lines = [source for source, _ in work.sentences(count)] * count
-    job = {"model": str(work.model), "lines": lines[:count]}
+    lines = itertools.cycle(source for source, _ in work.sentences(count))
+    job = {"model": str(work.model), "lines": list(itertools.islice(lines, count))}
     return Race(
         title=f"The whole command, {count:,} lines",
         unit="lines/s",
@@ -125,14 +129,19 @@ def _translation(
     work: Work, title: str, unit: str, pairs: Sequence[tuple[str, ...]], contestants: Sequence[Contestant]
 ) -> Race:
     sources, references = zip(*pairs, strict=True)
-    of_every_length = sorted(sources, key=len)[:: -min(len(sources) // 4 + 1, 64)]  # So that every shape is compiled.
-    job = {"model": str(work.model), "scoring": False, "lines": sources, "warm_up": of_every_length}
+    # Of every length and enough to fill a pool, so that jaxdocmt has compiled each shape.
+    warm_up = sorted(sources, key=len)[:: -max(1, min(len(sources) // 16, 16))]
+    job = {"model": str(work.model), "scoring": False, "lines": sources, "warm_up": sources[:2]}
+    contestants = [
+        dataclasses.replace(x, options=x.options | {"warm_up": warm_up}) if x.needs == "jaxdocmt" else x
+        for x in contestants
+    ]
     return Race(
         title=title,
         unit=unit,
         contestants=contestants,
         job=job,
-        trial=job | {"lines": sources[:128] if len(sources) > 128 else sources[:16], "warm_up": []},
+        trial=job | {"lines": sources[: 128 if len(sources) > 128 else 16], "warm_up": []},
         check_name="BLEU",
         check=lambda result: f"{sacrebleu.corpus_bleu(result['outputs'], [references]).score:.2f}",
     )
@@ -165,9 +174,10 @@ def _transformers(batch: int) -> Contestant:
 
 
 def _settings(batch: int) -> list[Job]:
-    """A worker for each core, or one worker on all of them."""
+    """One worker on all cores, or a worker for each, which may do better with smaller batches."""
     if ON_CPU:
-        return [{"workers": workers, "threads": CORES // workers, "batch": batch} for workers in {1, CORES}]
+        shares = dict.fromkeys([(1, batch), (CORES, batch), (CORES, batch // 2)])
+        return [{"workers": workers, "threads": CORES // workers, "batch": size} for workers, size in shares]
     return [{"workers": workers, "threads": 1, "batch": 8 * batch} for workers in (1, 2)]
 
 

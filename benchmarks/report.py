@@ -38,11 +38,16 @@ def table(race: Race, runs: dict[str, list[Run]]) -> str:
                 f"{next(iter(medians.values())) / medians[name]:.2f}x",
                 race.check(own[len(own) // 2].result),
                 f"{max(run.result['peak_bytes'] for run in own) / 1e6:,.0f}",
-                ", ".join(f"{key} {value}" for key, value in own[0].setting.items()),
+                ", ".join(f"{key} {value}" for key, value in (own[0].setting | _device(own[0])).items()),
             ]
         )
-    absent = [f"\n{name} is not installed." for name, own in runs.items() if not own]
+    absent = [f"\n{name} is not installed, or failed." for name, own in runs.items() if not own]
     return "\n".join([f"\n### {race.title}\n", *(f"| {' | '.join(row)} |" for row in rows), *absent])
+
+
+def _device(run: Run) -> dict[str, str]:
+    """A peer that was built without CUDA would otherwise lose unnoticed."""
+    return {"on": run.result["device"]} if "device" in run.result and jax.default_backend() != "cpu" else {}
 
 
 def _figure(rate: float) -> str:

@@ -43,8 +43,7 @@ def _run(command: str, options: argparse.Namespace) -> None:
 
 def _quieten_orbax() -> None:
     """After a failed save, each of its other writes would print a trace, some after their event loop has closed."""
-    logging.getLogger("absl").setLevel(logging.ERROR)
-    for name in ("asyncio", "concurrent.futures"):
+    for name in ("absl", "asyncio", "concurrent.futures"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
     sys.unraisablehook = lambda late: str(late.exc_value) == "Event loop is closed" or sys.__unraisablehook__(late)
 

@@ -9,6 +9,9 @@ os.environ["JAX_COMPILATION_CACHE_DIR"] = str(Path(__file__).parents[1] / ".pyte
 os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.1"
 os.environ["JAX_DEFAULT_MATMUL_PRECISION"] = "highest"  # For the plain formulas that tests compare with.
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # The first process would take all of a GPU.
+os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "true"  # Tiny models spend their time compiling.
+
+import jax
 
 from jaxdocmt.main import main
 from jaxdocmt.systems.saving import save_system
@@ -16,6 +19,16 @@ from tests import helpers
 
 hypothesis.settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=50)
 hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="module")
+def optimised():
+    """For tests with models of a real size."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("JAX_DISABLE_MOST_OPTIMIZATIONS")
+        jax.config.update("jax_disable_most_optimizations", False)
+        yield
+        jax.config.update("jax_disable_most_optimizations", True)
 
 
 @pytest.fixture(scope="session")

@@ -14,7 +14,7 @@ CHANCES = {"pronoun": 100 / 3, "formality": 50, "ellipsis": 25, "cohesion": 50}
 
 
 @pytest.fixture(scope="module")
-def demo(tmp_path_factory):
+def demo(tmp_path_factory, optimised):
     workdir = tmp_path_factory.mktemp("home") / "runs/demo"
     output, _ = finish(start(["--config=configs/doc2doc.py", f"--workdir={workdir}"]))
     assert "Synthetic" in output

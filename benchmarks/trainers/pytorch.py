@@ -51,7 +51,7 @@ def run(job: Job) -> dict[str, Any]:
     schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1e-4, total_iters=settings["warmup_steps"])
     batches = itertools.cycle(_batches(Path(job["corpus"]), settings["batch_tokens"]))
 
-    def update(source: torch.Tensor, target: torch.Tensor) -> int:
+    def update(source: torch.Tensor, target: torch.Tensor) -> torch.Tensor:
         with torch.autocast(device, torch.bfloat16, enabled=job["dtype"] == "bfloat16"):
             logits = model(source, nn.functional.pad(target[:, :-1], (1, 0), value=EOS))
             loss = nn.functional.cross_entropy(
@@ -62,14 +62,14 @@ def run(job: Job) -> dict[str, Any]:
         nn.utils.clip_grad_norm_(model.parameters(), settings["clip_norm"])
         optimizer.step()
         schedule.step()
-        return int((target != PAD).sum())
+        return (target != PAD).sum()
 
     def train(steps: int) -> int:
-        return sum(update(*(side.to(device) for side in batch)) for batch in itertools.islice(batches, steps))
+        return int(sum(update(*(side.to(device) for side in batch)) for batch in itertools.islice(batches, steps)))
 
     train(job["warm_up_steps"])
     started = time.perf_counter()
-    return {"count": train(job["timed_steps"]), "seconds": time.perf_counter() - started}
+    return {"count": train(job["timed_steps"]), "seconds": time.perf_counter() - started, "device": device}
 
 
 def _batches(corpus: Path, batch_tokens: int) -> list[list[torch.Tensor]]:

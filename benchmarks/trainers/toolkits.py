@@ -23,6 +23,7 @@ def run(job: Job) -> dict[str, Any]:
     count = job["timed_steps"] * job["train"]["batch_tokens"]
     return {
         "count": count,
+        "device": "cuda" if torch.cuda.is_available() else "cpu",
         "seconds": count / statistics.harmonic_mean(rates[job["warm_up_steps"] // STEPS_A_REPORT :]),
     }
 

@@ -40,7 +40,7 @@ def run(job: Job) -> dict[str, Any]:
         pairs = [[tokenizer.encode(REQUEST + one).tokens, tokenizer.encode(other).tokens[:-1]] for one, other in lines]
         return in_batches(job, pairs, lambda pair: len(pair[1]), score_batch)
 
-    return timed(job, score) if job["scoring"] else timed(job, translate)
+    return (timed(job, score) if job["scoring"] else timed(job, translate)) | {"device": translator.device}
 
 
 if __name__ == "__main__":

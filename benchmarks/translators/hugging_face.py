@@ -24,7 +24,7 @@ def run(job: Job) -> dict[str, Any]:
     def translate(lines: list[str]) -> list[str]:
         return in_batches(job, tokenizer([REQUEST + line for line in lines]).input_ids, len, translate_batch)
 
-    return timed(job, translate)
+    return timed(job, translate) | {"device": device}
 
 
 if __name__ == "__main__":

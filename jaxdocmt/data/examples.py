@@ -33,8 +33,7 @@ class Encoder(NamedTuple):
     frame: Frame = OWN_FRAME
 
     def encode(self, sentence: str) -> list[int]:
-        """With the stand-ins that translation uses, so that a model learns to copy them."""
-        return [*self.vocabulary.encode(carry(sentence, self.vocabulary).text), self.frame.closer(last=False)]
+        return [*self.vocabulary.encode(sentence), self.frame.closer(last=False)]
 
 
 class Side(NamedTuple):
@@ -75,6 +74,8 @@ class Statistics:
     target_tokens: int = 0
     most_sentences: int = 0
     longest_source_sentence: int = 0
+    pairs: int = 0
+    lacking: int = 0  # Pairs with a character that a vocabulary lacks.
     dropped: Counter[str] = dataclasses.field(default_factory=Counter)
 
 
@@ -109,7 +110,7 @@ def write_examples(
 
         for split in splits:
             related = scheme.max_sentences > 1 and (pseudo_documents or split.marks_documents())
-            for document in _encode(split, encoders, scheme.max_tokens, related, statistics.dropped):
+            for document in _encode(split, encoders, scheme.max_tokens, related, statistics):
                 base = written
                 for window in scheme.training_windows(write(document)):
                     ranges.write(array.array("q", [base + window.start, base + window.stop]))
@@ -120,14 +121,23 @@ def write_examples(
 
 
 def _encode(
-    split: Split, encoders: Sequence[Encoder], max_tokens: int, related: bool, dropped: Counter[str]
+    split: Split, encoders: Sequence[Encoder], max_tokens: int, related: bool, statistics: Statistics
 ) -> Iterator[Iterable[list[list[int]]]]:
     """Yields runs of neighbouring pairs. A pair that is too long ends its run."""
-    for document in group(split.pairs(dropped)):
-        pairs = ([encoder.encode(text) for encoder, text in zip(encoders, row.texts, strict=True)] for row in document)
+
+    def encode(texts: Sequence[str]) -> list[list[int]]:
+        lacking = [encoder.vocabulary.lacks(text) for encoder, text in zip(encoders, texts, strict=True)]
+        statistics.pairs += 1
+        statistics.lacking += any(lacking)
+        if lacking[0]:  # With the stand-ins that translation uses, so that a model learns to copy them.
+            texts = [carry(text, encoder.vocabulary).text for encoder, text in zip(encoders, texts, strict=True)]
+        return [encoder.encode(text) for encoder, text in zip(encoders, texts, strict=True)]
+
+    for document in group(split.pairs(statistics.dropped)):
+        pairs = (encode(row.texts) for row in document)
         for fits, run in itertools.groupby(pairs, lambda pair: max(map(len, pair)) <= max_tokens):
             if not fits:
-                dropped[f"a side has over {max_tokens:,} subwords"] += sum(1 for _ in run)
+                statistics.dropped[f"a side has over {max_tokens:,} subwords"] += sum(1 for _ in run)
             elif related:
                 yield run
             else:

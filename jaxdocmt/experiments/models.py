@@ -44,6 +44,10 @@ def train_model(shop: Workshop, part: Model, label: str, member: int = 0) -> Tra
     start = _start(shop, part, label, member)
     if scheme.max_sentences > 1 and not start.knows_separator:
         start = with_separator(start)
+    require(
+        start.settings.positions != "learned" or scheme.max_tokens <= start.settings.position_rows,
+        f"This model reads at most {start.settings.position_rows:,} subwords. Lower context.max_tokens.",
+    )
     encoders = (start.source, start.target)
     examples = encode_examples(shop, f"{label}, train", shop.data.train, encoders, scheme)
     dev = encode_examples(shop, f"{label}, dev", shop.data.dev, encoders, scheme) if shop.data.dev else None

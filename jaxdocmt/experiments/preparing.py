@@ -48,6 +48,10 @@ def encode_examples(
         statistics = write_examples(folder, splits, encoders, scheme, pseudo_documents)
         dropped = "".join(f" Dropped {count:,} where {why}." for why, count in statistics.dropped.items())
         _log.info(f"{label}: {statistics.examples:,} examples.{dropped or ' None dropped.'}")
+        lacking = f"{statistics.lacking:,} of {statistics.pairs:,} pairs have a character that the vocabulary lacks"
+        require(2 * statistics.lacking <= statistics.pairs, f"{label}: {lacking}.\nStart from a model for this script.")
+        if statistics.lacking:
+            _log.warning(f"{label}: {lacking}. The model cannot learn to write those.")
         return statistics
 
     inputs = {

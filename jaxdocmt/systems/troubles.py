@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from jaxdocmt.systems.flow import Line
 
 CUT_SHORT = "a translation ran to the length limit and was stopped there. The model is probably repeating itself"
-NOT_CARRIED = "a word has letters that the model's vocabulary lacks. It was respelled, and did not come back as it was"
+NOT_CARRIED = "the model's vocabulary lacks a character of the source, whose place in the translation is not certain"
 NOT_WRITTEN = "the translation needs a character that the model's vocabulary lacks, and is written without it"
 NOT_READ = "the model's vocabulary lacks a character, which was scored as its unknown token"
 

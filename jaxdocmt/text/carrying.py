@@ -1,11 +1,10 @@
 """Takes characters that a vocabulary lacks past its model.
 
 A word is respelled (Dvořák as Dvorák), and a symbol gets a stand-in that models tend to copy. Both are put
-back in the translation. Symbols at either end of a sentence need no stand-in: they are set aside.
+back in the translation. Symbols that stand apart at either end of a sentence are set aside instead.
 """
 
 import dataclasses
-import difflib
 from collections import defaultdict
 from itertools import chain, repeat
 
@@ -15,6 +14,8 @@ from anyascii import anyascii
 from jaxdocmt.text.vocabulary import Vocabulary
 
 STAND_INS = "#*§@+="
+LONGEST_ENDING = 3  # Letters that a name may gain, as in Dvořáks.
+_DETACHED = regex.compile(r"[\s\p{Extended_Pictographic}\p{Regional_Indicator}]")
 _GRAPHEME = regex.compile(r"\X")
 _WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*")
 _WORD_OR_GRAPHEME = regex.compile(f"{_WORD.pattern}|{_GRAPHEME.pattern}")
@@ -30,15 +31,24 @@ class Carried:
     spellings: dict[str, list[str]] = dataclasses.field(default_factory=dict)  # Each use of a respelled word.
 
     def restore(self, translation: str) -> tuple[str, bool]:
-        """Also returns whether every respelled word was found. A symbol whose stand-in is not goes at the end."""
-        symbols = iter(self.symbols)
-        if self.symbols:
-            translation = regex.sub(regex.escape(self.stand_in), lambda _: next(symbols, ""), translation)
-        found = {word: _find(word, translation) for word in self.spellings}
+        """Also returns whether everything found its place. A symbol that did not goes at the end."""
         # The originals in their order, and the last one again if the translation repeats the word.
-        originals = {found[word]: chain(uses, repeat(uses[-1])) for word, uses in self.spellings.items()}
-        translation = _WORD.sub(lambda match: next(originals.get(match[0], repeat(match[0]))), translation)
-        return self.before + " ".join([translation, *symbols]) + self.after, None not in found.values()
+        originals = {word: chain(uses, repeat(uses[-1])) for word, uses in self.spellings.items()}
+        missing = set(originals)
+
+        def respell(match: regex.Match[str]) -> str:
+            for word in sorted(originals, key=lambda word: word != match[0]):
+                # A word of the source that needed no respelling is no form of another.
+                if (word == match[0] or match[0] not in read) and (ending := _ending(match[0], word)) is not None:
+                    missing.discard(word)
+                    return next(originals[word]) + ending
+            return str(match[0])
+
+        first, *pieces = translation.split(self.stand_in) if self.symbols else [translation]
+        symbols, read = iter(self.symbols), set(_WORD.findall(self.text) if originals else ())
+        text = _WORD.sub(respell, first)
+        text += "".join(next(symbols, self.stand_in) + _WORD.sub(respell, piece) for piece in pieces)
+        return self.before + " ".join([text, *symbols]) + self.after, not missing and len(pieces) == len(self.symbols)
 
 
 def carry(text: str, vocabulary: Vocabulary) -> Carried:
@@ -50,6 +60,9 @@ def carry(text: str, vocabulary: Vocabulary) -> Carried:
     if not inked:
         return Carried(before=text)
     first, stop = inked[0], inked[-1] + 1
+    # The ¥ of ¥500 must move with its number.
+    first -= first > 0 and not _DETACHED.match(units[first - 1])
+    stop += stop < len(units) and not _DETACHED.match(units[stop])
     unused = (symbol for symbol in STAND_INS if symbol not in text and not vocabulary.lacks(symbol))
     carried = Carried(
         before="".join(units[:first]), after="".join(units[stop:]), stand_in=next(unused, "\N{REPLACEMENT CHARACTER}")
@@ -59,7 +72,7 @@ def carry(text: str, vocabulary: Vocabulary) -> Carried:
         if readable[index]:
             carried.text += readable[index]
             spellings[readable[index]].append(units[index])
-        elif readable[index - 1]:
+        elif index == first or readable[index - 1]:
             carried.text += carried.stand_in
             carried.symbols.append(units[index])
         else:
@@ -79,7 +92,9 @@ def _readable(unit: str, vocabulary: Vocabulary) -> str:
     return "" if vocabulary.lacks(word) else word
 
 
-def _find(word: str, translation: str) -> str | None:
-    """A name may come back a little changed. Any other word that does has been translated."""
-    close = difflib.get_close_matches(word, _WORD.findall(translation), n=1, cutoff=0.8 if word[0].isupper() else 1)
-    return close[0] if close else None
+def _ending(written: str, word: str) -> str | None:
+    """What follows `word` in `written`, if that is a form of it. Only a name may lose an accent or gain an ending."""
+    if written == word or not word[0].isupper():
+        return "" if written == word else None
+    cuts = range(len(written), max(3, len(written) - LONGEST_ENDING - 1), -1)
+    return next((written[cut:] for cut in cuts if anyascii(written[:cut]) == anyascii(word)), None)

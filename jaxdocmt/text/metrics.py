@@ -10,8 +10,9 @@ from sacrebleu.metrics.base import Metric
 
 from jaxdocmt.errors import UserError, require
 from jaxdocmt.text.documents import Row, batched, group
+from jaxdocmt.text.languages import base_language
 from jaxdocmt.text.lines import clean
-from jaxdocmt.text.sentences import base_language, join_sentences
+from jaxdocmt.text.sentences import join_sentences
 
 PAPER_CHUNK = 4  # The document-level paper scores English-Russian in chunks of so many sentences.
 LONGEST_DOCUMENT = 2000  # Lines. A longer one is scored in parts, so that memory is bounded.

@@ -6,13 +6,10 @@ from collections.abc import Callable, Iterable
 
 import sentencex
 
+from jaxdocmt.text.languages import base_language
+
 _WRITTEN_WITHOUT_SPACES = {"zh", "ja"}
 _CUTS_BEST_FIRST = [re.compile(r"[.!?;:]\s|[。！？；：]"), re.compile(r"[,)–—]\s|[，、]"), re.compile(r"\s")]
-
-
-def base_language(code: str) -> str:
-    """`zh` for `zh-Hans` or `ZH_cn`."""
-    return re.split("[-_]", code)[0].lower()
 
 
 def has_letters(text: str) -> bool:

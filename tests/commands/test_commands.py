@@ -64,7 +64,7 @@ def test_a_fault_late_in_the_input_leaves_the_old_output(cli, model, write):
         ("--nbest=0", "nbest is 0"),
         ("--context_sentences=3", "at most 2"),
         ("--target_lang=fr", "translates en to de"),
-        ("--model=nowhere", "not a saved system"),
+        ("--model=./nowhere", "not a saved system"),
     ],
 )
 def test_a_mistake_gets_a_line_or_two(cli, model, write, flag, message):

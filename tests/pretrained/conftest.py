@@ -1,6 +1,7 @@
 import functools
 
 import pytest
+from huggingface_hub import errors
 
 from jaxdocmt.errors import UserError
 from jaxdocmt.models.pretrained.hub import download
@@ -19,6 +20,8 @@ def model_folder(tmp_path_factory):
         try:
             return download(name)
         except UserError as error:
+            if isinstance(error.__cause__, errors.EntryNotFoundError) and "cannot be reached" not in str(error):
+                raise  # The hub answered, so the fault is ours.
             pytest.skip(str(error).splitlines()[0])
 
     return find

@@ -10,7 +10,7 @@ from jaxdocmt.systems.engine import Request
 from jaxdocmt.systems.loading import load_system
 from tests.helpers import pairs
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("optimised")]
 
 T5, FLAN, GPT2 = "google-t5/t5-small", "google/flan-t5-small", "openai-community/gpt2"
 # For each model: what transformers wants before a source, and how its tokeniser is told the languages.

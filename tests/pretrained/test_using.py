@@ -9,7 +9,7 @@ import pytest
 import jaxdocmt
 from tests.helpers import ROOT, job, pairs, results
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("optimised")]
 
 T5 = "google-t5/t5-small"
 ENGLISH_TO_GERMAN = {"source_lang": "en", "target_lang": "de"}
@@ -112,6 +112,20 @@ def test_fine_tuning_makes_a_document_system_that_needs_the_original_no_more(nam
     system = jaxdocmt.load(saved, beam_size=1)
     assert all(system.translate(SOURCES)[0])
     assert system.score(SOURCES, TARGETS)[0][1] != pytest.approx(system.score([SOURCES[0][1:]], [TARGETS[0][1:]])[0][0])
+
+
+def test_a_corpus_in_a_script_that_the_vocabulary_lacks_is_refused(marian, corpus, cli, tmp_path):
+    (corpus / "train.de").write_text("Привет.\n" * 40, encoding="utf-8")
+    cli(*job(corpus, tmp_path, model__pretrained=marian), fails_with="40 of 40 pairs have a character")
+
+
+def test_gpt2_needs_no_tokenizer_json(model_folder, tmp_path):
+    import tokenizers
+
+    older = shutil.copytree(model_folder("gpt2"), tmp_path / "older")
+    tokenizers.Tokenizer.from_file(str(older / "tokenizer.json")).model.save(str(older))
+    (older / "tokenizer.json").unlink()
+    assert scores(older) == scores(model_folder("gpt2"))
 
 
 def test_a_start_from_t5_is_t5(model_folder, corpus, cli, tmp_path):

@@ -11,7 +11,7 @@ from jaxdocmt.text.vocabulary import Vocabulary
 class Narrow(Vocabulary):
     """ASCII and á, a character an id."""
 
-    unknown = 0
+    unknown, texts = 0, None
 
     def __len__(self):
         return 256
@@ -31,7 +31,8 @@ class Narrow(Vocabulary):
         ("👍🏽 Good 👨‍👩‍👧", "Good", "Gut", "👍🏽 Gut 👨‍👩‍👧"),
         ("I ❤️ cats 🐈🐈 a lot", "I # cats # a lot", "Ich # Katzen # sehr", "Ich ❤️ Katzen 🐈🐈 sehr"),
         ("Room #1 ✓ is free", "Room #1 * is free", "Raum #1 * ist frei", "Raum #1 ✓ ist frei"),
-        ("A 🎻 plays", "A # plays", "Es spielt", "Es spielt 🎻"),
+        ("Dvořák's music", "Dvorák's music", "Dvoráks Musik", "Dvořáks Musik"),
+        ("¥500 is the price.", "#500 is the price.", "Der Preis ist #500.", "Der Preis ist ¥500."),
     ],
 )
 def test_what_the_vocabulary_lacks_comes_back(source, read, written, expected):
@@ -40,8 +41,17 @@ def test_what_the_vocabulary_lacks_comes_back(source, read, written, expected):
     assert carried.restore(written) == (expected, True)
 
 
-def test_a_respelled_word_that_does_not_come_back_is_reported():
-    assert carry("Dvořák came.", Narrow()).restore("Er kam.") == ("Er kam.", False)
+@pytest.mark.parametrize(
+    ("source", "written", "expected"),
+    [
+        ("Dvořák came.", "Er kam.", "Er kam."),
+        ("Äthiopien ist hier.", "Ethiopie est ici.", "Ethiopie est ici."),
+        ("A 🎻 plays", "Es spielt", "Es spielt 🎻"),
+        ("One 🏆 here", "Die # 1 # hier", "Die 🏆 1 # hier"),
+    ],
+)
+def test_what_does_not_find_its_place_is_reported(source, written, expected):
+    assert carry(source, Narrow()).restore(written) == (expected, False)
 
 
 @given(st.text("ab Dřá😀→#.Ж中", max_size=20).map(str.strip))

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
-from jaxdocmt.errors import UserError
+from jaxdocmt.errors import UserError, require
 from jaxdocmt.models.transformer import Params
 
 CONFIG = "config.json"
@@ -73,6 +73,9 @@ def _read_torch(path: Path) -> dict[str, np.ndarray]:
         raise UserError(
             f"This model has only {path.name}, which takes PyTorch to read.\nInstall it: pip install torch"
         ) from None
+    require(
+        torch.__version__ >= "2.6", f"PyTorch before 2.6 cannot read {path.name} safely.\nRun: pip install -U torch"
+    )
     try:
         state = torch.load(path, map_location="cpu", weights_only=True)
     except (pickle.UnpicklingError, EOFError):

@@ -1,6 +1,7 @@
 """GPT-2, a language model. It reads a document as lines, so a line feed closes each sentence."""
 
 import numpy as np
+import tokenizers
 
 from jaxdocmt.data.frames import Frame
 from jaxdocmt.errors import require
@@ -14,10 +15,18 @@ LINE_FEED = "Ċ"  # As byte-level pieces spell it.
 
 
 def _sides(checkpoint: Checkpoint, direction: Direction) -> tuple[Side, Side]:
-    vocabulary = JsonVocabulary(checkpoint.read("tokenizer.json"))
+    vocabulary = JsonVocabulary(_tokenizer(checkpoint))
     line_feed = vocabulary.piece_id(LINE_FEED)
     frame = Frame(eos=line_feed, separator=line_feed)
     return Side(direction.source or "und", vocabulary, frame), Side(direction.target or "und", vocabulary, frame)
+
+
+def _tokenizer(checkpoint: Checkpoint) -> bytes:
+    if checkpoint.has("tokenizer.json") or not (checkpoint.has("vocab.json") and checkpoint.has("merges.txt")):
+        return checkpoint.read("tokenizer.json")
+    tokenizer = tokenizers.ByteLevelBPETokenizer(*(str(checkpoint.folder / x) for x in ("vocab.json", "merges.txt")))
+    tokenizer.add_special_tokens([tokenizer.id_to_token(checkpoint.config["bos_token_id"])])
+    return str(tokenizer.to_str()).encode()
 
 
 def _settings(checkpoint: Checkpoint) -> ModelSettings:

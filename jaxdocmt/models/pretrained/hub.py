@@ -10,6 +10,8 @@ from jaxdocmt.errors import UserError
 from jaxdocmt.models.pretrained.checkpoint import CONFIG, SAFE_WEIGHTS, TORCH_WEIGHTS, Checkpoint
 from jaxdocmt.models.pretrained.families import family_of
 
+_TOKENISERS = ("tokenizer.json", "*.model", "*.spm", "merges.txt")
+
 
 def download(name: str) -> Path:
     """A model that is in the cache is not looked up again, so it works offline and does not change under a study."""
@@ -30,11 +32,12 @@ def _snapshot(name: str, offline: bool) -> Path:
     family_of(Checkpoint(folder), name)
     for weights in (SAFE_WEIGHTS, TORCH_WEIGHTS):
         # In two goes, so that a folder with weights has the other files too.
-        for patterns in (["*.json", "*.model", "*.spm"], [weights]):
+        for patterns in (["*.json", *_TOKENISERS], [weights]):
             huggingface_hub.snapshot_download(
                 name, revision=folder.name, allow_patterns=patterns, ignore_patterns=["*/*"], local_files_only=offline
             )
-        if any(folder.glob(weights)):
+        # transformers can leave weights in the cache without their tokeniser.
+        if any(folder.glob(weights)) and (not offline or any(any(folder.glob(x)) for x in _TOKENISERS)):
             return folder
     raise errors.LocalEntryNotFoundError(name) if offline else errors.EntryNotFoundError(name)
 
