@@ -23,7 +23,7 @@ def main() -> None:
     add("--only", default="", metavar="NAME,...", help="the contestants whose names begin so")
     options = parser.parse_args()
     if not options.data:
-        parser.error("give --data: a folder with wmt-news-en-de/newstest2018 and multi30k-en-de/train")
+        parser.error("give --data: a folder with wmt-news-en-de, multi30k-en-de and tatoeba-en-de")
     if unknown := set(options.races) - set(RACES):
         parser.error(f"there is no race {unknown.pop()}. Choose from {', '.join(RACES)}")
 

@@ -2,7 +2,6 @@
 
 import dataclasses
 import importlib.util
-import itertools
 import os
 import statistics
 from collections.abc import Callable, Sequence
@@ -48,8 +47,8 @@ def whole_command(work: Work) -> Race:
 
 def long_input(work: Work) -> Race:
     count = work.scaled(10_000)
-    lines = itertools.cycle(source for source, _ in work.sentences(count))
-    job = {"model": str(work.model), "lines": list(itertools.islice(lines, count))}
+    news, others = work.sentences(count // 10), work.everyday(count - count // 10)
+    job = {"model": str(work.model), "lines": [source for source, _ in news + others]}
     return Race(
         title=f"The whole command, {count:,} lines",
         unit="lines/s",
@@ -170,7 +169,7 @@ def _ctranslate2(work: Work, batch: int) -> list[Contestant]:
 
 
 def _transformers(batch: int) -> Contestant:
-    return Contestant("transformers", "benchmarks.translators.hugging_face", "transformers", {}, _settings(batch))
+    return Contestant("transformers", "benchmarks.translators.hugging_face", "transformers", {}, _settings(batch)[::2])
 
 
 def _settings(batch: int) -> list[Job]:

@@ -40,6 +40,9 @@ class Work:
     def sentences(self, count: int) -> list[tuple[str, ...]]:
         return [row.texts for row in self.news[:count]]
 
+    def everyday(self, count: int) -> list[tuple[str, ...]]:
+        return [row.texts for row in itertools.islice(self._split("tatoeba-en-de/train").pairs(), count)]
+
     def documents(self, count: int, subwords: int) -> list[tuple[str, ...]]:
         """Neighbouring sentences of an article as one line, whose source is within a tenth of `subwords`."""
         vocabulary = JsonVocabulary((self.model / "tokenizer.json").read_bytes())
