@@ -81,6 +81,7 @@ def _joeynmt(job: Job, folder: Path, steps: int) -> list[float]:
             "batch_type": "token",
             "label_smoothing": settings["label_smoothing"],
             "scheduling": "noam",
+            "learning_rate_min": 0.0,  # It would stop in its warm-up.
             "updates": steps,
             "logging_freq": STEPS_A_REPORT,
             "validation_freq": 10 * steps,
