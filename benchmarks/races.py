@@ -2,8 +2,10 @@
 
 import dataclasses
 import importlib.util
+import itertools
 import os
 import statistics
+import zlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -78,6 +80,28 @@ def scoring(work: Work) -> Race:
     )
 
 
+def reranking(work: Work) -> Race:
+    groups = itertools.groupby(work.nbest_pairs(work.scaled(40), size=50), lambda pair: pair[0])
+    short = [(source, [text for _, text in pairs]) for source, pairs in itertools.islice(groups, 10)]
+    long = short * 10  # The same sentences, so that only the length differs.
+    return Race(
+        title="NoisyChannelDoc over 50-best lists, with a beam of 5",
+        unit="sentences/s",
+        contestants=[
+            Contestant(
+                f"jaxdocmt{how}, {len(lines)} sentences",
+                "benchmarks.reranker",
+                "jaxdocmt",
+                {"lines": lines, "rereading": bool(how)},
+            )
+            for how, lines in (("", short), ("", long), (" rereading each prefix", short))
+        ],
+        job={"corpus": str(work.training_corpus()), "warm_up": short},
+        check_name="checksum of the first 8 picks",
+        check=lambda result: f"{zlib.crc32(repr(result['outputs'][:8]).encode()):08x}",
+    )
+
+
 def training(work: Work) -> Race:
     config, corpus = setups.load("cpu"), work.training_corpus()
     shape, vocabulary = SIZES[config.model.size], config.vocabulary.size
@@ -120,7 +144,7 @@ def training(work: Work) -> Race:
 
 
 RACES: dict[str, Callable[[Work], Race]] = {
-    race.__name__: race for race in (sentences, documents, whole_command, scoring, training, long_input)
+    race.__name__: race for race in (sentences, documents, whole_command, scoring, reranking, training, long_input)
 }
 
 

@@ -12,12 +12,15 @@ from random import Random
 import jax
 
 from jaxdocmt.data.context import ContextScheme
+from jaxdocmt.data.frames import Frame
 from jaxdocmt.data.synthetic.grammar import filler
 from jaxdocmt.data.synthetic.lexicon import EVERYDAY
 from jaxdocmt.models.settings import ModelSettings
 from jaxdocmt.models.transformer import initial_params
 from jaxdocmt.systems.direct import DirectSystem
-from jaxdocmt.systems.settings import DirectSettings, SearchSettings
+from jaxdocmt.systems.language_model import LanguageModel
+from jaxdocmt.systems.noisy_channel import NoisyChannel
+from jaxdocmt.systems.settings import DirectSettings, RerankSettings, SearchSettings
 from jaxdocmt.text.vocabulary import EOS, SEPARATOR, VocabularySettings, train_vocabulary
 
 ROOT = Path(__file__).parents[1]
@@ -64,14 +67,14 @@ def random_params(settings, seed=0):
     return jax.device_get(jax.jit(initial_params, static_argnums=0)(settings, jax.random.key(seed)))
 
 
-def untrained_system(max_sentences=3, seeds=(0,)):
+def untrained_system(max_sentences=3, seeds=(0,), stepwise=False, **shape):
     vocabulary = small_vocabulary()
-    model = model_settings(len(vocabulary))
+    model = model_settings(len(vocabulary), **shape)
     settings = DirectSettings(
         source_lang="en",
         target_lang="de",
         model=model,
-        context=ContextScheme(max_sentences=max_sentences, max_tokens=32),
+        context=ContextScheme(max_sentences=max_sentences, max_tokens=32, stepwise=stepwise),
         search=SearchSettings(beam_size=2),
         max_sentence_tokens=16,
         length_ratio=3.0,
@@ -79,6 +82,21 @@ def untrained_system(max_sentences=3, seeds=(0,)):
     members = [random_params(model, seed) for seed in seeds]
     return DirectSystem(
         settings=settings, source_vocabulary=vocabulary, target_vocabulary=vocabulary, members=members, dtype="float32"
+    )
+
+
+def untrained_lm(max_sentences=3):
+    system = untrained_system(max_sentences, encoder_layers=0)
+    settings = dataclasses.replace(system.settings, target_frame=Frame(SEPARATOR, SEPARATOR))
+    return LanguageModel(**vars(system) | {"settings": settings})
+
+
+def untrained_reranker(lm_sentences=3, direct=None, **settings):
+    return NoisyChannel(
+        settings=RerankSettings(**{"nbest": 2, "weights": (0.7, 0.4, 1.0, 2.0)} | settings),
+        direct=direct or untrained_system(1),
+        channel=untrained_system(1, seeds=[1]),
+        lm=untrained_lm(lm_sentences),
     )
 
 

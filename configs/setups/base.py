@@ -1,4 +1,8 @@
-"""Every key, set for a base Transformer on accelerators. The other setups start from this one."""
+"""Every key, set for a base Transformer on accelerators. The other setups start from this one.
+
+A number under `train` or `lm` that decides the weights, `model.dropout` and `augment.upsample` may be a tuple. Every
+combination is then trained, and the one with the lowest dev loss is kept.
+"""
 
 from ml_collections import ConfigDict
 
@@ -9,6 +13,7 @@ def get_config() -> ConfigDict:
             "seed": 0,
             "data": {
                 "path": "",  # Parallel corpus folders, comma-separated.
+                "documents": "",  # What document models train on, if not the same folders.
                 "mono": "",  # Target-language corpus folders, for systems that use them.
                 "source_lang": "en",  # The files' suffixes.
                 "target_lang": "de",
@@ -17,6 +22,7 @@ def get_config() -> ConfigDict:
                 "suites": "",  # Contrastive files, or folders of them.
                 "encoding": "utf-8",  # Of files without a byte order mark.
                 "pseudo_documents": False,  # Take unmarked training lines to be in their original order.
+                "metric": "bleu",  # Or chunk_bleu, on four lower-cased sentences at once. To tune search by.
             },
             "vocabulary": {
                 "size": 32_000,  # At most.
@@ -25,11 +31,12 @@ def get_config() -> ConfigDict:
             },
             "context": {
                 "max_sentences": 4,  # That a document model reads at once.
+                "window": 2,  # The same, for a sliding window.
                 "max_tokens": 1000,  # Subwords on either side of any example.
                 "sliding": False,  # Train on a window for each sentence, not on chunks end to end.
             },
             "model": {
-                "size": "base",  # tiny, small, medium, base or big.
+                "size": "base",  # tiny, small, medium, base, big or deep.
                 "dropout": 0.3,
                 "pre_norm": True,
                 "sentence_aware": False,  # Positions and attention that know where sentences begin.
@@ -39,13 +46,33 @@ def get_config() -> ConfigDict:
                 "pretrained_rate": 0.1,  # The share of train.learning_rate that such a start gets.
                 "pretrained_reverse": "",  # The same, for systems with a backward model.
             },
-            "lm": {"pretrained": ""},  # The same, for systems with a language model.
+            "lm": {
+                "pretrained": "",  # The same, for systems with a language model.
+                "size": "",  # By default model.size, without the encoder.
+                "final_norm": True,
+                "dropout": 0.1,
+                "optimizer": "adam",  # Or nesterov.
+                "schedule": "inverse_sqrt",  # Or cosine.
+                # 0 takes the value under train.
+                "steps": 0,
+                "batch_tokens": 0,
+                "learning_rate": 0.0,
+                "warmup_steps": 0,
+                "clip_norm": 0.0,
+            },
+            "augment": {
+                "ensemble": 1,  # Backward models that back-translate together.
+                "upsample": 1,  # Times that each true pair stands beside the back-translated ones.
+                "round_trips": 1,  # Sampled for each monolingual sentence, to train a repairer.
+                "noise": 0.1,  # The share of a repairer's input that is replaced by random subwords in training.
+            },
             "train": {
                 "steps": 100_000,
                 "batch_tokens": 32_768,  # An update's subwords on each side, over all devices.
                 "learning_rate": 5e-4,  # At the end of the warm-up.
                 "warmup_steps": 4000,
                 "label_smoothing": 0.1,
+                "coword_dropout": 0.0,  # The share of one source sentence that a document model finds masked.
                 "clip_norm": 0.0,  # 0 does not clip.
                 "validate_every": 1000,
                 "patience": 10,  # Validations without a new best loss before stopping. 0 never stops early.
@@ -64,5 +91,10 @@ def get_config() -> ConfigDict:
                 "context_sentences": 0,  # Earlier translations that a document model is given as a prefix.
                 "split_sentences": True,
             },
-        }
+            "rerank": {
+                "nbest": 50,
+                "beam_size": 5,  # Of the beam over sentences.
+            },
+        },
+        type_safe=False,  # A number may become a tuple. Types are checked as the config is loaded.
     )

@@ -21,5 +21,7 @@ def get_config() -> ConfigDict:
         average_last=2,
         checkpoint_every=100,
     )
-    config.search.length_penalty = (1.0,)
+    config.lm.dropout = 0.0
+    config.search.length_penalty = 1.0
+    config.rerank.nbest = 10
     return config

@@ -1,24 +1,43 @@
 """`jaxdocmt contrastive`."""
 
 import argparse
+import random
+from collections.abc import Iterator
+from typing import Any
 
 from jaxdocmt.commands import console
 from jaxdocmt.commands.model import open_system
-from jaxdocmt.evaluation.contrastive import score_suite
-from jaxdocmt.evaluation.suites import find_suites, read_suite
-
-PERCENTAGES = ("accuracy", "ties", "chance")
+from jaxdocmt.errors import require
+from jaxdocmt.evaluation.contrastive import judge, summarise, with_context
+from jaxdocmt.evaluation.suites.finding import read_suites
 
 
 def run(options: argparse.Namespace) -> None:
-    suites = {name: read_suite(path, options.encoding) for name, path in find_suites([options.suite]).items()}
-    system = open_system(options)
-    results = {}
-    for name, examples in suites.items():
-        with console.progress(f"Scoring {name}", len(examples), "example") as advance:
-            results[name] = score_suite(system, examples, advance, options.context_sentences)
+    require(options.sample is None or options.sample > 0, f"--sample is {options.sample}. Give 1 or more.")
+    system, results = open_system(options), {}
+    for name, examples in read_suites([options.suite], system.languages, options.encoding).items():
+        if options.sample and options.sample < len(examples):
+            examples = random.Random(0).sample(examples, options.sample)
+        if options.context_sentences is not None:
+            examples = with_context(examples, options.context_sentences)
+        with console.progress(f"Testing {name}", len(examples), "example") as advance:
+            results[name] = summarise(examples, judge(system, examples, advance))
     if options.json:
         console.print_json(results)
-        return
-    rows = [(name, *(f"{x[key]:.2f}" for key in PERCENTAGES), f"{x['examples']:,}") for name, x in results.items()]
-    console.print_table([("set", *PERCENTAGES, "examples"), *rows])
+    else:
+        rows = [row for name, result in results.items() for row in _rows(name, result)]
+        console.print_table([("set", "accuracy", "95% interval", "ties", "chance", "examples"), *rows])
+
+
+def _rows(name: str, result: dict[str, Any]) -> Iterator[tuple[str, ...]]:
+    ranking = ("", "") if result["chance"] is None else (f"{result['ties']:.2f}", f"{result['chance']:.2f}")
+    yield (
+        name,
+        f"{result['accuracy']:.2f}",
+        "{:.1f}–{:.1f}".format(*result["interval"]),
+        *ranking,
+        f"{result['examples']:,}",
+    )
+    for key in (key for key in result if key.startswith("by_") and len(result[key]) > 1):
+        for value, own in result[key].items():
+            yield f"  {key.removeprefix('by_')} {value}", f"{own['accuracy']:.2f}", "", "", "", f"{own['examples']:,}"

@@ -34,4 +34,7 @@ def _print(results: dict[str, Any]) -> None:
     console.print_table([("metric", "score", "signature"), *scores], left=(0, 2))
     print(f"\nSentences: {results['sentences']:,}. Documents: {results['documents']:,}.")
     for key, test in results.get("against", {}).get("baseline", {}).items():
-        print(TITLES[key], "{difference:+.2f} against the baseline's {baseline:.2f}, p = {p_value:.3f}.".format(**test))
+        print(
+            f"{TITLES[key]}:",
+            "{difference:+.2f} against the baseline's {baseline:.2f}, p = {p_value:.3f}.".format(**test),
+        )

@@ -75,6 +75,18 @@ def _score(parser: Parser) -> None:
     parser.add_argument("--source", type=_path, required=True, metavar="F")
     parser.add_argument("--target", type=_path, required=True, metavar="F", help="a translation for each source line")
     _lines(parser)
+    parser.add_argument("--cxmi", action="store_true", help="print only how many nats a subword the context gains")
+
+
+def _rerank(parser: Parser) -> None:
+    add = parser.add_argument
+    _model(parser)
+    add("--nbest_file", type=_path, required=True, metavar="F", help="in Moses format, from any toolkit")
+    add("--source", type=_path, required=True, metavar="F", help="the lines that it was made from")
+    add("--output", type=_path, default="-", metavar="F", help="default: standard output")
+    _lines(parser)
+    add("--list_weight", type=float, default=0.0, metavar="X", help="add X times the list's own score (default: 0)")
+    add("--join_bpe", action="store_true", help="undo subword-nmt's @@ marks in the list")
 
 
 def _evaluate(parser: Parser) -> None:
@@ -89,7 +101,8 @@ def _evaluate(parser: Parser) -> None:
 
 def _contrastive(parser: Parser) -> None:
     _model(parser)
-    parser.add_argument("--suite", type=_path, required=True, metavar="PATH", help="a JSON set, or a folder of them")
+    parser.add_argument("--suite", type=_path, required=True, metavar="PATH", help="a set, or a folder of them")
+    parser.add_argument("--sample", type=int, metavar="N", help="test only N examples of each set, always the same")
     _encoding(parser)
     _json(parser)
 
@@ -110,6 +123,7 @@ MAIN_JOB = Command("Trains a config's system, tests it and saves it. Finished wo
 COMMANDS = {
     "translate": Command("Translates lines of text in their documents: N lines in, N lines out.", _translate),
     "score": Command("Prints the log-probability of each target line.", _score),
+    "rerank": Command("Picks a translation for each line from another toolkit's n-best list.", _rerank),
     "evaluate": Command("Prints BLEU and chrF, by sentence and by document.", _evaluate),
     "contrastive": Command("Tests whether a system prefers the translation that fits the context.", _contrastive),
 }

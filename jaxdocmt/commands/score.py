@@ -4,11 +4,21 @@ import argparse
 
 from jaxdocmt.commands.model import open_system
 from jaxdocmt.commands.streaming import arriving_blocks, write_results
+from jaxdocmt.errors import UserError, require
+from jaxdocmt.evaluation.likelihood import cxmi
+from jaxdocmt.systems.direct import DirectSystem
 from jaxdocmt.text.documents import read_rows
 from jaxdocmt.text.lines import STDIN
 
 
 def run(options: argparse.Namespace) -> None:
-    rows = read_rows([options.source, options.target], options.doc_ids, options.encoding)
-    scores = open_system(options).score_lines(arriving_blocks(rows))
-    write_results((f"{score:.6f}" for score in scores), STDIN, "Scored")
+    rows, system = read_rows([options.source, options.target], options.doc_ids, options.encoding), open_system(options)
+    if not options.cxmi:
+        write_results((f"{score:.6f}" for score in system.score_lines(arriving_blocks(rows))), STDIN, "Scored")
+    elif isinstance(system, DirectSystem):
+        require(
+            system.reach > 1, "This model reads one sentence at a time. If it is pretrained, give --context_sentences."
+        )
+        print(f"{cxmi(system, rows, options.context_sentences):.6f}")
+    else:
+        raise UserError(f"CXMI is a measure of one model. Give a folder inside this system: {', '.join(system.parts)}.")

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from jaxdocmt.commands import console
+from jaxdocmt.errors import require
 from jaxdocmt.systems.flow import BLOCK_LINES
 from jaxdocmt.text.documents import Row
 from jaxdocmt.text.lines import STDIN
@@ -43,6 +44,13 @@ def arriving_blocks(rows: Iterable[Row]) -> Iterator[list[Row]]:
                 block.append(item)
         yield block
         block = []
+
+
+def require_new_output(output: Path, inputs: Iterable[Path | None]) -> None:
+    if output != STDIN and output.is_file():
+        for path in filter(None, inputs):
+            same = path != STDIN and path.exists() and output.samefile(path)
+            require(not same, f"--output would replace the input {path}. Give another name.")
 
 
 def write_results(results: Iterable[str], path: Path, label: str) -> None:

@@ -2,15 +2,11 @@
 
 import argparse
 import shlex
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from jaxdocmt.commands import console
-from jaxdocmt.commands.evaluate import TITLES
+from jaxdocmt.experiments import tables
 from jaxdocmt.experiments.config import load_config
-
-SIGNIFICANT = 0.05
 
 
 def run(options: argparse.Namespace) -> None:
@@ -18,38 +14,32 @@ def run(options: argparse.Namespace) -> None:
     from jaxdocmt.experiments.experiment import run_experiment  # A mistyped key is reported before JAX loads.
 
     workdir = options.workdir or Path("runs") / named.setup_name
-    systems, sample = run_experiment(named, workdir, options.name, console.progress)
-    names, results = [system.folder.name for system in systems], [system.results for system in systems]
-    if results[0]["synthetic"]:
+    outcome = run_experiment(named, workdir, options.name, console.progress)
+    if any(results["synthetic"] for results in outcome.results.values()):
         print("\nSynthetic corpus: these scores show the use of context, not translation quality.")
-    _print_scores(names, results)
-    _print_sample(["source", "reference", *names], sample)
-    print(f"\nSaved in {workdir / 'systems'}. To use one:")
-    print(f"  jaxdocmt translate --model={shlex.quote(str(systems[-1].folder))} --input=FILE")
+    _print_scores(tables.score_table(outcome.results, named.config.data.metric), by_system=bool(outcome.study))
+    _print_sample(["source", "reference", *outcome.results], outcome.sample)
+    last = shlex.quote(str(workdir / "systems" / [*outcome.results][-1]))
+    print(f"\nSaved in {workdir / 'systems'}{f' and {outcome.study}' if outcome.study else ''}. To use one:")
+    print(
+        f"  jaxdocmt translate --model={last} --input=FILE"
+        if outcome.translates
+        else f"  jaxdocmt score --model={last} --source=FILE --target=FILE"
+    )
 
 
-def _print_scores(names: list[str], results: list[dict[str, Any]]) -> None:
-    rows = list(_score_rows(results))
+def _print_scores(table: list[list[str]], by_system: bool) -> None:
     print()
-    if not rows:
+    if len(table[0]) == 1:
         print("There is no test set to report on. Add test files to the corpus, or give --config.data.test.")
         return
-    console.print_table([("", *(f"{name} " for name in names), "chance" if results[0]["contrastive"] else ""), *rows])
-    if any(cell.endswith("*") for row in rows for cell in row):
-        print(f"* differs from {names[0]} by paired bootstrap, p < {SIGNIFICANT}")
-
-
-def _score_rows(results: list[dict[str, Any]]) -> Iterator[tuple[str, ...]]:
-    for name in results[0]["test"]:
-        for metric in ("bleu", "chrf"):
-            yield f"{name} {TITLES[metric]}", *(_marked(result["test"][name], metric) for result in results), ""
-    for name, first in results[0]["contrastive"].items():
-        yield name, *(f"{result['contrastive'][name]['accuracy']:.1f} " for result in results), f"{first['chance']:.1f}"
-
-
-def _marked(scores: dict[str, Any], metric: str) -> str:
-    significant = any(test[metric]["p_value"] < SIGNIFICANT for test in scores.get("against", {}).values())
-    return f"{scores[metric]:.1f}{'*' if significant else ' '}"
+    # A space where a mark could be keeps the figures under each other.
+    rows = [
+        [cell if not index or cell.endswith("*") else f"{cell} " for index, cell in enumerate(row)] for row in table
+    ]
+    console.print_table(rows if by_system else [[*column] for column in zip(*rows, strict=True)])
+    if any(cell.endswith("*") for row in table for cell in row):
+        print(f"* differs from {table[1][0]}, p < {tables.SIGNIFICANT} (paired bootstrap, or McNemar's test)")
 
 
 def _print_sample(labels: list[str], sentences: list[tuple[str, ...]]) -> None:

@@ -21,6 +21,7 @@ class ContextScheme:
     max_sentences: int = 1
     max_tokens: int = 1000  # On either side, with the separators.
     sliding: bool = False  # Train on a window for each sentence, not on chunks end to end.
+    stepwise: bool = False  # A window has one new sentence, its last.
 
     def __post_init__(self) -> None:
         require(self.max_sentences >= 1, f"max_sentences is {self.max_sentences}. Give 1 or more.")
@@ -37,7 +38,7 @@ class ContextScheme:
         for index, length in enumerate(lengths):
             held.append(length)
             stop = index + 1
-            if index > first and not self._fits(held):  # This sentence closes the window and opens the next.
+            if index > first and (self.stepwise or not self._fits(held)):  # This sentence opens the next window.
                 yield Window(stop - len(held), first, index)
                 first = index
             if index <= first:  # All that is held before it is context, which may have to give way.
@@ -57,9 +58,9 @@ class ContextScheme:
                 held.popleft()
             yield Window(stop - len(held), stop - len(held), stop)
 
-    def last_window(self, lengths: Sequence[Sequence[int]], context: int) -> Window:
-        """The last sentence, with as many as fit of the `context` before it."""
-        return next(self.windows(lengths, context, done=len(lengths) - 1))
+    def last_window(self, lengths: Sequence[Sequence[int]]) -> Window:
+        """The last sentence, with as many as fit of those before it."""
+        return next(self.windows(lengths, len(lengths), done=len(lengths) - 1))
 
     def _fits(self, lengths: Sequence[Sequence[int]]) -> bool:
         return len(lengths) <= self.max_sentences and max(map(sum, zip(*lengths, strict=True))) <= self.max_tokens

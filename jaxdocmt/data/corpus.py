@@ -21,10 +21,18 @@ class Split:
     target: Path
     doc_ids: Path | None = None
     encoding: str = "utf-8"
+    repeats: int = 1  # In each epoch of training.
 
     @property
     def files(self) -> list[Path]:
         return [self.source, self.target, *filter(None, [self.doc_ids])]
+
+    def reversed(self) -> "Split":
+        return dataclasses.replace(self, source=self.target, target=self.source)
+
+    def target_alone(self) -> "Split":
+        """Monolingual text is a split with one file on both sides."""
+        return dataclasses.replace(self, source=self.target)
 
     def pairs(self, dropped: Counter[str] | None = None) -> Iterator[Row]:
         """The cleaned pairs. One with a blank side is counted, and its neighbours are not joined."""
@@ -58,9 +66,9 @@ def locate(path: str | Path) -> Path:
 
 def find_split(prefix: Path, source_lang: str, target_lang: str, encoding: str = "utf-8") -> Split | None:
     """`None` if neither side is there."""
-    source, target = (_find_file(prefix, lang) for lang in (source_lang, target_lang))
+    source, target = (find_file(prefix, lang) for lang in (source_lang, target_lang))
     if source and target:
-        return Split(source, target, _find_file(prefix, "docids"), encoding)
+        return Split(source, target, find_file(prefix, "docids"), encoding)
     if source or target:
         raise UserError(
             f"Found {source or target} but no {prefix}.{target_lang if source else source_lang}.\n"
@@ -69,7 +77,8 @@ def find_split(prefix: Path, source_lang: str, target_lang: str, encoding: str =
     return None
 
 
-def _find_file(prefix: Path, suffix: str) -> Path | None:
+def find_file(prefix: Path, suffix: str) -> Path | None:
+    """In any case of letters, and perhaps gzipped."""
     name = f"{prefix.name}.{suffix}".lower()
     siblings = sorted(prefix.parent.iterdir()) if prefix.parent.is_dir() else []
     found = [path for path in siblings if path.name.lower() in (name, f"{name}.gz")]

@@ -113,8 +113,8 @@ def write_examples(
             for document in _encode(split, encoders, scheme.max_tokens, related, statistics):
                 base = written
                 for window in scheme.training_windows(write(document)):
-                    ranges.write(array.array("q", [base + window.start, base + window.stop]))
-                    statistics.examples += 1
+                    ranges.write(array.array("q", [base + window.start, base + window.stop]) * split.repeats)
+                    statistics.examples += split.repeats
                     statistics.most_sentences = max(statistics.most_sentences, window.stop - window.start)
     statistics.source_tokens, statistics.target_tokens = totals
     return statistics

@@ -16,14 +16,18 @@ class Frame:
         object.__setattr__(self, "opening", tuple(self.opening))  # JSON gives a list.
 
     def closer(self, last: bool) -> int:
-        """The token after a sentence."""
+        """The token that ends a sentence as it is written."""
         return self.eos if last or self.separator is None else self.separator
+
+    def after(self, last: bool) -> list[int]:
+        """What follows a sentence in its window. Without a separator, the space that opens the next one serves."""
+        return [self.closer(last)] if last or self.separator is not None else []
 
     def join(self, sentences: Sequence[Sequence[int]], ends: bool = True) -> list[int]:
         """The opening, and each sentence with its closer. Unless the window `ends` here, more sentences follow."""
         tokens = list(self.opening)
         for number, sentence in enumerate(sentences, start=1):
-            tokens += [*sentence, self.closer(last=ends and number == len(sentences))]
+            tokens += [*sentence, *self.after(last=ends and number == len(sentences))]
         return tokens
 
     def split(self, tokens: Iterable[int]) -> list[list[int]]:

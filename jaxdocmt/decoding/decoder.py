@@ -18,6 +18,9 @@ class Decoder(Protocol):
     def start(self, params: Any, source_BS: Array, present_BS: Array, hypotheses: int, slots: int, room: int) -> Any:
         """Returns a cache for `slots` distinct tokens a row, whose shape is that of a source of length `room`."""
 
+    def focus(self, cache: Any, sentence_B: Array) -> Any:
+        """Tells a new cache which sentence of its source each row is to translate."""
+
     def step(self, params: Any, cache: Any, last_BK: Array, parents_BK: Array) -> tuple[Array, Any]:
         """Returns the next token's log-probabilities, [B, K, V]. With the parents, no cache need be reordered."""
 
@@ -28,6 +31,18 @@ class Decoder(Protocol):
         """Returns each target token's log-probability, [B, T]."""
 
 
+class Reader(Protocol):
+    """A language model that goes on from what it has read. Every array of its past leads with the row."""
+
+    def empty_past(self, rows: int, slots: int) -> Any: ...
+
+    def score_after(self, params: Any, past: Any, batch: Batch) -> Array:
+        """Returns each target token's log-probability, [B, T]. A row has one example, whose targets are sentences."""
+
+    def read(self, params: Any, past: Any, batch: Batch) -> Any:
+        """Adds one sentence to each row."""
+
+
 @dataclasses.dataclass(frozen=True)
 class Ensemble:
     """Averages probabilities. Its parameters are a sequence, with those of each member."""
@@ -36,6 +51,9 @@ class Ensemble:
 
     def start(self, params: Any, source_BS: Array, present_BS: Array, hypotheses: int, slots: int, room: int) -> Any:
         return tuple(self.member.start(own, source_BS, present_BS, hypotheses, slots, room) for own in params)
+
+    def focus(self, cache: Any, sentence_B: Array) -> Any:
+        return tuple(self.member.focus(own, sentence_B) for own in cache)
 
     def step(self, params: Any, cache: Any, last_BK: Array, parents_BK: Array) -> tuple[Array, Any]:
         steps = [self.member.step(*own, last_BK, parents_BK) for own in zip(params, cache, strict=True)]

@@ -37,6 +37,7 @@ class Task:
     prefix: Sequence[int] = ()
     likely_length: int = 0  # Of the output past the prefix. It affects only the time taken.
     seed: int = 0
+    focus: int | None = None  # The one source sentence to translate. Neighbouring tasks encode a common source once.
 
 
 class Hypothesis(NamedTuple):
@@ -51,10 +52,11 @@ class Method(NamedTuple):
 
 
 class _Group(NamedTuple):
-    """Tasks that are encoded together, in an array of `rows` by `source_length`."""
+    """Tasks that are encoded together, in an array of `sources` by `source_length`."""
 
     indices: list[int]
     rows: int
+    sources: int
     source_length: int
 
 
@@ -93,9 +95,9 @@ def run_searches(
     while waiting:
         jobs = []
         for length in sorted(waiting, reverse=True):  # While one worker has a long straggler, the others go on.
-            lengths = {index: len(tasks[index].source) for index in waiting.pop(length)}
-            shape = _shape(length, method, len(lengths), workers[0].appetite)
-            jobs.append((functools.partial(work, shape), Queue(_groups(lengths, shape, workers[0].appetite))))
+            chosen = {index: tasks[index] for index in waiting.pop(length)}
+            shape = _shape(length, method, len(chosen), workers[0].appetite)
+            jobs.append((functools.partial(work, shape), Queue(_groups(chosen, shape, workers[0].appetite))))
         share(workers, jobs)
     return results
 
@@ -122,17 +124,20 @@ def _shape(length: int, method: Method, tasks: int, appetite: int) -> programs.S
     return programs.Shape(rows, method.hypotheses, length, slots, _source_room(length))
 
 
-def _groups(lengths: dict[int, int], shape: programs.Shape, appetite: int) -> Iterator[_Group]:
+def _groups(tasks: dict[int, Task], shape: programs.Shape, appetite: int) -> Iterator[_Group]:
     """The longest sources first, so that the pool does not drain waiting for one of them."""
     # Padding costs a small pool less than further programs would.
     shortest = SHORTEST_SOURCE if shape.length == SHORTEST_POOL and shape.rows > 8 * appetite else shape.source_length
-    ordered = sorted(lengths, key=lambda index: (-lengths[index], index))
-    for source_length, alike in itertools.groupby(ordered, lambda index: padded_length(lengths[index], shortest)):
-        rows = max(1, min(appetite * ENCODED_AT_ONCE // source_length, shape.rows // 4))
-        yield from (_Group(indices, rows, source_length) for indices in batched(alike, rows))
+    ordered = sorted(tasks, key=lambda index: (-len(tasks[index].source), index))
+    per_source = min(shape.rows, padded_length(1 + max(task.focus or 0 for task in tasks.values()), 1))
+    for length, alike in itertools.groupby(ordered, lambda index: padded_length(len(tasks[index].source), shortest)):
+        sources = max(1, min(appetite * ENCODED_AT_ONCE // length, shape.rows // 4 // per_source))
+        runs = (run for _, run in itertools.groupby(alike, lambda index: tasks[index].source))
+        for some in batched((part for run in runs for part in batched(run, per_source)), sources):
+            yield _Group(list(itertools.chain(*some)), sources * per_source, sources, length)
 
 
-def _inputs(tasks: list[Task], group: _Group, length: int) -> tuple[np.ndarray, np.ndarray, Goal]:
+def _inputs(tasks: list[Task], group: _Group, length: int) -> programs.Inputs:
     tasks = tasks + tasks[:1] * (group.rows - len(tasks))
     prefix_BL, in_prefix_BL = pad([task.prefix for task in tasks], group.rows, length)
     limits_BL, has_limit_BL = pad([task.limits for task in tasks], group.rows, length)
@@ -144,7 +149,11 @@ def _inputs(tasks: list[Task], group: _Group, length: int) -> tuple[np.ndarray, 
         "closer_B": np.array([task.closer for task in tasks], np.int32),
         "seed_B": np.array([task.seed for task in tasks], np.uint32),
     }
-    return *pad([task.source for task in tasks], group.rows, group.source_length), Goal(**goal)
+    sources, focus_2R = [tuple(task.source) for task in tasks], None
+    if tasks[0].focus is not None:
+        rows = {source: row for row, source in enumerate(dict.fromkeys(sources))}
+        sources, focus_2R = list(rows), np.array([[*map(rows.get, sources)], [task.focus for task in tasks]], np.int32)
+    return programs.Inputs(*pad(sources, group.sources, group.source_length), Goal(**goal), focus_2R)
 
 
 def _read(finished: Finished, row: int, prefix_length: int) -> list[Hypothesis]:

@@ -14,7 +14,15 @@ from jaxdocmt.decoding.rules import Alphabet, Goal
 from jaxdocmt.decoding.search import Search, Strategy
 
 Model = tuple[Any, Alphabet]  # With the weights.
-Inputs = tuple[Any, Any, Goal]  # With the sources, and where they have a token.
+
+
+class Inputs(NamedTuple):
+    """R searches of U sources. Without a focus, each search has the source in its own row."""
+
+    source_US: Any
+    present_US: Any
+    goal: Goal
+    focus_2R: Any = None  # Each search's source, and the sentence in it.
 
 
 class Shape(NamedTuple):
@@ -62,6 +70,8 @@ def advance(decoder: Decoder, strategy: Strategy, pool: Pool, model: Model, sett
 
 @functools.partial(jax.jit, static_argnums=(0, 1))
 def _begin(decoder: Decoder, shape: Shape, model: Model, inputs: Inputs) -> Pool:
-    (params, alphabet), (source_BS, present_BS, goal) = model, inputs
-    cache = decoder.start(params, source_BS, present_BS, shape.hypotheses, shape.slots, shape.source_length)
-    return Pool(searching.start(goal, alphabet, shape.hypotheses), cache, jnp.zeros(len(source_BS), bool))
+    (params, alphabet), (source_US, present_US, goal, focus_2R) = model, inputs
+    cache = decoder.start(params, source_US, present_US, shape.hypotheses, shape.slots, shape.source_length)
+    if focus_2R is not None:
+        cache = decoder.focus(jax.tree.map(lambda array: array[focus_2R[0]], cache), focus_2R[1])
+    return Pool(searching.start(goal, alphabet, shape.hypotheses), cache, jnp.zeros(len(goal.closer_B), bool))

@@ -1,35 +1,89 @@
-"""How often a system scores the right translation above every wrong one."""
+"""How often a system ranks the right translation above every wrong one, or writes the word that is expected."""
 
+import dataclasses
 import itertools
-from collections.abc import Callable, Sequence
+import string
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
 
-from jaxdocmt.evaluation.suites import Example
+from jaxdocmt.evaluation.suites.example import Example
 from jaxdocmt.systems.system import System
+from jaxdocmt.text.documents import batched
+from jaxdocmt.text.styles import restyler, style_of
 
 EXAMPLES_AT_ONCE = 500
+_WITHOUT_PUNCTUATION = str.maketrans("", "", string.punctuation)
 
 
-def score_suite(
-    system: System,
-    examples: Sequence[Example],
-    advance: Callable[[int], None] = lambda done: None,
-    context: int | None = None,
-) -> dict[str, float]:
-    """A tie is not a win. Accuracy, ties and what guessing would score are all percentages of the examples."""
-    wins = ties = 0
-    for start in range(0, len(examples), EXAMPLES_AT_ONCE):
-        block = examples[start : start + EXAMPLES_AT_ONCE]
-        pairs = [(example.source, target) for example in block for target in (example.right, *example.wrong)]
-        sources, targets = zip(*pairs, strict=True)
-        scores = iter(system.score_last(sources, targets, context))
-        for example in block:
-            right, *wrong = itertools.islice(scores, 1 + len(example.wrong))
-            wins += all(right > score for score in wrong)
-            ties += right == max(wrong, default=None)
-        advance(start + len(block))
-    return {
-        "accuracy": 100 * wins / len(examples),
-        "ties": 100 * ties / len(examples),
-        "chance": sum(100 / (1 + len(example.wrong)) for example in examples) / len(examples),
-        "examples": len(examples),
+class Verdict(NamedTuple):
+    win: bool
+    tie: bool = False  # Which is not a win.
+
+
+def judge(
+    system: System, examples: Sequence[Example], advance: Callable[[int], None] = lambda done: None
+) -> list[Verdict]:
+    verdicts: list[Verdict] = []
+    for block in batched(_as_trained(system, examples), EXAMPLES_AT_ONCE):
+        verdicts += (_generate if block[0].expected else _rank)(system, block)
+        advance(len(verdicts))
+    return verdicts
+
+
+def with_context(examples: Sequence[Example], sentences: int) -> list[Example]:
+    """Keeps at most so many before each last sentence."""
+    return [_changed(example, lambda x: x[-sentences - 1 :], lambda y: y[-sentences - 1 :]) for example in examples]
+
+
+def summarise(examples: Sequence[Example], verdicts: Sequence[Verdict]) -> dict[str, Any]:
+    """All are percentages of the examples. The interval is Wilson's, at 95%."""
+    from scipy.stats import binomtest  # Slow to import.
+
+    count, wins = len(examples), sum(verdict.win for verdict in verdicts)
+    results: dict[str, Any] = {
+        "accuracy": 100 * wins / count,
+        "ties": 100 * sum(verdict.tie for verdict in verdicts) / count,
+        "interval": [100 * float(end) for end in binomtest(wins, count).proportion_ci(method="wilson")],
+        "chance": None if examples[0].expected else sum(100 / (1 + len(x.wrong)) for x in examples) / count,
+        "examples": count,
     }
+    members = sorted(
+        (group, verdict.win) for x, verdict in zip(examples, verdicts, strict=True) for group in x.groups.items()
+    )
+    for (name, value), alike in itertools.groupby(members, lambda member: member[0]):
+        own = [win for _, win in alike]
+        results.setdefault(f"by_{name}", {})[value] = {"accuracy": 100 * sum(own) / len(own), "examples": len(own)}
+    return results
+
+
+def has_word(translation: str, word: str) -> bool:
+    """ctxpro's test."""
+    text, word = (" ".join(x.lower().translate(_WITHOUT_PUNCTUATION).split()) for x in (translation, word))
+    return f" {word} " in f" {text} "
+
+
+def _rank(system: System, examples: Sequence[Example]) -> Iterator[Verdict]:
+    pairs = [(example.source, target) for example in examples for target in (example.right, *example.wrong)]
+    scores = iter(system.score_last([source for source, _ in pairs], [target for _, target in pairs]))
+    for example in examples:
+        right, *wrong = itertools.islice(scores, 1 + len(example.wrong))
+        yield Verdict(bool(wrong) and all(right > score for score in wrong), right == max(wrong, default=right))
+
+
+def _generate(system: System, examples: Sequence[Example]) -> Iterator[Verdict]:
+    translations = system.with_search(split_sentences=False).translate([example.source for example in examples])
+    return (Verdict(has_word(y[-1], example.expected)) for example, y in zip(examples, translations, strict=True))
+
+
+def _as_trained(system: System, examples: Sequence[Example]) -> Iterator[Example]:
+    """Only as much context as the system reads, tokenised and cased as its training text was."""
+    given = style_of(sentence for example in examples for sentence in example.source)
+    source, target = (restyler(language, given, system.style) for language in system.languages)
+    for example in with_context(examples, system.reach - 1):
+        yield _changed(example, lambda x: [*map(source, x)], lambda y: [*map(target, y)])
+
+
+def _changed(example: Example, source: Callable[[Any], Any], target: Callable[[Any], Any]) -> Example:
+    return dataclasses.replace(
+        example, source=source(example.source), right=target(example.right), wrong=[*map(target, example.wrong)]
+    )

@@ -1,21 +1,25 @@
-"""Paired bootstrap resampling (Koehn, 2004), with the p-value that sacreBLEU reports."""
+"""Whether two systems differ by more than chance."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from jaxdocmt.text.documents import Row
+from jaxdocmt.text.documents import Row, group
 from jaxdocmt.text.lines import clean
-from jaxdocmt.text.metrics import new_tallies
+from jaxdocmt.text.metrics import in_chunks, new_chunk_tally, new_tallies
 
 RESAMPLES = 1000
 
 
 def compare(rows: Iterable[Row], target_lang: str = "") -> dict[str, dict[str, float]]:
-    """Each row is a hypothesis, its reference and a baseline's hypothesis. The result has an entry a metric."""
-    texts = [[*map(clean, row.texts)] for row in rows if not row.blank]
+    """Paired bootstrap resampling (Koehn, 2004), with the p-value that sacreBLEU reports.
+
+    Each row is a hypothesis, its reference and a baseline's hypothesis. The result has an entry a metric.
+    """
+    documents = [[[*map(clean, row.texts)] for row in own] for own in group(row for row in rows if not row.blank)]
     results = {}
-    for name, tally in new_tallies(target_lang).items():
+    for name, tally in (new_tallies(target_lang) | {"chunk_bleu": new_chunk_tally()}).items():
+        texts = [row for document in documents for row in (in_chunks(document) if name == "chunk_bleu" else document)]
         counts_2NC = np.array([[tally.add(row[column], row[1]) for row in texts] for column in (0, 2)])
         rng = np.random.default_rng(0)
         draws = (np.bincount(rng.integers(len(texts), size=len(texts)), minlength=len(texts)) for _ in range(RESAMPLES))
@@ -30,3 +34,15 @@ def compare(rows: Iterable[Row], target_lang: str = "") -> dict[str, dict[str, f
             "p_value": float((as_large + 1) / (RESAMPLES + 1)),
         }
     return results
+
+
+def compare_wins(wins: Sequence[bool], baseline_wins: Sequence[bool]) -> dict[str, float]:
+    """McNemar's exact test: of the examples that only one system gets right, does either have more than half?"""
+    from scipy.stats import binomtest  # Slow to import.
+
+    ours = [win for win, other in zip(wins, baseline_wins, strict=True) if win != other]
+    return {
+        "baseline": 100 * sum(baseline_wins) / len(wins),
+        "difference": 100 * (sum(wins) - sum(baseline_wins)) / len(wins),
+        "p_value": float(binomtest(sum(ours), len(ours)).pvalue) if ours else 1.0,
+    }

@@ -1,20 +1,24 @@
 """Makes a system of trained models, and saves it."""
 
 import dataclasses
+import itertools
 import logging
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from jaxdocmt.errors import UserError
-from jaxdocmt.experiments.models import train_model
+from jaxdocmt.experiments.models import Trained
 from jaxdocmt.experiments.parts import Model
 from jaxdocmt.experiments.store import Step, Store, as_json
 from jaxdocmt.experiments.workshop import Workshop
 from jaxdocmt.systems.direct import DirectSystem
+from jaxdocmt.systems.language_model import LanguageModel
 from jaxdocmt.systems.loading import load_system
-from jaxdocmt.systems.saving import save_system
+from jaxdocmt.systems.saving import own_settings, save_system
 from jaxdocmt.systems.settings import DirectSettings, SearchSettings
+from jaxdocmt.systems.system import System
 from jaxdocmt.text.output import read_json, whole_folder, write_json
+from jaxdocmt.text.styles import style_of
 
 ORIGIN, RESULTS = "origin.json", "results.json"
 
@@ -23,47 +27,46 @@ _log = logging.getLogger(__name__)
 
 class Built(NamedTuple):
     label: str
-    system: DirectSystem
+    system: System
     models: list[Step]
 
     @property
     def content(self) -> Any:
-        return as_json({"models": [model.content for model in self.models], "settings": self.system.settings})
+        settings = [own_settings(system) for system in (self.system, *self.system.parts.values())]
+        return as_json({"models": [model.content for model in self.models], "settings": settings})
 
-    def with_search(self, search: SearchSettings) -> "Built":
-        """A model takes no more context than it reads."""
-        context = min(search.context_sentences, self.system.settings.context.max_sentences - 1)
-        return self._replace(system=self.system.with_search(**vars(search) | {"context_sentences": context}))
+    def with_search(self, **changes: Any) -> "Built":
+        return self._replace(system=self.system.with_search(**changes))
 
 
-def build_system(shop: Workshop, part: Model, label: str) -> Built:
-    setup, scheme, count = shop.setup, shop.setup.scheme(part), shop.setup.model.ensemble
-    models = [train_model(shop, part, f"{label} #{index + 1}" if count > 1 else label, index) for index in range(count)]
-    _, start, seen = models[0]
+def assemble(shop: Workshop, part: Model, label: str, members: list[Trained]) -> Built:
+    scheme, (_, start, seen) = shop.setup.scheme(part), members[0]
     if seen.most_sentences < scheme.max_sentences:
         _log.warning(
             f"No training example has more than {seen.most_sentences} of the {scheme.max_sentences} sentences that "
             f"{label} could read, so it will read no more."
         )
+    source_lang, target_lang = shop.setup.languages(part)
     settings = DirectSettings(
-        source_lang=setup.data.source_lang,
-        target_lang=setup.data.target_lang,
+        source_lang=source_lang,
+        target_lang=target_lang,
         source_frame=start.source.frame,
         target_frame=start.target.frame,
         model=start.settings,
         context=dataclasses.replace(scheme, max_sentences=seen.most_sentences),
-        search=SearchSettings(),
+        search=SearchSettings(context_sentences=seen.most_sentences - 1 if scheme.stepwise else 0),
         max_sentence_tokens=min(max(seen.longest_source_sentence, start.sentence_tokens), scheme.max_tokens),
         length_ratio=seen.target_tokens / seen.source_tokens,
+        style=style_of(row.texts[0] for row in itertools.islice(shop.data.train[0].split.pairs(), 1000)),
     )
-    system = DirectSystem(
+    system = (LanguageModel if part.is_language_model else DirectSystem)(
         settings=settings,
         source_vocabulary=start.source.vocabulary,
         target_vocabulary=start.target.vocabulary,
-        members=[model.params() for model in models],
-        dtype=setup.run.dtype or None,
+        members=[member.params() for member in members],
+        dtype=shop.setup.run.dtype or None,
     )
-    return Built(label, system, [model.step for model in models])
+    return Built(label, system, [member.step for member in members])
 
 
 def publish(store: Store, name: str, built: Built, results: dict[str, Any]) -> Path:

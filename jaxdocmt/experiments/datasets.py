@@ -7,13 +7,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from jaxdocmt.data.corpus import Split, find_split, locate
+from jaxdocmt.data.corpus import Split, find_file, find_split, locate
 from jaxdocmt.data.synthetic import corpus as synthetic
 from jaxdocmt.errors import UserError, require
-from jaxdocmt.evaluation.suites import Example, find_suites, read_suite
+from jaxdocmt.evaluation.suites.example import Example
+from jaxdocmt.evaluation.suites.finding import read_suites
 from jaxdocmt.experiments.settings import DataSettings
 from jaxdocmt.experiments.setups import BUILT_IN_CORPUS
-from jaxdocmt.experiments.store import Store, digest
+from jaxdocmt.experiments.store import Store, digest, digest_of
 
 _log = logging.getLogger(__name__)
 
@@ -21,6 +22,15 @@ _log = logging.getLogger(__name__)
 class Dataset(NamedTuple):
     split: Split
     content: Any  # What a step's name depends on.
+
+    def reversed(self) -> "Dataset":
+        return Dataset(self.split.reversed(), [self.content, "reversed"])
+
+    def target_alone(self) -> "Dataset":
+        return Dataset(self.split.target_alone(), [self.content, "target"])
+
+    def repeated(self, times: int) -> "Dataset":
+        return Dataset(dataclasses.replace(self.split, repeats=times), [self.content, times]) if times > 1 else self
 
 
 class Suite(NamedTuple):
@@ -31,6 +41,8 @@ class Suite(NamedTuple):
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Datasets:
     train: list[Dataset]
+    documents: list[Dataset]  # What document models train on.
+    mono: list[Dataset]
     dev: list[Dataset]
     test: dict[str, Dataset]
     suites: dict[str, Suite]
@@ -40,14 +52,18 @@ class Datasets:
 def find_datasets(settings: DataSettings, store: Store) -> Datasets:
     names = _listed(settings.path)
     folders = [_built_in(store) if name == BUILT_IN_CORPUS else locate(name) for name in names]
-    for folder in folders:
-        require(folder.is_dir(), f"data.path names {folder}, which is not a folder.")
-    suite_paths = [locate(name) for name in _listed(settings.suites)]
+    documents, mono = ([*map(locate, _listed(text))] for text in (settings.documents, settings.mono))
+    for key, paths in (("path", folders), ("documents", documents), ("mono", mono)):
+        for folder in paths:
+            require(folder.is_dir(), f"data.{key} names {folder}, which is not a folder.")
+    suite_paths = [_locate_prefix(name) if Path(name).suffix else locate(name) for name in _listed(settings.suites)]
     if BUILT_IN_CORPUS in names and (settings.source_lang, settings.target_lang) == synthetic.LANGUAGES:
         suite_paths.insert(0, _built_in(store) / synthetic.SUITES)
+        mono = mono or [_built_in(store) / synthetic.MONO]
+    languages = (settings.source_lang, settings.target_lang)
 
     def held_out(split: str, further: str) -> dict[Path, Dataset]:
-        own = [folder / split for folder in folders if _find(folder / split, settings)]
+        own = [folder / split for folder in folders + documents if _find(folder / split, settings)]
         found = {prefix: _dataset(prefix, settings) for prefix in [*own, *map(_locate_prefix, _listed(further))]}
         for prefix, dataset in found.items():  # Read through now: a fault found after training would cost hours.
             dropped: Counter[str] = Counter()
@@ -59,15 +75,18 @@ def find_datasets(settings: DataSettings, store: Store) -> Datasets:
         return found
 
     tests = held_out("test", settings.test)
+    train = [_dataset(folder / "train", settings) for folder in folders]
     return Datasets(
-        train=[_dataset(folder / "train", settings) for folder in folders],
+        train=train,
+        documents=[_dataset(folder / "train", settings) for folder in documents] or train,
+        mono=[_monolingual(folder / "train", settings) for folder in mono],
         dev=list(held_out("dev", settings.dev).values()),
         test=dict(zip(_short_names(list(tests)), tests.values(), strict=True)),
         suites={
-            name: Suite(
-                read_suite(path, settings.encoding, "--config.data.encoding"), [digest([path]), settings.encoding]
-            )
-            for name, path in find_suites(suite_paths).items()
+            name: Suite(examples, digest_of(repr(example).encode() for example in examples))
+            for name, examples in read_suites(
+                suite_paths, languages, settings.encoding, "--config.data.encoding"
+            ).items()
         },
         synthetic=any((folder / synthetic.NOTICE).exists() for folder in folders),
     )
@@ -97,6 +116,15 @@ def _dataset(prefix: Path, settings: DataSettings) -> Dataset:
             "Check the path, and that data.source_lang and data.target_lang are the files' suffixes."
         )
     return Dataset(split, [digest(split.files), split.encoding])
+
+
+def _monolingual(prefix: Path, settings: DataSettings) -> Dataset:
+    text = find_file(prefix, settings.target_lang)
+    if text is None:
+        raise UserError(f"Found no {prefix}.{settings.target_lang}.\ndata.mono takes folders of target-language text.")
+    split = Split(text, text, find_file(prefix, "docids"), settings.encoding)
+    require(next(split.pairs(), None), f"{text} has no text. Fill it, or take its folder out of data.mono.")
+    return Dataset(split, [digest(split.files[1:]), split.encoding])
 
 
 def _short_names(prefixes: Sequence[Path]) -> list[str]:

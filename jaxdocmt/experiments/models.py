@@ -3,22 +3,27 @@
 import dataclasses
 import logging
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
 
+from jaxdocmt.data.context import ContextScheme
 from jaxdocmt.data.examples import Examples, Statistics
+from jaxdocmt.data.noise import Noise
 from jaxdocmt.errors import require
-from jaxdocmt.experiments.parts import Model
+from jaxdocmt.experiments.datasets import Dataset
 from jaxdocmt.experiments.preparing import encode_examples
-from jaxdocmt.experiments.starts import Start, from_nothing, from_pretrained, with_separator
+from jaxdocmt.experiments.settings import Recipe
+from jaxdocmt.experiments.starts import Start
 from jaxdocmt.experiments.store import Step
 from jaxdocmt.experiments.workshop import Workshop
 from jaxdocmt.models.kernels import fastest_dtype
 from jaxdocmt.models.sharding import count_weights
 from jaxdocmt.models.transformer import Params, Transformer, param_shapes
 from jaxdocmt.models.weights import load_weights, save_weights
+from jaxdocmt.text.vocabulary import UNKNOWN
 from jaxdocmt.training.history import History
 from jaxdocmt.training.loop import Job, train
 
@@ -36,23 +41,33 @@ class Trained(NamedTuple):
         return load_weights(self.step.folder / WEIGHTS)
 
 
-def train_model(shop: Workshop, part: Model, label: str, member: int = 0) -> Trained:
-    """`member` is the model's place in an ensemble."""
-    setup, scheme = shop.setup, shop.setup.scheme(part)
-    rate = setup.train.learning_rate * (setup.model.pretrained_rate if setup.model.pretrained else 1)
-    settings = dataclasses.replace(setup.train, seed=setup.train.seed + member, learning_rate=rate)
-    start = _start(shop, part, label, member)
-    if scheme.max_sentences > 1 and not start.knows_separator:
-        start = with_separator(start)
+class Lessons(NamedTuple):
+    train: Sequence[Dataset]
+    dev: Sequence[Dataset]
+    random_words: float = 0.0  # The share of its source that is replaced each time that an example is used.
+
+
+def train_model(
+    shop: Workshop, label: str, start: Start, scheme: ContextScheme, lessons: Lessons, recipe: Recipe
+) -> Trained:
+    setup, settings = shop.setup, recipe.train
+    start = start._replace(settings=dataclasses.replace(start.settings, dropout=recipe.dropout))
     require(
         start.settings.positions != "learned" or scheme.max_tokens <= start.settings.position_rows,
         f"This model reads at most {start.settings.position_rows:,} subwords. Lower context.max_tokens.",
     )
     encoders = (start.source, start.target)
-    examples = encode_examples(shop, f"{label}, train", shop.data.train, encoders, scheme)
-    dev = encode_examples(shop, f"{label}, dev", shop.data.dev, encoders, scheme) if shop.data.dev else None
+    examples = encode_examples(shop, f"{label}, train", lessons.train, encoders, scheme)
+    dev = encode_examples(shop, f"{label}, dev", lessons.dev, encoders, scheme) if lessons.dev else None
     statistics = Statistics(**examples.result)
     require(statistics.examples, f"No training pair fits context.max_tokens ({scheme.max_tokens:,}). Raise it.")
+    noise = Noise(
+        frame=start.source.frame,
+        mask=UNKNOWN if start.source.vocabulary.unknown is None else start.source.vocabulary.unknown,
+        random_words=lessons.random_words,
+        coword=settings.coword_dropout,
+        last_sentence=scheme.stepwise,
+    )
 
     def make(folder: Path) -> dict[str, Any]:
         model = Transformer(start.settings, setup.run.dtype or fastest_dtype(), setup.run.remat)
@@ -60,8 +75,6 @@ def train_model(shop: Workshop, part: Model, label: str, member: int = 0) -> Tra
         _log.info(
             f"{label}: {weights:,} weights, {model.dtype}, {jax.device_count()} x {jax.default_backend()}, in {folder}"
         )
-        if setup.model.pretrained:
-            _log.info(f"{label}: from {setup.model.pretrained}, at a peak learning rate of {rate:g}.")
         job = Job(
             model=model,
             initial_params=start.params,
@@ -71,18 +84,23 @@ def train_model(shop: Workshop, part: Model, label: str, member: int = 0) -> Tra
             run=setup.run,
             checkpoint_folder=folder / "checkpoints",
             curve_folder=shop.store.workdir / "tensorboard" / folder.name,
+            noise=noise,
         )
         with shop.progress(f"Training {label}", settings.steps, "step") as advance:
             params, history = train(job, lambda history: advance(history.step, _describe(history)))
         _log.info(f"{label}: {_describe_end(history, settings.steps)}")
         save_weights(folder / WEIGHTS, params)
-        kept = {name: getattr(history, name) for name in ("chosen_steps", "tokens", "seconds", "train", "dev")}
+        kept = {
+            name: getattr(history, name)
+            for name in ("chosen_steps", "chosen_loss", "tokens", "seconds", "train", "dev")
+        }
         return {"steps": history.step, **kept}
 
     inputs = {
         "model": start.settings,
         "start": start.content,
         "train": settings,
+        "noise": noise,
         "dtype": setup.run.dtype,
         "examples": examples.content,
         "dev": dev and dev.content,
@@ -90,18 +108,6 @@ def train_model(shop: Workshop, part: Model, label: str, member: int = 0) -> Tra
     step = shop.store.step("model", inputs, make)
     shutil.rmtree(step.folder / "checkpoints", ignore_errors=True)
     return Trained(step, start, statistics)
-
-
-def _start(shop: Workshop, part: Model, label: str, member: int) -> Start:
-    if shop.setup.model.pretrained:
-        return from_pretrained(shop, member)
-    if shop.setup.model.warm_start and part.warm_start:
-        earlier = train_model(shop, part.warm_start, f"the start of {label}", member)
-        knows_separator = earlier.statistics.most_sentences > 1
-        return earlier.start._replace(
-            params=earlier.params, knows_separator=knows_separator, content=earlier.step.content
-        )
-    return from_nothing(shop, member)
 
 
 def _describe_end(history: History, most_steps: int) -> str:

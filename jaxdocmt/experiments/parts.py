@@ -1,22 +1,102 @@
-"""What a config file builds a system from. A part only describes; the setup supplies the sizes."""
+"""What a config file builds a system from. A part only describes; the setup supplies the sizes.
+
+Equal parts are one thing, so two systems that describe the same model share it.
+"""
 
 import dataclasses
+from collections.abc import Iterator
+from typing import Any
+
+from jaxdocmt.errors import require
 
 
 @dataclasses.dataclass(frozen=True)
 class Context:
-    reads_documents: bool
+    reads_documents: bool = False
+    focused: bool = False
+    stepwise: bool = False
+
+
+@dataclasses.dataclass(frozen=True)
+class Parallel:
+    pass
+
+
+@dataclasses.dataclass(frozen=True)
+class Monolingual:
+    pass
+
+
+@dataclasses.dataclass(frozen=True)
+class BackTranslated:
+    by: "Model"
+    with_parallel: bool
+
+
+@dataclasses.dataclass(frozen=True)
+class RoundTrip:
+    there: "Model"
+    back: "Model"
+
+
+Corpus = Parallel | Monolingual | BackTranslated | RoundTrip
 
 
 @dataclasses.dataclass(frozen=True)
 class Model:
     context: Context
-    warm_start: "Model | None"
+    corpus: Corpus = Parallel()
+    reverse: bool = False
+    warm_start: "Model | None" = None
+
+    @property
+    def translates(self) -> bool:
+        """From one language into the other."""
+        return isinstance(self.corpus, Parallel | BackTranslated)
+
+    @property
+    def is_language_model(self) -> bool:
+        return isinstance(self.corpus, Monolingual)
+
+    def __str__(self) -> str:
+        role = "language model" if self.is_language_model else "model" if self.translates else "repairer"
+        return f"the {'backward ' * self.reverse}{'document' if self.context.reads_documents else 'sentence'} {role}"
+
+
+@dataclasses.dataclass(frozen=True)
+class Repair:
+    draft: Model
+    repairer: Model
+
+
+@dataclasses.dataclass(frozen=True)
+class NoisyChannel:
+    direct: Model
+    channel: Model
+    lm: Model
+
+
+System = Model | Repair | NoisyChannel
+
+
+@dataclasses.dataclass(frozen=True)
+class Study:
+    systems: dict[str, System]
 
 
 def sentence() -> Context:
     """Each sentence alone."""
-    return Context(reads_documents=False)
+    return Context()
+
+
+def doc2sent() -> Context:
+    """Up to `context.max_sentences` source sentences, one of them marked, and only that one's translation."""
+    return Context(reads_documents=True, focused=True)
+
+
+def window() -> Context:
+    """Each sentence as the last of `context.window`, after the translations of the others."""
+    return Context(reads_documents=True, stepwise=True)
 
 
 def doc2doc() -> Context:
@@ -24,6 +104,76 @@ def doc2doc() -> Context:
     return Context(reads_documents=True)
 
 
-def model(*, context: Context, warm_start: Model | None = None) -> Model:
+def parallel() -> Corpus:
+    """`data.path`."""
+    return Parallel()
+
+
+def back_translated(*, by: Model, with_parallel: bool = False) -> Corpus:
+    """`data.mono`, with sources sampled from a backward model. The true pairs may be added, upsampled."""
+    require(_is_backward(by), "Back-translation takes a model with reverse=True.")
+    return BackTranslated(by, with_parallel)
+
+
+def round_trip(*, there: Model, back: Model) -> Corpus:
+    """`data.mono`, with itself as the source after a journey through the other language."""
+    require(
+        _is_backward(there) and _is_forward(back),
+        "A round trip goes there by a reverse model, and back by a forward one.",
+    )
+    return RoundTrip(there, back)
+
+
+def model(
+    *, context: Context, corpus: Corpus | None = None, reverse: bool = False, warm_start: Model | None = None
+) -> Model:
     """An encoder-decoder. Where the setup has `model.warm_start`, it begins with the other model's weights."""
-    return Model(context, warm_start)
+    require(not reverse or corpus in (None, parallel()), "A reverse model trains on the parallel corpus only.")
+    require(
+        not warm_start or (warm_start.reverse == reverse and not warm_start.is_language_model),
+        "A model's warm start must be a model of the same direction.",
+    )
+    return Model(context, corpus or parallel(), reverse, warm_start)
+
+
+def language_model(*, context: Context, warm_start: Model | None = None) -> Model:
+    """A decoder alone, trained on `data.mono` or, without that, on the parallel corpus's target side."""
+    require(context in (sentence(), doc2doc()), "A language model's context is sentence() or doc2doc().")
+    require(not warm_start or warm_start.is_language_model, "A language model's warm start must be another.")
+    return Model(context, Monolingual(), warm_start=warm_start)
+
+
+def repair(*, draft: Model, repairer: Model) -> Repair:
+    require(_is_forward(draft), "A draft comes from a forward model.")
+    require(isinstance(repairer.corpus, RoundTrip), "A repairer trains on corpus=parts.round_trip(...).")
+    return Repair(draft, repairer)
+
+
+def noisy_channel(*, direct: Model, channel: Model, lm: Model) -> NoisyChannel:
+    """With a language model of sentences, the paper's NoisyChannelSent. With one of documents, its NoisyChannelDoc."""
+    require(
+        _is_forward(direct) and _is_backward(channel) and lm.is_language_model,
+        "A noisy channel takes a forward model, a reverse one and a language model.",
+    )
+    return NoisyChannel(direct, channel, lm)
+
+
+def study(**systems: System) -> Study:
+    """Each is saved under its name, and compared with the first."""
+    require(systems, "A study needs at least one system.")
+    return Study(systems)
+
+
+def models_in(part: Any) -> Iterator[Model]:
+    if isinstance(part, Model):
+        yield part
+    for inner in vars(part).values() if dataclasses.is_dataclass(part) else ():
+        yield from models_in(inner)
+
+
+def _is_forward(part: Model) -> bool:
+    return part.translates and not part.reverse
+
+
+def _is_backward(part: Model) -> bool:
+    return part.translates and part.reverse

@@ -3,12 +3,13 @@
 import runpy
 import traceback
 from pathlib import Path
+from typing import Any
 
 from ml_collections import ConfigDict
 
 from jaxdocmt.errors import UserError, require
 
-__all__ = ["BUILT_IN_CORPUS", "load"]
+__all__ = ["BUILT_IN_CORPUS", "load", "system"]
 
 BUILT_IN_CORPUS = "built-in"  # As `data.path`.
 _PACKAGE = Path(__file__).parents[1]
@@ -26,6 +27,12 @@ def load(setup: str) -> ConfigDict:
             if key not in config:
                 config[key] = None
     return config.lock()  # So that a mistyped key is an error.
+
+
+def system(name: str) -> Any:
+    """The system of a shipped config, such as `doc_bt`, as a part of another."""
+    require(name in names_in(SHIPPED), f"There is no config {name!r}. Give one of {', '.join(names_in(SHIPPED))}.")
+    return run_file(SHIPPED / f"{name}.py").system
 
 
 def names_in(folder: Path) -> list[str]:

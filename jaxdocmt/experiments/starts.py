@@ -1,7 +1,6 @@
 """What a model is before its first update: new, or another model made ready for its examples."""
 
 import dataclasses
-import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -9,13 +8,18 @@ import jax
 import numpy as np
 from flax import traverse_util
 
+from jaxdocmt.data.context import ContextScheme
 from jaxdocmt.data.examples import Encoder
+from jaxdocmt.data.frames import Frame
+from jaxdocmt.errors import UserError, require
+from jaxdocmt.experiments.parts import Model
 from jaxdocmt.experiments.preparing import learn_vocabularies
 from jaxdocmt.experiments.store import digest_of
 from jaxdocmt.experiments.workshop import Workshop
 from jaxdocmt.models.pretrained.family import Direction
 from jaxdocmt.models.settings import SIZES, ModelSettings
 from jaxdocmt.models.transformer import Params, initial_params
+from jaxdocmt.systems.direct import DirectSystem
 from jaxdocmt.systems.loading import open_model
 from jaxdocmt.text.vocabulary import EOS, SEPARATOR
 
@@ -30,41 +34,76 @@ class Start(NamedTuple):
     sentence_tokens: int = 32  # It can take a source sentence of this length, however short its examples are.
 
 
-def from_nothing(shop: Workshop, member: int) -> Start:
-    choices = shop.setup.model
-    source, target = learn_vocabularies(shop)
+def from_nothing(shop: Workshop, part: Model, seed: int) -> Start:
+    choices, lm = shop.setup.model, shop.setup.lm
+    source, target = learn_vocabularies(shop)[:: -1 if part.reverse else 1]
+    shape = SIZES[choices.size]
+    if part.is_language_model:  # It cannot know where a document ends, so every sentence closes alike.
+        target = target._replace(frame=Frame(SEPARATOR, SEPARATOR))
+        shape = SIZES[lm.size or choices.size] | {"encoder_layers": 0, "final_norm": lm.final_norm}
+    source = source if part.translates else target
     settings = ModelSettings(
-        **SIZES[choices.size],
+        **shape,
         source_vocabulary=len(source.vocabulary),
         target_vocabulary=len(target.vocabulary),
         start_id=EOS,
         separator_id=SEPARATOR,
-        shared_embeddings=shop.setup.vocabulary.joint,
-        pre_norm=choices.pre_norm,
+        shared_embeddings=shop.setup.vocabulary.joint or not part.translates,
+        pre_norm=choices.pre_norm or part.is_language_model,
         sentence_aware=choices.sentence_aware,
-        dropout=choices.dropout,
     )
-    key = jax.random.key(shop.setup.train.seed + member)
-    return Start(source, target, settings, functools.partial(initial_params, settings, key), True, None)
+    return Start(source, target, settings, lambda: initial_params(settings, jax.random.key(seed)), True, None)
 
 
-def from_pretrained(shop: Workshop, member: int) -> Start:
-    choices, data = shop.setup.model, shop.setup.data
-    system = open_model(choices.pretrained, Direction(data.source_lang, data.target_lang, training=True))
+def from_pretrained(shop: Workshop, part: Model, member: int, seed: int) -> Start:
+    name, data = shop.setup.pretrained(part), shop.setup.data
+    source, target = (data.source_lang, data.target_lang)[:: -1 if part.reverse else 1]
+    system = open_model(name, Direction(source, target, training=True))
+    if not isinstance(system, DirectSystem):
+        raise UserError(f"{name} is several models. Start from one of its folders: {', '.join(system.parts)}.")
+    has_encoder = system.settings.model.encoder_layers > 0
+    require(not (part.is_language_model and has_encoder), f"lm.pretrained is {name}, which is not a language model.")
     params = system.members[member % len(system.members)]
     start = Start(
         source=Encoder(system.source_vocabulary, system.settings.source_frame),
         target=Encoder(system.target_vocabulary, system.settings.target_frame),
-        settings=dataclasses.replace(system.settings.model, dropout=choices.dropout),
+        settings=system.settings.model,
         params=lambda: params,
-        knows_separator=system.settings.context.max_sentences > 1,
+        knows_separator=system.reach > 1,
         content=digest_of(np.ascontiguousarray(array).data for array in jax.tree.leaves(params)),
         sentence_tokens=system.settings.max_sentence_tokens,
     )
-    return start if start.settings.encoder_layers else _with_encoder(start, shop.setup.train.seed + member)
+    return start if has_encoder or part.is_language_model else _with_encoder(start, seed)
 
 
-def with_separator(start: Start) -> Start:
+def fit_to(start: Start, part: Model, scheme: ContextScheme) -> Start:
+    """Adds what the part's context and corpus need, and the start lacks."""
+    if not part.translates and start.source != start.target:
+        settings = dataclasses.replace(
+            start.settings, shared_embeddings=True, source_vocabulary=start.settings.target_vocabulary
+        )
+        start = _changed(start._replace(source=start.target), settings, "monolingual", source_embedding=None)
+    if scheme.max_sentences > 1 and not start.knows_separator:
+        start = _with_separator(start)
+    if part.context.focused != start.settings.focused:
+        marks = np.zeros((2, start.settings.width), np.float32) if part.context.focused else None
+        settings = dataclasses.replace(
+            start.settings, focused=part.context.focused, separator_id=start.target.frame.separator
+        )
+        start = _changed(start, settings, "focus", focus_embedding=marks)
+    return start
+
+
+def _changed(start: Start, settings: ModelSettings, name: str, **weights: Any) -> Start:
+    """A weight that is `None` is taken out."""
+
+    def params() -> Params:
+        return {key: value for key, value in (start.params() | weights).items() if value is not None}
+
+    return start._replace(settings=settings, params=params, content=[start.content, name])
+
+
+def _with_separator(start: Start) -> Start:
     """A sentence model has never seen a separator. The end of a sentence is the nearest thing that it knows.
 
     A vocabulary that has no separator gets one, past the last row of either table.

@@ -15,14 +15,18 @@ from jaxdocmt.text.output import read_json, sync_folder, write_json
 
 # Raise one when a change alters what that kind of step stores: it is then made again, with all that follows from it.
 VERSIONS = {
-    "synthetic": 1,
+    "synthetic": 2,
     "vocabulary": 1,
-    "examples": 1,
-    "model": 1,
+    "examples": 2,
+    "model": 2,
+    "corpus": 1,
+    "candidates": 1,
+    "weights": 1,
+    "likelihood": 1,
     "translation": 1,
     "scores": 1,
-    "comparison": 1,
-    "contrastive": 1,
+    "comparison": 2,
+    "contrastive": 2,
 }
 RECORD = "step.json"  # Written last, so a step is whole if it has one.
 

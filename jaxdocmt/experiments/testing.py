@@ -1,24 +1,24 @@
 """The steps that judge a system: translations of dev and test sets, their scores, and contrastive sets."""
 
 import itertools
-import logging
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from jaxdocmt.evaluation.contrastive import score_suite
-from jaxdocmt.evaluation.significance import compare
+from jaxdocmt.evaluation.contrastive import Verdict, judge, summarise
+from jaxdocmt.evaluation.likelihood import cxmi, perplexity
+from jaxdocmt.evaluation.significance import compare, compare_wins
 from jaxdocmt.experiments.assembling import Built
 from jaxdocmt.experiments.datasets import Dataset
 from jaxdocmt.experiments.store import Step
 from jaxdocmt.experiments.workshop import Workshop
+from jaxdocmt.systems.direct import DirectSystem
 from jaxdocmt.systems.flow import in_blocks
+from jaxdocmt.systems.language_model import LanguageModel
 from jaxdocmt.text.documents import Row
 from jaxdocmt.text.metrics import measure
 
 TRANSLATION = "translation.txt"
-
-_log = logging.getLogger(__name__)
 
 
 def translate_set(shop: Workshop, built: Built, name: str, dataset: Dataset) -> Step:
@@ -40,23 +40,6 @@ def read_translation(step: Step) -> Iterator[str]:
         yield from (line.removesuffix("\n") for line in file)
 
 
-def tune_search(shop: Workshop, built: Built) -> Built:
-    """Keeps the search with the best dev BLEU. Of equals, and with no dev set, the length penalty nearest 1."""
-    candidates = list(map(built.with_search, sorted(shop.setup.searches, key=lambda s: abs(s.length_penalty - 1))))
-    if len(candidates) == 1 or not shop.data.dev:
-        return candidates[0]
-
-    def dev_bleu(candidate: Built) -> float:
-        name = f"dev at length penalty {candidate.system.settings.search.length_penalty}"
-        return float(score_sets(shop, candidate, name, shop.data.dev)["bleu"])
-
-    best = max(candidates, key=dev_bleu)
-    _log.info(
-        f"{built.label}: length penalty {best.system.settings.search.length_penalty}, dev BLEU {dev_bleu(best):.1f}."
-    )
-    return best
-
-
 def score_sets(shop: Workshop, built: Built, name: str, datasets: Sequence[Dataset]) -> dict[str, Any]:
     """The metrics of the sets taken together."""
     translations = [translate_set(shop, built, name, dataset) for dataset in datasets]
@@ -76,14 +59,36 @@ def compare_on_set(shop: Workshop, built: Built, baseline: Built, name: str, dat
     return shop.store.step("comparison", {"translations": translations}, make).result
 
 
-def score_contrasts(shop: Workshop, built: Built, name: str) -> Any:
-    suite = shop.data.suites[name]
+def measure_likelihood(shop: Workshop, built: Built, dataset: Dataset) -> dict[str, float]:
+    """A language model's perplexity, and the CXMI of any one model that reads context."""
+    model = built.system
+    if not isinstance(model, DirectSystem) or not (isinstance(model, LanguageModel) or model.reach > 1):
+        return {}
 
     def make(folder: Path) -> dict[str, float]:
-        with shop.progress(f"Scoring {name} with {built.label}", len(suite.examples), "example") as advance:
-            return score_suite(built.system, suite.examples, advance)
+        results = perplexity(model, dataset.split.pairs()) if isinstance(model, LanguageModel) else {}
+        return results | ({"cxmi": cxmi(model, dataset.split.pairs())} if model.reach > 1 else {})
 
-    return shop.store.step("contrastive", {"system": built.content, "suite": suite.content}, make).result
+    return dict(shop.store.step("likelihood", {"system": built.content, "data": dataset.content}, make).result)
+
+
+def score_contrasts(shop: Workshop, built: Built, name: str, baseline: Built | None) -> dict[str, Any]:
+    suite = shop.data.suites[name]
+
+    def verdicts(built: Built) -> list[Verdict]:
+        def make(folder: Path) -> list[Verdict]:
+            with shop.progress(f"Testing {name} with {built.label}", len(suite.examples), "example") as advance:
+                return judge(built.system, suite.examples, advance)
+
+        step = shop.store.step("contrastive", {"system": built.content, "suite": suite.content}, make)
+        return [Verdict(*verdict) for verdict in step.result]
+
+    results = summarise(suite.examples, verdicts(built))
+    if baseline:
+        results["against"] = {
+            baseline.label: compare_wins(*([x.win for x in verdicts(own)] for own in (built, baseline)))
+        }
+    return results
 
 
 def _judged_rows(dataset: Dataset, *translations: Step) -> Iterator[Row]:

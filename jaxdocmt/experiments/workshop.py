@@ -1,13 +1,15 @@
 """What every step of a run is made with."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from contextlib import AbstractContextManager
-from typing import Protocol
+from typing import Any, Protocol, TypeVar
 
 from jaxdocmt.experiments.datasets import Datasets
 from jaxdocmt.experiments.settings import Setup
 from jaxdocmt.experiments.store import Store
+
+Made = TypeVar("Made")
 
 
 class Advance(Protocol):
@@ -24,3 +26,10 @@ class Workshop:
     data: Datasets
     store: Store
     progress: Progress
+    made: dict[Hashable, Any] = dataclasses.field(default_factory=dict)
+
+    def once(self, key: Hashable, make: Callable[[], Made]) -> Made:
+        """The store keeps a step from being made twice. This keeps it from being looked up and announced twice."""
+        if key not in self.made:
+            self.made[key] = make()
+        return self.made[key]

@@ -7,14 +7,16 @@ needs few more slots than one hypothesis does. Every array leads with the row, a
 Shapes: B rows, K hypotheses, N slots.
 """
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from jaxdocmt.models.layers import Memory
 from jaxdocmt.models.places import Places
+from jaxdocmt.models.settings import ModelSettings
 
 
 class Lineage(NamedTuple):
@@ -68,3 +70,29 @@ class Cache(NamedTuple):
     source: tuple[Memory, ...]  # Once a row, not once a hypothesis.
     past: tuple[Memory, ...]  # An array a layer: a stacked one would be copied at every step.
     lineage: Lineage
+
+
+class Past(NamedTuple):
+    """The sentences that a language model has read, a sequence a row. Their tokens fill its first slots."""
+
+    memories: tuple[Memory, ...]
+    places: Places
+    last_B: Array  # Predicted, but not yet read.
+
+    @classmethod
+    def empty(cls, settings: ModelSettings, rows: int, slots: int) -> Self:
+        blank_BHNE = np.zeros(
+            (rows, settings.heads, slots, settings.head_width or settings.width // settings.heads), "f"
+        )
+        blank: Any = (blank_BHNE.swapaxes(2, 3), blank_BHNE, *np.zeros((3, rows, slots), np.int32))
+        start_B: Any = np.full(rows, settings.start_id, np.int32)
+        return cls((Memory(*blank[:2]),) * settings.decoder_layers, Places(*blank[2:]), start_B)
+
+    def then(self, added: "Past") -> "Past":
+        slots_BT = self.places.example.sum(axis=1, keepdims=True) + jnp.arange(added.places.example.shape[1])
+        memories = tuple(
+            Memory(write(old[0], slots_BT, new[0], axis=3), write(old[1], slots_BT, new[1], axis=2))
+            for old, new in zip(self.memories, added.memories, strict=True)
+        )
+        places = jax.tree.map(lambda old, new: write(old, slots_BT, new, axis=1), self.places, added.places)
+        return Past(memories, places, added.last_B)

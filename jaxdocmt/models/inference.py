@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array
 
 from jaxdocmt.data.batches import Batch
-from jaxdocmt.models.cache import Cache
+from jaxdocmt.models.cache import Cache, Past
 from jaxdocmt.models.transformer import Params, Transformer, output_logits, output_table
 
 SCORED_AT_ONCE = 1024  # Positions. The logits of a very long line would not fit in memory together.
@@ -33,6 +33,11 @@ class TransformerDecoder:
     def start(self, params: Params, source_BS: Array, present_BS: Array, hypotheses: int, slots: int, room: int) -> Any:
         return self.model.apply({"params": params}, source_BS, present_BS, hypotheses, slots, room, method="start")
 
+    def focus(self, cache: Cache, sentence_B: Array) -> Cache:
+        return cache._replace(
+            lineage=cache.lineage._replace(sentence_BK=cache.lineage.sentence_BK + sentence_B[:, None])
+        )
+
     def step(self, params: Params, cache: Cache, last_BK: Array, parents_BK: Array) -> Any:
         return self.model.apply({"params": params}, cache, last_BK, parents_BK, method="step")
 
@@ -40,14 +45,28 @@ class TransformerDecoder:
         return cache.lineage.overflowed_B
 
     def score(self, params: Params, batch: Batch) -> Array:
+        return self._log_probs(params, self.model.apply({"params": params}, batch), batch.target_BT)
+
+    def empty_past(self, rows: int, slots: int) -> Past:
+        return Past.empty(self.model.settings, rows, slots)
+
+    def score_after(self, params: Params, past: Past, batch: Batch) -> Array:
+        states_BTD, _ = self.model.apply({"params": params}, past, batch, method="read_on")
+        return self._log_probs(params, states_BTD, batch.target_BT)
+
+    def read(self, params: Params, past: Past, batch: Batch) -> Past:
+        added: Any = self.model.apply({"params": params}, past, batch, method="read_on")[1]
+        return past.then(added)
+
+    def _log_probs(self, params: Params, states_BTD: Any, targets_BT: Array) -> Array:
         def score_block(block: tuple[Array, Array]) -> Array:
             states_BTD, targets_BT = block
             logits_BTV = output_logits(states_BTD, params, self.model.dtype)
             chosen_BT = jnp.take_along_axis(logits_BTV, targets_BT[..., None], axis=-1)[..., 0]
             return chosen_BT - jax.nn.logsumexp(logits_BTV, axis=-1)
 
-        rows, length = batch.target_BT.shape
+        rows, length = targets_BT.shape
         size = math.gcd(length, SCORED_AT_ONCE)
-        whole = (self.model.apply({"params": params}, batch), batch.target_BT)
+        whole = (states_BTD, targets_BT)
         blocks = jax.tree.map(lambda x: x.reshape(rows, -1, size, *x.shape[2:]).swapaxes(0, 1), whole)
         return jax.lax.map(score_block, blocks).swapaxes(0, 1).reshape(rows, length)

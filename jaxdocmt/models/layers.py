@@ -41,6 +41,7 @@ class View(NamedTuple):
     keys: Places
     visible_BQK: Array | None = None  # Search gives this. Otherwise, a query sees its own example.
     bias_by_distance: Array | None = None  # In a model with relative positions.
+    mark_D: Array | None = None  # A query finds this added to the states of its own sentence.
 
 
 class Dense(nn.Module):
@@ -104,34 +105,51 @@ class Attention(nn.Module):
         queries_BHQE *= queries_BHQE.shape[-1] ** -0.5
         length = x_BQD.shape[1]
         attend = self._attend_in_blocks if length > QUERY_BLOCK and length % QUERY_BLOCK == 0 else self._attend
-        return self.output(attend(queries_BHQE, memory, view).swapaxes(1, 2).reshape(*x_BQD.shape[:2], -1))
+        attended_BHQE = attend(queries_BHQE, memory, view, None if view.mark_D is None else self._project(view.mark_D))
+        return self.output(attended_BHQE.swapaxes(1, 2).reshape(*x_BQD.shape[:2], -1))
+
+    def _project(self, mark_D: Array) -> tuple[Array, Array]:
+        """[H, 1, E] twice: what a mark adds to a key and to a value. Both are linear, so no state is encoded again."""
+        ends_12D = jnp.stack([jnp.zeros_like(mark_D), mark_D])[None]
+        key, value = (jnp.diff(self._split(dense(ends_12D))[0], axis=1) for dense in (self.key, self.value))
+        return key, value
 
     @nn.nowrap
     def _split(self, x_BLD: Array) -> Array:
         return x_BLD.reshape(*x_BLD.shape[:2], self.settings.heads, -1).swapaxes(1, 2)
 
     @nn.nowrap
-    def _attend(self, queries_BHQE: Array, memory: Memory, view: View) -> Array:
+    def _attend(self, queries_BHQE: Array, memory: Memory, view: View, mark: tuple[Array, Array] | None) -> Array:
         visible_BQK = view.visible_BQK
+        own_sentence_BQK = view.queries.sentence[:, :, None] == view.keys.sentence[:, None, :]
         if visible_BQK is None:
             visible_BQK = view.queries.example[:, :, None] == view.keys.example[:, None, :]
             if self.causal:
                 visible_BQK &= precedes(view.queries, view.keys)
+            if self.causal and self.settings.focused:
+                visible_BQK &= own_sentence_BQK
         dtype = kernels.attention_dtype(self.dtype)
         logits_BHQK = kernels.matmul(queries_BHQE, memory.keys_BHEK, dtype)
         if self.settings.sentence_aware:
             logits_BHQK += sentence_bias(view.queries.sentence, view.keys.sentence, self.settings.heads)
         if view.bias_by_distance is not None:
             logits_BHQK += relative_bias(view.bias_by_distance, view.queries.position, view.keys.position)
+        if mark:
+            logits_BHQK += own_sentence_BQK[:, None] * jnp.sum(queries_BHQE * mark[0], axis=-1, keepdims=True)
         weights_BHQK = jax.nn.softmax(jnp.where(visible_BQK[:, None], logits_BHQK, HIDDEN))
-        return kernels.matmul(weights_BHQK, memory.values_BHKE, dtype)
+        attended_BHQE = kernels.matmul(weights_BHQK, memory.values_BHKE, dtype)
+        if mark:
+            attended_BHQE += jnp.sum(weights_BHQK * own_sentence_BQK[:, None], axis=-1, keepdims=True) * mark[1]
+        return attended_BHQE
 
     @nn.nowrap
-    def _attend_in_blocks(self, queries_BHQE: Array, memory: Memory, view: View) -> Array:
+    def _attend_in_blocks(
+        self, queries_BHQE: Array, memory: Memory, view: View, mark: tuple[Array, Array] | None
+    ) -> Array:
         def attend(start: Array) -> Array:
             places = Places(*(jax.lax.dynamic_slice_in_dim(x, start, QUERY_BLOCK, axis=1) for x in view.queries))
             block = jax.lax.dynamic_slice_in_dim(queries_BHQE, start, QUERY_BLOCK, axis=2)
-            return self._attend(block, memory, view._replace(queries=places))
+            return self._attend(block, memory, view._replace(queries=places), mark)
 
         blocks = jax.lax.map(attend, jnp.arange(0, queries_BHQE.shape[2], QUERY_BLOCK))
         return jnp.moveaxis(blocks, 0, 2).reshape(queries_BHQE.shape)

@@ -21,7 +21,7 @@ class Places(NamedTuple):
     """Arrays of one shape, an entry a token."""
 
     example: Array  # Which of the examples packed into a row, from 1. 0 is padding.
-    sentence: Array  # Within the example. Always 0 in a plain model.
+    sentence: Array  # Within the example. Always 0 in a plain model, unless it is focused.
     position: Array  # Within the sentence.
     column: Any = None
     reach: Any = None  # A decoder's token is seen from its own column up to this one.

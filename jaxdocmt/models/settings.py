@@ -11,6 +11,7 @@ SIZES: dict[str, dict[str, Any]] = {
     "medium": {"width": 512, "heads": 4, "feed_forward": 1024, "encoder_layers": 6, "decoder_layers": 6},
     "base": {"width": 512, "heads": 8, "feed_forward": 2048, "encoder_layers": 6, "decoder_layers": 6},
     "big": {"width": 1024, "heads": 16, "feed_forward": 4096, "encoder_layers": 6, "decoder_layers": 6},
+    "deep": {"width": 512, "heads": 16, "feed_forward": 4096, "encoder_layers": 12, "decoder_layers": 12},
 }
 
 
@@ -29,7 +30,9 @@ class ModelSettings:
     separator_id: int | None  # A pretrained sentence model has none.
     shared_embeddings: bool = True  # Source and target.
     pre_norm: bool = True
+    final_norm: bool = True  # After the last layer of a pre-norm stack.
     sentence_aware: bool = False  # See `places.py`.
+    focused: bool = False  # Doc2Sent: a target sentence sees no other, and finds its source sentence marked.
     dropout: float = 0.1
 
     # The ways in which pretrained families differ from the models trained here.

@@ -13,7 +13,7 @@ from jax import Array
 
 from jaxdocmt.data.batches import Batch
 from jaxdocmt.models import kernels
-from jaxdocmt.models.cache import Cache, Lineage, write
+from jaxdocmt.models.cache import Cache, Lineage, Past, write
 from jaxdocmt.models.layers import Block, Dropout, Memory, View, make_norm
 from jaxdocmt.models.places import Places, locate, locate_in_trees, shift_right
 from jaxdocmt.models.positions import distance_buckets, sinusoids
@@ -58,7 +58,7 @@ class Stack(nn.Module):
         return View(queries, keys, visible_BQK, _look_up(self.positions, buckets).T)
 
     def leave(self, x_BLD: Array) -> Array:
-        return self.norm(x_BLD) if self.settings.pre_norm else x_BLD
+        return self.norm(x_BLD) if self.settings.pre_norm and self.settings.final_norm else x_BLD
 
 
 class Transformer(nn.Module):
@@ -79,6 +79,8 @@ class Transformer(nn.Module):
             self.param("output_embedding", normal, (settings.target_vocabulary, settings.width))
         if settings.output_bias:
             self.param("output_bias", nn.initializers.zeros, (settings.target_vocabulary,))
+        if settings.focused:
+            self.marks = self.param("focus_embedding", normal, (2, settings.width))
         self.encoder = Stack(settings, self.dtype, self.remat, settings.encoder_layers, causal=False)
         self.decoder = Stack(settings, self.dtype, self.remat, settings.decoder_layers, causal=True)
 
@@ -88,7 +90,7 @@ class Transformer(nn.Module):
         sources: list[Any] = [None] * self.settings.decoder_layers
         if self.settings.encoder_layers:
             memories, source_places = self._encode(batch.source_BS, batch.source_examples_BS, seeds_B)
-            sources = [(memory, View(places, source_places)) for memory in memories]
+            sources = [(memory, self._source_view(places, source_places)) for memory in memories]
         x_BTD = self.decoder.enter(_look_up(self.target_table, inputs_BT), places, seeds_B)
         view = self.decoder.view(places, places)
         for layer, source in zip(self.decoder.layers, sources, strict=True):
@@ -128,20 +130,53 @@ class Transformer(nn.Module):
 
         x_BKD = self.decoder.enter(_look_up(self.target_table, last_BK), places)
         for index, layer in enumerate(self.decoder.layers):
-            source = (cache.source[index], View(places, cache.source_places))
+            source = (cache.source[index], self._source_view(places, cache.source_places))
             x_BKD = layer(x_BKD, view, source, with_past=functools.partial(with_past, index))
         logits_BKV = output_logits(self.decoder.leave(x_BKD), self.variables["params"], self.dtype)
         return jax.nn.log_softmax(logits_BKV), cache._replace(past=tuple(past), lineage=lineage)
 
+    def read_on(self, past: Past, batch: Batch) -> tuple[Array, Past]:
+        """For a language model: the states of sentences that follow each row's past, and what they would add to it."""
+        inputs_BT, places = self._decoder_inputs(batch)
+        inputs_BT = jnp.where(places.position == 0, past.last_B[:, None], inputs_BT)
+        counted = "sentence" if self.settings.sentence_aware else "position"
+        so_far_B = jnp.max(getattr(past.places, counted) + 1, axis=1, where=past.places.example > 0, initial=0)
+        places = places._replace(**{counted: getattr(places, counted) + so_far_B[:, None]})
+        before = past.places._replace(
+            column=jnp.full_like(past.places.example, -1), reach=jnp.full_like(past.places.example, inputs_BT.shape[1])
+        )
+        view = self.decoder.view(
+            places, Places(*(jnp.concatenate(x, axis=1) for x in zip(before, places, strict=True)))
+        )
+        added: list[Memory] = []
+
+        def with_past(new: Memory) -> Memory:
+            old = past.memories[len(added)]
+            added.append(new)
+            return Memory(jnp.concatenate([old[0], new[0]], axis=3), jnp.concatenate([old[1], new[1]], axis=2))
+
+        x_BTD = self.decoder.enter(_look_up(self.target_table, inputs_BT), places)
+        for layer in self.decoder.layers:
+            x_BTD = layer(x_BTD, view, with_past=with_past)
+        last_B = jnp.take_along_axis(batch.target_BT, places.example.sum(axis=1, keepdims=True) - 1, axis=1)[:, 0]
+        return self.decoder.leave(x_BTD), Past(tuple(added), Places(*places[:3]), last_B)
+
     def _encode(self, source_BS: Any, examples_BS: Any, seeds_B: Array | None) -> tuple[tuple[Memory, ...], Places]:
         """Returns the keys and values that each decoder layer reads."""
         places = locate(source_BS, examples_BS, self._separator)
+        if not self.settings.sentence_aware:  # A focused model needs the sentences only for its mark.
+            places = places._replace(position=locate(source_BS, examples_BS, None).position)
         x_BSD = self.encoder.enter(_look_up(self.source_table, source_BS), places, seeds_B)
         view = self.encoder.view(places, places)
         for layer in self.encoder.layers:
             x_BSD = layer(x_BSD, view, None, seeds_B)
         x_BSD = self.encoder.leave(x_BSD)
+        if self.settings.focused:
+            x_BSD += self.marks[0]
         return tuple(layer.cross_attention.remember(x_BSD) for layer in self.decoder.layers), places
+
+    def _source_view(self, queries: Places, keys: Places) -> View:
+        return View(queries, keys, mark_D=self.marks[1] - self.marks[0] if self.settings.focused else None)
 
     def _decoder_inputs(self, batch: Batch) -> tuple[Array, Places]:
         """The token before each target token, and the place at which the decoder reads it."""
@@ -151,13 +186,13 @@ class Transformer(nn.Module):
         else:
             previous_BT = jnp.take_along_axis(batch.target_BT, batch.branches.parents_BT, axis=1, mode="clip")
             places = locate_in_trees(previous_BT, batch.target_examples_BT, batch.branches, self._separator)
-        opens_example_BT = (places.sentence == 0) & (places.position == 0)
-        return jnp.where(opens_example_BT, self.settings.start_id, previous_BT), places
+        begins_BT = (places.position == 0) & (self.settings.focused | (places.sentence == 0))
+        return jnp.where(begins_BT, self.settings.start_id, previous_BT), places
 
     @property
     def _separator(self) -> int | None:
         """The token after which positions begin again."""
-        return self.settings.separator_id if self.settings.sentence_aware else None
+        return self.settings.separator_id if self.settings.sentence_aware or self.settings.focused else None
 
 
 def _look_up(table_VD: Array, tokens: Any) -> Array:

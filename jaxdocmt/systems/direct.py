@@ -2,74 +2,113 @@
 
 import dataclasses
 import functools
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 from jaxdocmt.errors import require
 from jaxdocmt.models.kernels import fastest_dtype
 from jaxdocmt.models.transformer import Params
 from jaxdocmt.systems.engine import Engine, Request
-from jaxdocmt.systems.flow import Alternative, Line, Sentence, Span, flow, lengths_of
+from jaxdocmt.systems.flow import Line, Sentence, Span, flow, lengths_of
 from jaxdocmt.systems.settings import MAX_BEAM_SIZE, DirectSettings
 from jaxdocmt.systems.system import Blocks, Documents, System
 from jaxdocmt.systems.troubles import CUT_SHORT, NOT_CARRIED, NOT_READ, NOT_WRITTEN, report_troubles
 from jaxdocmt.text.carrying import Carried, carry
-from jaxdocmt.text.documents import Row
+from jaxdocmt.text.documents import Alternative, Row
 from jaxdocmt.text.lines import clean
-from jaxdocmt.text.sentences import has_letters, join_sentences, split_sentences, split_to_fit
+from jaxdocmt.text.sentences import has_letters, split_sentences, split_to_fit
+from jaxdocmt.text.styles import Style
 from jaxdocmt.text.vocabulary import Vocabulary
+
+
+class _Turn(NamedTuple):
+    """One sentence of a window."""
+
+    span: Span
+    place: int
+
+    @property
+    def sentence(self) -> Sentence:
+        return self.span.sentences[self.place]
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class DirectSystem(System):
+    kind = "direct"
+
     settings: DirectSettings
     source_vocabulary: Vocabulary
     target_vocabulary: Vocabulary
     members: Sequence[Params]
     dtype: str | None = None  # By default, the device decides.
 
-    def __repr__(self) -> str:
-        return f"<jaxdocmt system, {self.settings.source_lang} to {self.settings.target_lang}>"
+    @property
+    def languages(self) -> tuple[str, str]:
+        return self.settings.source_lang, self.settings.target_lang
 
-    def with_search(self, **changes: Any) -> "DirectSystem":
-        search = dataclasses.replace(self.settings.search, **changes)
-        return dataclasses.replace(self, settings=dataclasses.replace(self.settings, search=search))
+    @property
+    def style(self) -> Style:
+        return self.settings.style
+
+    @property
+    def reach(self) -> int:
+        return self.settings.context.max_sentences
+
+    def with_search(self, **changes: Any) -> Self:
+        search, scheme = dataclasses.replace(self.settings.search, **changes), self.settings.context
+        if self.settings.target_frame.separator is None:  # A pretrained model takes sentences joined by a space.
+            scheme = dataclasses.replace(scheme, max_sentences=search.context_sentences + 1, stepwise=True)
+        return dataclasses.replace(self, settings=dataclasses.replace(self.settings, search=search, context=scheme))
 
     def translate_lines(self, blocks: Blocks) -> Iterator[str]:
-        for line in self._flow(blocks, self._pieces, self._translate):
-            if has_letters(line.row.texts[0]):
-                yield join_sentences((sentence.target or "" for sentence in line.sentences), self.settings.target_lang)
-            else:
-                yield line.row.texts[0].rstrip()
+        lines = report_troubles(self._flow(blocks, self._pieces, self._translate))
+        return (line.translation(self.settings.target_lang) for line in lines)
 
     def nbest_lines(self, blocks: Blocks, count: int) -> Iterator[list[Alternative]]:
-        require(1 <= count <= MAX_BEAM_SIZE, f"nbest is {count}. Give 1 to {MAX_BEAM_SIZE}.")
-        for line in self._flow(blocks, self._unsplit, functools.partial(self._list_alternatives, count)):
-            yield line.sentences[0].alternatives if line.sentences else [Alternative("", 0.0)]
+        return (line.alternatives for line in report_troubles(self.propose(blocks, count, split=False)))
+
+    def rerank_lines(self, blocks: Blocks) -> Iterator[str]:
+        return (line.choice.text for line in report_troubles(self.assess(blocks)))
 
     def score_lines(self, blocks: Blocks) -> Iterator[float]:
-        for line in self._flow(blocks, lambda row: [self._pair(*row.texts)], self._score):
-            yield line.sentences[0].score if line.sentences else 0.0
+        lines = report_troubles(self._flow(blocks, lambda row: [self._pair(*row.texts)], self._score))
+        return (line.choice.log_probability for line in lines)
 
-    def score_last(self, sources: Documents, targets: Documents, context: int | None = None) -> list[float]:
+    def propose(self, blocks: Blocks, count: int, split: bool) -> Iterator[Line]:
+        """Gives each sentence scored alternatives, after the best translations of those before it."""
+        require(1 <= count <= MAX_BEAM_SIZE, f"nbest is {count}. Give 1 to {MAX_BEAM_SIZE}.")
+        return self._flow(
+            blocks, self._pieces if split else self._unsplit, functools.partial(self._list_alternatives, count)
+        )
+
+    def assess(self, blocks: Blocks) -> Iterator[Line]:
+        """As `propose`, with the alternatives that the rows bring."""
+        return self._flow(blocks, self._offered, self._pick_alternatives)
+
+    def length(self, target: str) -> int:
+        """In subwords, with the token that closes it."""
+        return len(self.target_vocabulary.encode(target)) + 1
+
+    def score_last(self, sources: Documents, targets: Documents) -> list[float]:
         scheme = self.settings.context
         spans = []
         for source, target in zip(sources, targets, strict=True):
             sentences = [self._pair(*texts) for texts in zip(source, target, strict=True)]
-            window = scheme.last_window(lengths_of(sentences), len(sentences) if context is None else context)
+            window = scheme.last_window(lengths_of(sentences))
             spans.append(Span(sentences[window.start : -1], sentences[-1:]))
         self._score(spans)
         return [span.new[0].score for span in spans]
 
     @functools.cached_property
-    def _engine(self) -> Engine:
+    def engine(self) -> Engine:
         return Engine(self.settings, self.members, self.target_vocabulary, self.dtype or fastest_dtype())
 
     def _flow(
         self, blocks: Blocks, to_sentences: Callable[[Row], list[Sentence]], process: Callable[[list[Span]], None]
     ) -> Iterator[Line]:
         scheme, context = self.settings.context, self.settings.search.context_sentences
-        return report_troubles(flow(blocks, scheme, context, to_sentences, process))
+        return flow(blocks, scheme, context, to_sentences, process)
 
     def _pair(self, source: str, target: str) -> Sentence:
         source = clean(source)
@@ -98,12 +137,12 @@ class DirectSystem(System):
     def _text(self, sentence: Sentence, written: list[int]) -> str:
         """The translation of the sentence that search's tokens stand for."""
         text, whole = sentence.carried.restore(self.target_vocabulary.decode(written).strip())
-        if not whole:
-            sentence.troubles.add(NOT_CARRIED)
-        if self.target_vocabulary.unknown in written:
-            sentence.troubles.add(NOT_WRITTEN)
-        if len(written) == self._engine.limit(sentence.source_ids):
-            sentence.troubles.add(CUT_SHORT)
+        troubles = {
+            NOT_CARRIED: not whole,
+            NOT_WRITTEN: self.target_vocabulary.unknown in written,
+            CUT_SHORT: len(written) == self.engine.limit(sentence.source_ids),
+        }
+        sentence.troubles_of.setdefault(clean(text), {trouble for trouble, found in troubles.items() if found})
         return clean(text)
 
     def _pieces(self, row: Row) -> list[Sentence]:
@@ -124,37 +163,70 @@ class DirectSystem(System):
         )
         return [sentence]
 
+    def _offered(self, row: Row) -> list[Sentence]:
+        """A row's alternatives or, if it has none, its one target."""
+        offers = [Alternative(clean(text), score) for text, score in row.alternatives or [Alternative(row.texts[1], 0)]]
+        sentence = self._pair(row.texts[0], offers[0].text)
+        sentence.alternatives = offers
+        return [sentence]
+
     def _translate(self, spans: list[Span]) -> None:
-        spans = [span for span in spans if any(sentence.target is None for sentence in span.new)]
-        requests = [Request(_sources(span), _targets(span.context), len(span.new)) for span in spans]
-        for span, (best, *_) in zip(spans, self._engine.search(requests), strict=True):
-            for sentence, ids in zip(span.new, best, strict=True):
+        if self.settings.model.focused:
+            turns = [x for x in itertools.chain(*self._turns(spans)) if x.sentence.target is None]
+            work = [([turn.sentence], self._request(turn)) for turn in turns]
+        else:
+            spans = [span for span in spans if any(sentence.target is None for sentence in span.new)]
+            work = [(span.new, Request(_sources(span), _targets(span.context), len(span.new))) for span in spans]
+        for (sentences, _), (best, *_) in zip(work, self.engine.search([x for _, x in work]), strict=True):
+            for sentence, ids in zip(sentences, best, strict=True):
                 if sentence.target is None:
                     self._set_target(sentence, self._text(sentence, ids))
 
     def _score(self, spans: list[Span]) -> None:
-        scores = self._engine.score([(_sources(span), _targets(span.sentences)) for span in spans])
+        scores = self.engine.score([(_sources(span), _targets(span.sentences)) for span in spans])
         for span, span_scores in zip(spans, scores, strict=True):
             for sentence, score in zip(span.new, span_scores[len(span.context) :], strict=True):
                 sentence.score = score
 
     def _list_alternatives(self, count: int, spans: list[Span]) -> None:
-        """Sentence by sentence, each after the best translations of those before it."""
-        for place in range(max((len(span.new) for span in spans), default=0)):
-            reaching = [span for span in spans if place < len(span.new)]
-            requests = [Request(_sources(span), _targets(span.context + span.new[:place]), 1) for span in reaching]
-            candidates, windows = [], []
-            for span, request, found in zip(reaching, requests, self._engine.search(requests, count), strict=True):
-                sentence = span.new[place]
-                texts = [sentence.target] if sentence.target else [self._text(sentence, ids) for (ids,) in found]
-                texts = list(dict.fromkeys(texts))[:count]
+        for turns in self._turns(spans):
+            open_turns = [turn for turn in turns if turn.sentence.target is None]
+            found = iter(self.engine.search([*map(self._request, open_turns)], count))
+            for sentence in (turn.sentence for turn in turns):
+                texts = [sentence.target] if sentence.target else [self._text(sentence, ids) for (ids,) in next(found)]
+                sentence.alternatives = [Alternative(text, 0.0) for text in dict.fromkeys(texts)][:count]
                 self._set_target(sentence, texts[0])
-                candidates += [(sentence, text) for text in texts]
-                # The score is the text's, as `score` gives it: without stand-ins, and in the vocabulary's own spelling.
-                sources = [self.source_vocabulary.encode(each.source) for each in span.sentences]
-                windows += [(sources, [*request.known, self.target_vocabulary.encode(text)]) for text in texts]
-            for (sentence, text), scores in zip(candidates, self._engine.score(windows), strict=True):
-                sentence.alternatives.append(Alternative(text, scores[-1]))
+            self._score_alternatives(turns)
+
+    def _pick_alternatives(self, spans: list[Span]) -> None:
+        """Ranks them as search ranks its hypotheses."""
+        penalty = self.settings.search.length_penalty
+        for turns in self._turns(spans):
+            self._score_alternatives(turns)
+            for sentence in (turn.sentence for turn in turns):
+                best = max(sentence.alternatives, key=lambda x: x.log_probability / self.length(x.text) ** penalty)
+                self._set_target(sentence, best.text)
+
+    def _score_alternatives(self, turns: list[_Turn]) -> None:
+        """The score is the text's, as `score` gives it: without stand-ins, and in the vocabulary's own spelling."""
+        windows = []
+        for turn in turns:
+            sources = [self.source_vocabulary.encode(each.source) for each in turn.span.sentences]
+            known, encode = self._request(turn).known, self.target_vocabulary.encode
+            windows += [(sources, [*known, encode(text)]) for text, _ in turn.sentence.alternatives]
+        scores = iter(self.engine.score(windows))
+        for sentence in (turn.sentence for turn in turns):
+            sentence.alternatives = [Alternative(text, own + next(scores)[-1]) for text, own in sentence.alternatives]
+
+    def _turns(self, spans: list[Span]) -> list[list[_Turn]]:
+        """The new sentences, in rounds. Each comes after those whose translations it reads."""
+        turns = [[_Turn(span, place) for place in range(len(span.context), len(span.sentences))] for span in spans]
+        rounds = [itertools.chain(*turns)] if self.settings.model.focused else itertools.zip_longest(*turns)
+        return [list(filter(None, each)) for each in rounds]
+
+    def _request(self, turn: _Turn) -> Request:
+        known = [[]] * turn.place if self.settings.model.focused else _targets(turn.span.sentences[: turn.place])
+        return Request(_sources(turn.span), known, 1)
 
 
 def _sources(span: Span) -> list[list[int]]:

@@ -1,5 +1,6 @@
 """A model on its devices: searches and scores windows of subword ids."""
 
+import itertools
 import math
 import zlib
 from collections.abc import Sequence
@@ -9,6 +10,7 @@ import numpy as np
 
 from jaxdocmt.decoding import search
 from jaxdocmt.decoding.decoder import Ensemble
+from jaxdocmt.decoding.document_beam import Choice, Path, search_documents
 from jaxdocmt.decoding.pool import Method, Task, run_searches
 from jaxdocmt.decoding.rules import Alphabet
 from jaxdocmt.decoding.scoring import score_pairs
@@ -34,8 +36,9 @@ class Engine:
     def __init__(self, settings: DirectSettings, members: Sequence[Params], vocabulary: Vocabulary, dtype: str) -> None:
         member = TransformerDecoder(Transformer(settings.model, dtype))
         self._settings, self._source, self._target = settings, settings.source_frame, settings.target_frame
-        self._decoder = Ensemble(member)
+        self._member, self._decoder = member, Ensemble(member)
         self._workers = make_workers([member.cast(params) for params in members])
+        self._draws = itertools.count() if settings.search.fresh_samples else itertools.repeat(0)
         ids_V = np.arange(settings.model.target_vocabulary)
         words_V = np.isin(ids_V, vocabulary.writable)
         self._alphabet = Alphabet(
@@ -69,11 +72,20 @@ class Engine:
             for sources, targets in windows
         ]
         self._check_positions(max((len(side) for pair in pairs for side in pair), default=0))
-        opening = len(self._target.opening)
+        opening, gap = len(self._target.opening), len(self._target.after(last=False))
         return [
-            np.add.reduceat(scores, np.cumsum([opening, *(len(ids) + 1 for ids in targets[:-1])]), dtype=float).tolist()
+            np.add.reduceat(
+                scores, np.cumsum([opening, *(len(ids) + gap for ids in targets[:-1])]), dtype=float
+            ).tolist()
             for (_, targets), scores in zip(windows, score_pairs(self._decoder, self._workers, pairs), strict=True)
         ]
+
+    def choose(self, documents: Sequence[Sequence[Choice]], beam_size: int, keep: int) -> list[list[Path]]:
+        """For a language model: the best paths through each document's candidates."""
+        lengths = (sum(max(map(len, choice.tokens)) for choice in document) for document in documents)
+        self._check_positions(max(lengths, default=0))
+        workers = [worker._replace(params=worker.params[0]) for worker in self._workers]
+        return search_documents(self._member, workers, documents, beam_size, keep)
 
     def _check_positions(self, length: int) -> None:
         model = self._settings.model
@@ -87,12 +99,14 @@ class Engine:
         first = len(request.known)
         wanted = request.sources[first : first + request.wanted]
         source = self._source.join(request.sources)
+        focus = first if self._settings.model.focused else None
         return Task(
             source=source,
-            prefix=self._target.join(request.known, ends=False),
+            prefix=() if focus else self._target.join(request.known, ends=False),
+            focus=focus,
             limits=[self.limit(sentence) for sentence in wanted],
             closer=self._target.closer(last=first + request.wanted == len(request.sources)),
             likely_length=math.ceil(self._settings.length_ratio * sum(len(ids) + 1 for ids in wanted)),
             # From the text, not its place in the file, so that a sample does not depend on its neighbours.
-            seed=zlib.crc32(repr((self._settings.search.seed, source)).encode()),
+            seed=zlib.crc32(repr((self._settings.search.seed, source, first, next(self._draws))).encode()),
         )

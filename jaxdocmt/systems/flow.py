@@ -8,14 +8,10 @@ from typing import NamedTuple
 
 from jaxdocmt.data.context import ContextScheme
 from jaxdocmt.text.carrying import Carried
-from jaxdocmt.text.documents import Row, batched
+from jaxdocmt.text.documents import Alternative, Row, batched
+from jaxdocmt.text.sentences import has_letters, join_sentences
 
 BLOCK_LINES = 1024
-
-
-class Alternative(NamedTuple):
-    text: str
-    log_probability: float
 
 
 @dataclasses.dataclass(eq=False)
@@ -30,6 +26,7 @@ class Sentence:
     score: float = 0.0
     alternatives: list[Alternative] = dataclasses.field(default_factory=list)
     troubles: set[str] = dataclasses.field(default_factory=set)
+    troubles_of: dict[str | None, set[str]] = dataclasses.field(default_factory=dict)  # If that is the target.
     done: bool = False
 
 
@@ -47,6 +44,24 @@ class Span(NamedTuple):
 class Line(NamedTuple):
     row: Row
     sentences: list[Sentence]
+
+    def translation(self, language: str) -> str:
+        if not has_letters(self.row.texts[0]):
+            return self.row.texts[0].rstrip()
+        return join_sentences((sentence.target or "" for sentence in self.sentences), language)
+
+    @property
+    def alternatives(self) -> list[Alternative]:
+        return self.sentences[0].alternatives if self.sentences else [Alternative("", 0.0)]
+
+    @property
+    def choice(self) -> Alternative:
+        """Of a line that was not split."""
+        return (
+            Alternative(self.sentences[0].target or "", self.sentences[0].score)
+            if self.sentences
+            else Alternative("", 0.0)
+        )
 
 
 def in_blocks(rows: Iterable[Row]) -> Iterator[list[Row]]:
@@ -74,8 +89,8 @@ def flow(
             lines.append(Line(row, [] if row.blank else to_sentences(row)))
             documents[-1] += lines[-1].sentences
         spans = [_cut(document, scheme, context) for document in documents]
-        more_may_come, open_spans = block is not None, spans[-1]
-        if more_may_come and open_spans and len(open_spans[-1].sentences) < scheme.max_sentences:
+        may_grow, open_spans = block is not None and not scheme.stepwise, spans[-1]
+        if may_grow and open_spans and len(open_spans[-1].sentences) < scheme.max_sentences:
             open_spans.pop()
         # With context, every document's first window goes first, then every second one, and so on.
         waves = itertools.zip_longest(*spans) if context else [itertools.chain(*spans)]

@@ -6,6 +6,8 @@ from jaxdocmt.systems.flow import Sentence
 
 
 class LanguageModel(DirectSystem):
+    kind = "language_model"
+
     def _pair(self, source: str, target: str) -> Sentence:
         """With the target in its source's place, the target's length decides the windows."""
         return super()._pair(target, target)
@@ -13,5 +15,5 @@ class LanguageModel(DirectSystem):
     def _to_translate(self, text: str) -> Sentence:
         raise UserError(
             "This is a language model: it scores text, but cannot translate.\n"
-            "Use it with `score` or `contrastive`, or train a system from it with --config.model.pretrained."
+            "Use it with `score`, `rerank` or `contrastive`, or train a system from it with --config.model.pretrained."
         )

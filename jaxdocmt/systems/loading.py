@@ -12,9 +12,10 @@ from jaxdocmt.errors import UserError, require
 from jaxdocmt.models.pretrained.checkpoint import CONFIG
 from jaxdocmt.models.pretrained.family import Direction
 from jaxdocmt.models.transformer import param_shapes
-from jaxdocmt.systems.direct import DirectSystem
+from jaxdocmt.systems.language_model import LanguageModel
 from jaxdocmt.systems.pretrained import read_pretrained
 from jaxdocmt.systems.saving import MANIFEST, read_system
+from jaxdocmt.systems.system import System
 from jaxdocmt.text.languages import same_language
 
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
@@ -27,24 +28,31 @@ def load_system(
     target_lang: str | None = None,
     dtype: str | None = None,
     **search: Any,
-) -> DirectSystem:
+) -> System:
     """`search` replaces the system's search settings. An option that is `None` is left as it is."""
     require(dtype in (None, "float32", "bfloat16"), f"dtype is {dtype!r}. Use float32 or bfloat16.")
     system = open_model(model, Direction(source_lang, target_lang))
     changes = {name: value for name, value in search.items() if value is not None}
-    return dataclasses.replace(system, dtype=dtype).with_search(**changes)
+    return _in_dtype(system, dtype).with_search(**changes)
 
 
-def open_model(model: str, direction: Direction) -> DirectSystem:
+def _in_dtype(system: Any, dtype: str | None) -> System:
+    changes: dict[str, Any] = {name: _in_dtype(part, dtype) for name, part in system.parts.items()}
+    return dataclasses.replace(system, **changes or {"dtype": dtype})
+
+
+def open_model(model: str, direction: Direction) -> System:
     folder = _find_folder(model)
     saved = (folder / MANIFEST).is_file()
     try:
         system = read_system(folder) if saved else read_pretrained(folder, model, direction)
-        _check_shapes(system)
+        for part in system.parts.values() or [system]:
+            _check_shapes(part)
     except (OSError, ValueError, KeyError, TypeError, RuntimeError, safetensors.SafetensorError) as error:
         cause = f"no {error}" if isinstance(error, KeyError) else error
         raise UserError(f"The model in {folder} is damaged ({cause}).\nCopy the whole folder again.") from error
-    own = (system.settings.source_lang, system.settings.target_lang)
+    own = system.languages
+    direction = direction._replace(source=None) if isinstance(system, LanguageModel) else direction
     for side, asked, language in zip(("source", "target"), direction[:2], own, strict=True):
         require(
             not saved or asked is None or same_language(asked, language),
@@ -68,7 +76,7 @@ def _find_folder(model: str) -> Path:
     raise UserError(f"{folder} is not a saved system or a model: it has no {MANIFEST} or {CONFIG}.\n{cure}")
 
 
-def _check_shapes(system: DirectSystem) -> None:
+def _check_shapes(system: Any) -> None:
     model = system.settings.model
     shapes = [jax.tree.map(lambda array: array.shape, params) for params in (param_shapes(model), *system.members)]
     if shapes.count(shapes[0]) != len(shapes):

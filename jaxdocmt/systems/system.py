@@ -3,12 +3,13 @@
 import abc
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 from jaxdocmt.errors import require
-from jaxdocmt.systems.flow import Alternative, in_blocks
-from jaxdocmt.text.documents import Row
+from jaxdocmt.systems.flow import in_blocks
+from jaxdocmt.text.documents import Alternative, Row
 from jaxdocmt.text.lines import check_length
+from jaxdocmt.text.styles import Style
 
 Documents = Sequence[Sequence[str]]
 Blocks = Iterable[Sequence[Row]]
@@ -18,6 +19,11 @@ Result = TypeVar("Result")
 class System(abc.ABC):
     """`translate` and `score` are the public interface. The commands use the other methods, which stream."""
 
+    kind: ClassVar[str]  # Names the class in a saved system.
+
+    def __repr__(self) -> str:
+        return f"<jaxdocmt system, {' to '.join(self.languages)}>"
+
     def translate(self, documents: Documents) -> list[list[str]]:
         """Translates documents, each a list of lines. Every line gets exactly one translation."""
         return _like(documents, self.translate_lines(_blocks(documents)))
@@ -25,6 +31,28 @@ class System(abc.ABC):
     def score(self, sources: Documents, targets: Documents) -> list[list[float]]:
         """The log-probability of each target line in its document, in nats."""
         return _like(sources, self.score_lines(_blocks(sources, targets)))
+
+    @property
+    @abc.abstractmethod
+    def languages(self) -> tuple[str, str]: ...
+
+    @property
+    @abc.abstractmethod
+    def style(self) -> Style: ...
+
+    @property
+    @abc.abstractmethod
+    def reach(self) -> int:
+        """The most sentences that it reads at once."""
+
+    @property
+    def parts(self) -> dict[str, Any]:
+        """The systems that it is made of, by their fields."""
+        return {name: value for name, value in vars(self).items() if isinstance(value, System)}
+
+    @abc.abstractmethod
+    def with_search(self, **changes: Any) -> Self:
+        """The keywords are fields of `SearchSettings`."""
 
     @abc.abstractmethod
     def translate_lines(self, blocks: Blocks) -> Iterator[str]:
@@ -35,12 +63,16 @@ class System(abc.ABC):
         """Up to `count` distinct translations a row, best first."""
 
     @abc.abstractmethod
+    def rerank_lines(self, blocks: Blocks) -> Iterator[str]:
+        """The best of each row's own alternatives. The scores that they come with are added to the system's."""
+
+    @abc.abstractmethod
     def score_lines(self, blocks: Blocks) -> Iterator[float]:
         """One log-probability for each row of a source and a target."""
 
     @abc.abstractmethod
-    def score_last(self, sources: Documents, targets: Documents, context: int | None = None) -> list[float]:
-        """The log-probability of each document's last sentence, given `context` earlier ones or all that fit."""
+    def score_last(self, sources: Documents, targets: Documents) -> list[float]:
+        """The log-probability of each document's last sentence, given all the earlier ones that it reads."""
 
 
 def _blocks(*sides: Documents) -> Blocks:

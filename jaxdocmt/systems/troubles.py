@@ -18,7 +18,7 @@ def report_troubles(lines: Iterable[Line]) -> Iterator[Line]:
     counts: Counter[str] = Counter()
     firsts: dict[str, int] = {}
     for number, line in enumerate(lines, start=1):
-        for trouble in {trouble for sentence in line.sentences for trouble in sentence.troubles}:
+        for trouble in {x for each in line.sentences for x in each.troubles | each.troubles_of.get(each.target, set())}:
             counts[trouble] += 1
             firsts.setdefault(trouble, number)
         yield line

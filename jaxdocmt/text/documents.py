@@ -10,11 +10,17 @@ from jaxdocmt.text.lines import in_step, name_of, read_lines
 Item = TypeVar("Item")
 
 
+class Alternative(NamedTuple):
+    text: str
+    log_probability: float
+
+
 class Row(NamedTuple):
     """The same line of one or more files."""
 
     texts: tuple[str, ...]
     opens_document: bool
+    alternatives: Sequence[Alternative] = ()  # From an n-best list, to choose among.
 
     @property
     def blank(self) -> bool:

@@ -1,7 +1,7 @@
 """sacreBLEU's BLEU and chrF, by sentence and by document, summed as the lines go by."""
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -55,10 +55,20 @@ def new_tallies(target_lang: str) -> dict[str, Tally]:
         ) from None
 
 
+def new_chunk_tally() -> Tally:
+    """Scores as multi-bleu.perl -lc does."""
+    return Tally(BLEU(lowercase=True, tokenize="none", smooth_method="none", force=True))
+
+
+def in_chunks(document: Iterable[Sequence[str]]) -> Iterator[list[str]]:
+    """Joins each column of a document's lines into the paper's chunks."""
+    return ([*map(" ".join, zip(*chunk, strict=True))] for chunk in batched(document, PAPER_CHUNK))
+
+
 def measure(rows: Iterable[Row], target_lang: str = "") -> dict[str, Any]:
     """Each row is a hypothesis and its reference."""
     by_sentence, by_document = new_tallies(target_lang), new_tallies(target_lang)
-    by_chunk = Tally(BLEU(lowercase=True, tokenize="none", smooth_method="none"))
+    by_chunk = new_chunk_tally()
     sentences = documents = 0
     for document in group(row for row in rows if not row.blank):
         documents += 1
@@ -68,8 +78,8 @@ def measure(rows: Iterable[Row], target_lang: str = "") -> dict[str, Any]:
                 tally.add(*pair)
             for tally in by_document.values():
                 tally.add(*(join_sentences(side, target_lang) for side in zip(*part, strict=True)))
-            for chunk in batched(part, PAPER_CHUNK):
-                by_chunk.add(*map(" ".join, zip(*chunk, strict=True)))
+            for chunk in in_chunks(part):
+                by_chunk.add(*chunk)
     require(sentences, "There is no text to score. Give a hypothesis and a reference that are not empty.")
     tallies = (
         by_sentence | {f"document_{name}": tally for name, tally in by_document.items()} | {"chunk_bleu": by_chunk}

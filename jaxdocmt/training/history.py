@@ -23,6 +23,7 @@ class History:
     unlogged_loss: float = 0.0
     unlogged_tokens: int = 0
     chosen_steps: list[int] = dataclasses.field(default_factory=list)  # Whose mean is the result, once it is known.
+    chosen_loss: float | None = None  # That result's, on dev.
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Self:

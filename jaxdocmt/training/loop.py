@@ -9,9 +9,11 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import jax
+import numpy as np
 
 from jaxdocmt.data import packing
 from jaxdocmt.data.examples import Examples
+from jaxdocmt.data.noise import Noise
 from jaxdocmt.errors import UserError
 from jaxdocmt.models.sharding import make_mesh
 from jaxdocmt.models.transformer import Params, Transformer
@@ -34,12 +36,15 @@ class Job:
     run: RunSettings
     checkpoint_folder: Path
     curve_folder: Path
+    noise: Noise | None = None
 
 
 def train(job: Job, on_step: Callable[[History], None] = lambda history: None) -> tuple[Params, History]:
     """Returns the best or the averaged weights. `on_step` is called at the start and after each update."""
     settings, run = job.settings, job.run
-    stepper = get_stepper(job.model, settings.label_smoothing, make_mesh(run.param_shards), run.device_tokens)
+    stepper = get_stepper(
+        job.model, settings.label_smoothing, settings.optimizer, make_mesh(run.param_shards), run.device_tokens
+    )
     with (
         contextlib.closing(Checkpoints(job.checkpoint_folder, stepper.layout)) as checkpoints,
         contextlib.closing(Curves(job.curve_folder, settings)) as curves,
@@ -53,6 +58,8 @@ def train(job: Job, on_step: Callable[[History], None] = lambda history: None) -
         batch, cursor = next(batches)
         laps = _laps()
         while not history.finished(settings):
+            if job.noise:
+                batch = job.noise.add_to(batch, np.random.default_rng([settings.seed, history.step, 1]))
             state, metrics = stepper.update(state, batch, settings, history.step + 1)
             upcoming = next(batches)  # Assembled while the devices work.
             loss, tokens, gradient_norm = jax.device_get(metrics)
@@ -72,17 +79,20 @@ def train(job: Job, on_step: Callable[[History], None] = lambda history: None) -
                 checkpoints.save(state, history, keep=[history.best_step, *history.steps_to_average(settings)])
             curves.update(history)
             on_step(history)
-        history.chosen_steps = _choose_steps(job, stepper, checkpoints, history)
+        history.chosen_steps, history.chosen_loss = _choose_steps(job, stepper, checkpoints, history)
         return checkpoints.average(history.chosen_steps), history
 
 
-def _choose_steps(job: Job, stepper: Stepper, checkpoints: Checkpoints, history: History) -> list[int]:
+def _choose_steps(
+    job: Job, stepper: Stepper, checkpoints: Checkpoints, history: History
+) -> tuple[list[int], float | None]:
     """The last checkpoints, unless the best one beats their mean, as it can in a short run or after overfitting."""
     last = history.steps_to_average(job.settings)
     if last and job.dev_examples:
         mean_loss = _dev_loss(stepper, stepper.place(checkpoints.average(last)), job.dev_examples, job.settings)
-        return last if mean_loss <= history.best.loss else [history.best_step]
-    return last or [history.best_step]
+        if mean_loss <= history.best.loss:
+            return last, mean_loss
+    return ([history.best_step], history.best.loss) if history.dev else (last or [history.step], None)
 
 
 def _dev_loss(stepper: Stepper, params: Params, examples: Examples, settings: TrainSettings) -> float:

@@ -1,4 +1,6 @@
-"""Adam and its schedule, as in section 4.4 of the document-level paper."""
+"""The optimisers and schedules, as in section 4.4 of the document-level paper."""
+
+import math
 
 import jax.numpy as jnp
 import optax
@@ -7,17 +9,21 @@ from jax import Array
 from jaxdocmt.training.settings import TrainSettings
 
 INITIAL_RATE = 1e-7
+COSINE_FLOOR = 1e-4  # Of the peak.
 
 
 def learning_rate(settings: TrainSettings, step: int) -> float:
-    """For update `step`, counted from 1: a linear rise, then the inverse square root."""
+    """For update `step`, counted from 1: a linear rise, then the schedule's fall."""
     if step < settings.warmup_steps:
         return INITIAL_RATE + (settings.learning_rate - INITIAL_RATE) * step / settings.warmup_steps
+    if settings.schedule == "cosine":
+        angle = math.pi * (step - settings.warmup_steps) / max(1, settings.steps - settings.warmup_steps)
+        return settings.learning_rate * (COSINE_FLOOR + (1 - COSINE_FLOOR) * (1 + math.cos(angle)) / 2)
     return float(settings.learning_rate * (settings.warmup_steps / step) ** 0.5)
 
 
 # The rate and the clipping are arguments of the step, so that models of one shape share a compiled program.
-ADAM = optax.scale_by_adam(b1=0.9, b2=0.98, eps=1e-9)
+OPTIMIZERS = {"adam": optax.scale_by_adam(b1=0.9, b2=0.98, eps=1e-9), "nesterov": optax.trace(0.99, nesterov=True)}
 
 
 def clip_factor(norm: Array, clip_norm: Array) -> Array:

@@ -19,7 +19,10 @@ class TrainSettings:
     batch_tokens: int = 4096  # An update's tokens on each side, over all devices.
     learning_rate: float = 5e-4
     warmup_steps: int = 4000
+    optimizer: str = "adam"
+    schedule: str = "inverse_sqrt"
     label_smoothing: float = 0.1
+    coword_dropout: float = 0.0
     clip_norm: float = 0.0  # 0 does not clip.
     validate_every: int = 1000
     patience: int = 10  # Validations without a new best loss before stopping. 0 never stops early.
@@ -28,8 +31,13 @@ class TrainSettings:
 
     def __post_init__(self) -> None:
         _require_at_least(self, 1, "steps", "batch_tokens", "warmup_steps", "validate_every")
-        _require_at_least(self, 0, "learning_rate", "label_smoothing", "clip_norm", "patience", "average_last")
-        require(self.label_smoothing < 1, f"train.label_smoothing is {self.label_smoothing}. Give less than 1.")
+        _require_at_least(self, 0, "learning_rate", "clip_norm", "patience", "average_last")
+        for name in ("label_smoothing", "coword_dropout"):
+            require(0 <= getattr(self, name) < 1, f"train.{name} is {getattr(self, name)}. Give 0 to below 1.")
+        require(self.optimizer in ("adam", "nesterov"), f"optimizer is {self.optimizer!r}. Use adam or nesterov.")
+        require(
+            self.schedule in ("inverse_sqrt", "cosine"), f"schedule is {self.schedule!r}. Use inverse_sqrt or cosine."
+        )
         require(0 <= self.seed < 2**31, f"seed is {self.seed}. Give a number from 0 to {2**31 - 1}.")
 
 

@@ -18,7 +18,7 @@ from jaxdocmt.data.batches import Batch
 from jaxdocmt.models import sharding
 from jaxdocmt.models.transformer import Params, Transformer, param_shapes
 from jaxdocmt.training.objective import summed_loss
-from jaxdocmt.training.optimizer import ADAM, clip_factor, learning_rate
+from jaxdocmt.training.optimizer import OPTIMIZERS, clip_factor, learning_rate
 from jaxdocmt.training.settings import TrainSettings
 
 
@@ -36,17 +36,18 @@ class Metrics(NamedTuple):
 class Stepper:
     """A model's compiled programs on one mesh."""
 
-    def __init__(self, model: Transformer, smoothing: float, mesh: Mesh, device_tokens: int) -> None:
+    def __init__(self, model: Transformer, smoothing: float, optimizer: str, mesh: Mesh, device_tokens: int) -> None:
         self._mesh, self._device_tokens = mesh, device_tokens
-        shapes = jax.eval_shape(_fresh_state, param_shapes(model.settings))
+        fresh_state = functools.partial(_fresh_state, optimizer)
+        shapes = jax.eval_shape(fresh_state, param_shapes(model.settings))
         shardings = sharding.for_weights(mesh, shapes)
         self.layout: State = jax.tree.map(
             lambda shape, where: jax.ShapeDtypeStruct(shape.shape, shape.dtype, sharding=where), shapes, shardings
         )
         self._shardings = shardings
-        self._fresh_state = jax.jit(_fresh_state, out_shardings=shardings)
+        self._fresh_state = jax.jit(fresh_state, out_shardings=shardings)
         self._update = jax.jit(
-            functools.partial(_update, model, smoothing), out_shardings=(shardings, None), donate_argnums=0
+            functools.partial(_update, model, smoothing, optimizer), out_shardings=(shardings, None), donate_argnums=0
         )
         self._measure = jax.jit(functools.partial(_measure, model))
 
@@ -83,12 +84,19 @@ class Stepper:
 get_stepper = functools.lru_cache(maxsize=4)(Stepper)
 
 
-def _fresh_state(params: Params) -> State:
-    return State(params, ADAM.init(params))
+def _fresh_state(optimizer: str, params: Params) -> State:
+    return State(params, OPTIMIZERS[optimizer].init(params))
 
 
 def _update(
-    model: Transformer, smoothing: float, state: State, batches: Batch, seeds_MB: Array, rate: Array, clip_norm: Array
+    model: Transformer,
+    smoothing: float,
+    optimizer: str,
+    state: State,
+    batches: Batch,
+    seeds_MB: Array,
+    rate: Array,
+    clip_norm: Array,
 ) -> tuple[State, Metrics]:
     def loss_and_gradients(micro: tuple[Batch, Array]) -> tuple[Array, Params]:
         return jax.value_and_grad(summed_loss, argnums=1)(model, state.params, *micro, smoothing)
@@ -103,10 +111,10 @@ def _update(
         (loss, gradients), _ = lax.scan(accumulate, zero, (batches, seeds_MB))
     tokens = (batches.target_examples_BT > 0).sum()
     norm = optax.tree.norm(gradients) / tokens
-    directions, optimizer = ADAM.update(
+    directions, moments = OPTIMIZERS[optimizer].update(
         optax.tree.scale(clip_factor(norm, clip_norm) / tokens, gradients), state.optimizer
     )
-    return State(optax.tree.add_scale(state.params, -rate, directions), optimizer), Metrics(loss, tokens, norm)
+    return State(optax.tree.add_scale(state.params, -rate, directions), moments), Metrics(loss, tokens, norm)
 
 
 def _measure(model: Transformer, params: Params, batches: Batch) -> Array:

@@ -4,7 +4,7 @@ import pytest
 
 from jaxdocmt.data.corpus import find_split
 from jaxdocmt.data.synthetic.corpus import write_corpus
-from jaxdocmt.evaluation.suites import read_suite
+from jaxdocmt.evaluation.suites.finding import read_suites
 from jaxdocmt.experiments.store import digest
 from jaxdocmt.text.documents import group
 
@@ -18,12 +18,16 @@ def folder(tmp_path_factory):
     return folder
 
 
+def suite(folder, name):
+    return [(x.source, x.right, x.wrong) for x in read_suites([folder / "contrastive"], ["en", "de"])[name]]
+
+
 def english(prefix):
     return {tuple(row.texts[0] for row in document) for document in group(find_split(prefix, "en", "de").pairs())}
 
 
 def test_no_held_out_document_is_in_train(folder):
-    suites = {tuple(example.source) for name in SETS for example in read_suite(folder / f"contrastive/{name}.json")}
+    suites = {source for name in SETS for source, *_ in suite(folder, name)}
     for domain in (folder, folder / "factory"):
         assert not english(domain / "train") & (english(domain / "dev") | english(domain / "test") | suites)
 
@@ -31,7 +35,7 @@ def test_no_held_out_document_is_in_train(folder):
 @pytest.mark.parametrize("name", SETS)
 def test_without_context_every_candidate_is_right_equally_often(folder, name):
     rights = defaultdict(Counter)
-    for source, right, wrong in read_suite(folder / f"contrastive/{name}.json"):
+    for source, right, wrong in suite(folder, name):
         rights[source[-1], frozenset(target[-1] for target in (right, *wrong))][right[-1]] += 1
     for (_, candidates), counts in rights.items():
         assert len(candidates) > 1
@@ -41,7 +45,7 @@ def test_without_context_every_candidate_is_right_equally_often(folder, name):
 @pytest.mark.parametrize("name", SETS)
 def test_the_source_decides_every_set_but_cohesion(folder, name):
     by_source, by_target = defaultdict(set), defaultdict(set)
-    for source, right, _ in read_suite(folder / f"contrastive/{name}.json"):
+    for source, right, _ in suite(folder, name):
         by_source[tuple(source)].add(right[-1])
         by_target[*right[:-1], source[-1]].add(right[-1])
     assert {len(answers) for answers in by_source.values()} == {2 if name == "cohesion" else 1}

@@ -118,3 +118,18 @@ def test_an_ensemble_averages_its_members_probabilities():
     ((best, _),) = run_searches(DECODER, workers(0, 1), ALPHABET, [task], Method(search.beam_step, 2, 1.0))
     members = [np.exp(token_scores(workers(seed), task.source, [best.tokens])[0]) for seed in (0, 1)]
     assert best.score == pytest.approx(np.log(np.mean(members, axis=0)).sum(), abs=1e-4)
+
+
+def test_focused_searches_encode_their_document_once_and_score_as_the_full_pass_does(monkeypatch):
+    settings, admit, encoded = model_settings(7, focused=True), pool.programs.admit, []
+    decoder, model = Ensemble(TransformerDecoder(Transformer(settings))), make_workers([random_params(settings)])
+    sources = [(word, SEPARATOR, 5, 6, SEPARATOR, word, 4, EOS) for word in WORDS]
+    tasks = [Task(source=x, limits=[3], closer=[SEPARATOR, EOS][at == 2], focus=at) for x in sources for at in range(3)]
+    monkeypatch.setattr(
+        pool.programs, "admit", lambda *x: encoded.append(x[4].present_US.any(axis=1).sum()) or admit(*x)
+    )
+    found = run_searches(decoder, model, ALPHABET, tasks, Method(search.beam_step, 2, 1.0))
+    assert sum(encoded) == len(sources)
+    for task, (best, _) in zip(tasks, found, strict=True):
+        (scores,) = score_pairs(decoder, model, [(task.source, (*[4, SEPARATOR] * task.focus, *best.tokens))])
+        assert best.score == pytest.approx(scores[2 * task.focus :].sum(), abs=1e-4)

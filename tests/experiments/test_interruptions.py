@@ -9,6 +9,8 @@ import pytest
 from tests import helpers
 from tests.helpers import finish, results, start, weights
 
+pytestmark = pytest.mark.slow
+
 SETTINGS = {"train__steps": 30, "train__checkpoint_every": 4, "train__validate_every": 10}
 
 

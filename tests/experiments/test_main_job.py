@@ -130,6 +130,7 @@ def test_a_users_setup_file_is_read_and_its_mistakes_are_placed(cli, corpus, wri
     [
         ("--config.train.step=5", "Did you mean --config.train.steps?"),
         ("--config.train.steps=many", "whole number"),
+        ("--config.train.steps=4,500", "Give 4500, or [4,500]"),
         ("--config.train.steps=0", "train.steps is 0"),
         ("--config.train.learning_rate=nan", "Give a number"),
         ("--config.model.size=huge", "tiny, small"),

@@ -5,6 +5,7 @@ import pytest
 from jaxdocmt.data.batches import Batch, pad
 from jaxdocmt.models import layers
 from jaxdocmt.models.inference import TransformerDecoder
+from jaxdocmt.models.places import Places
 from jaxdocmt.models.settings import SIZES
 from jaxdocmt.models.sharding import count_weights
 from jaxdocmt.models.transformer import Transformer, param_shapes
@@ -85,3 +86,30 @@ def test_rematerialisation_changes_no_gradient():
 @pytest.mark.parametrize(("size", "millions"), [("base", 65), ("big", 213)])
 def test_sizes_match_table_3_of_attention_is_all_you_need(size, millions):
     assert count_weights(param_shapes(model_settings(37_000, **SIZES[size]))) / 1e6 == pytest.approx(millions, rel=0.03)
+
+
+def test_a_mark_acts_as_if_it_were_added_to_the_states_of_the_querys_sentence():
+    rng, attention = np.random.default_rng(0), layers.Attention(model_settings(10, sentence_aware=False), "float32")
+    queries, states, mark = (rng.normal(size=shape).astype("f") for shape in ((1, 2, 16), (1, 5, 16), 16))
+    asking, asked = (Places(np.ones_like(x), x, x) for x in (np.array([[0, 1]]), np.array([[0, 0, 1, 1, 2]])))
+
+    def attend(module, states, mark):
+        return module(queries, module.remember(states), layers.View(asking, asked, mark_D=mark))
+
+    params = jax.tree.map(lambda x: x + 0.1, attention.init(jax.random.key(0), states, mark, method=attend))
+    found = attention.apply(params, states, mark, method=attend)
+    for sentence in (0, 1):
+        plain = attention.apply(params, states + (asked.sentence == sentence)[..., None] * mark, None, method=attend)
+        np.testing.assert_allclose(found[0, sentence], plain[0, sentence], atol=1e-4)
+
+
+@pytest.mark.parametrize("aware", [False, True])
+def test_a_focused_sentence_reads_the_whole_source_and_no_other_target(aware):
+    score = scorer(model_settings(10, focused=True, sentence_aware=aware))
+    sources = [[5, 3, 6, 3, 7, 2]] * 3 + [[5, 3, 6, 3, 8, 2]]
+    base, other_target, first, other_source = score(
+        one_a_row(sources, [[4, 3, 5, 3], [9, 3, 5, 3], [5, 3], [4, 3, 5, 3]])
+    )
+    np.testing.assert_allclose(base[2:4], other_target[2:4], atol=1e-6)
+    assert abs(base[2] - first[0]) > 1e-4
+    assert abs(base[2] - other_source[2]) > 1e-5

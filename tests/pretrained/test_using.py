@@ -114,6 +114,20 @@ def test_fine_tuning_makes_a_document_system_that_needs_the_original_no_more(nam
     assert system.score(SOURCES, TARGETS)[0][1] != pytest.approx(system.score([SOURCES[0][1:]], [TARGETS[0][1:]])[0][0])
 
 
+def test_gpt2_starts_a_doc2sent_model_and_the_language_model_that_reranks_it(model_folder, corpus, cli, tmp_path):
+    starts = dict.fromkeys(["model__pretrained", "lm__pretrained"], model_folder("gpt2"))
+    cli(*job(corpus, tmp_path, "noisy_channel_doc_doc2sent", rerank__nbest=2, **starts))
+    direct = jaxdocmt.load(tmp_path / "systems/noisy_channel_doc_doc2sent/direct", dtype="float32")
+    (_, one), (_, other) = direct.score(SOURCES * 2, [TARGETS[0], ["Ich bin.", TARGETS[0][1]]])
+    assert one == pytest.approx(other, abs=1e-4)
+
+
+def test_one_sentence_of_context_gives_t5_the_right_pronoun(model_folder):
+    document = [["Where is the lamp?", "It is on the table."]]
+    alone, after = (jaxdocmt.load(model_folder(T5), context_sentences=n, **ENGLISH_TO_GERMAN) for n in (0, 1))
+    assert [system.translate(document)[0][1].split()[0] for system in (alone, after)] == ["Es", "Sie"]
+
+
 def test_a_corpus_in_a_script_that_the_vocabulary_lacks_is_refused(marian, corpus, cli, tmp_path):
     (corpus / "train.de").write_text("Привет.\n" * 40, encoding="utf-8")
     cli(*job(corpus, tmp_path, model__pretrained=marian), fails_with="40 of 40 pairs have a character")

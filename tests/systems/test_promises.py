@@ -61,7 +61,7 @@ def echo():
             return [[request.sources[len(request.known) :]] for request in requests]
 
     system = untrained_system()
-    vars(system)["_engine"] = Echo(system.settings, system.members, system.target_vocabulary, "float32")
+    vars(system)["engine"] = Echo(system.settings, system.members, system.target_vocabulary, "float32")
     return system
 
 
@@ -80,7 +80,7 @@ def test_a_typed_control_symbol_is_scored_as_the_characters_that_it_is(untrained
     line = clean(f"{before}a{control}b")
     ids = untrained.source_vocabulary.encode(line)
     assert min(ids) > SEPARATOR
-    assert untrained.score([[line]], [[line]]) == untrained._engine.score([([ids], [ids])])
+    assert untrained.score([[line]], [[line]]) == untrained.engine.score([([ids], [ids])])
 
 
 def test_scoring_takes_a_line_far_longer_than_any_window_whole(untrained):

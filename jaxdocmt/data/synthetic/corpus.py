@@ -11,7 +11,7 @@ from jaxdocmt.data.synthetic.lexicon import EVERYDAY, FACTORY, Lexicon, Pair
 from jaxdocmt.text.output import write_json
 
 LANGUAGES = ("en", "de")
-SUITES = "contrastive"
+SUITES, MONO = "contrastive", "mono"
 NOTICE = "SYNTHETIC.txt"  # Marks the folder, wherever it is copied to.
 MOST_SENTENCES = 4
 EXAMPLES_A_SET = 360
@@ -42,7 +42,7 @@ def write_corpus(folder: Path) -> None:
             held_out.update(map(_english, documents))
             _write_split(place / split, documents, LANGUAGES)
         _write_split(place / "train", list(itertools.islice(_unseen(words, rng, held_out), size)), LANGUAGES)
-    _write_split(folder / "mono/train", list(itertools.islice(_unseen(EVERYDAY, rng, held_out), 20_000)), LANGUAGES[1:])
+    _write_split(folder / MONO / "train", list(itertools.islice(_unseen(EVERYDAY, rng, held_out), 6000)), LANGUAGES[1:])
 
 
 def _unseen(words: Lexicon, rng: Random, held_out: set[tuple[str, ...]], shortest: int = 1) -> Iterator[Document]:

@@ -1,0 +1,18 @@
+"""DocBT + Doc2Doc: trained on back-translated documents, and on true ones that are upsampled.
+
+jaxdocmt --config=configs/doc_bt_doc2doc.py
+"""
+
+from ml_collections import ConfigDict
+
+from jaxdocmt.experiments import parts, setups
+
+
+def get_config(setup: str = "demo") -> ConfigDict:
+    config = setups.load(setup)
+    sent = parts.model(context=parts.sentence())
+    backward = parts.model(context=parts.sentence(), reverse=True)
+    corpus = parts.back_translated(by=backward, with_parallel=True)
+    config.system = parts.model(context=parts.doc2doc(), corpus=corpus, warm_start=sent)
+    config.baselines = {"sent": sent}
+    return config

@@ -1,0 +1,50 @@
+"""What a model's probabilities of the references say: its perplexity, and how much it uses its context."""
+
+import math
+from collections import deque
+from collections.abc import Iterable, Iterator
+
+from jaxdocmt.errors import require
+from jaxdocmt.systems.direct import DirectSystem
+from jaxdocmt.systems.flow import BLOCK_LINES, in_blocks
+from jaxdocmt.text.documents import Row, batched, group
+from jaxdocmt.text.lines import clean
+
+MOST_SENTENCES = 10  # Unless more are asked for. Each sentence's window is scored anew, and GPT-2's could be huge.
+
+
+def perplexity(model: DirectSystem, rows: Iterable[Row]) -> dict[str, float]:
+    """The end of a sentence counts as a subword and as a word. Only the second figure compares across vocabularies."""
+    subwords = words = 0
+
+    def counted() -> Iterator[Row]:
+        nonlocal subwords, words
+        for row in rows:
+            subwords, words = subwords + model.length(row.texts[1]), words + len(row.texts[1].split()) + 1
+            yield row
+
+    loss = -sum(model.score_lines(in_blocks(counted())))
+    return {"perplexity": math.exp(loss / subwords), "word_perplexity": math.exp(min(loss / words, 700))}
+
+
+def cxmi(model: DirectSystem, rows: Iterable[Row], context: int | None = None) -> float:
+    """Nats a subword by which the sentences before it make a reference likelier (Fernandes et al., 2021)."""
+    gain = subwords = 0.0
+    for block in batched(
+        _windows(rows, min(model.reach, MOST_SENTENCES) if context is None else context + 1), BLOCK_LINES
+    ):
+        sources, targets = ([[pair[side] for pair in window] for window in block] for side in (0, 1))
+        gain += sum(model.score_last(sources, targets)) - sum(
+            model.score_last([x[-1:] for x in sources], [y[-1:] for y in targets])
+        )
+        subwords += sum(model.length(target[-1]) for target in targets)
+    require(subwords, "There is no text to score. Give a source and a target that are not empty.")
+    return gain / subwords
+
+
+def _windows(rows: Iterable[Row], size: int) -> Iterator[list[list[str]]]:
+    for document in group(row for row in rows if not row.blank):
+        window: deque[list[str]] = deque(maxlen=size)
+        for row in document:
+            window.append([*map(clean, row.texts)])
+            yield list(window)

@@ -1,0 +1,74 @@
+"""The step that replaces a corpus's source by its translation: back-translation, and each leg of a round trip."""
+
+import contextlib
+import itertools
+import logging
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from jaxdocmt.data.corpus import Split
+from jaxdocmt.experiments.assembling import Built
+from jaxdocmt.experiments.datasets import Dataset
+from jaxdocmt.experiments.workshop import Workshop
+from jaxdocmt.systems import troubles
+from jaxdocmt.systems.flow import in_blocks
+from jaxdocmt.text.documents import batched
+from jaxdocmt.text.output import whole_file
+
+SHARD_LINES = 10_000  # What a kill can lose.
+
+
+def rewrite(shop: Workshop, action: str, built: Built, dataset: Dataset, seed: int | None = None) -> Dataset:
+    """With a seed, the translations are samples from the model's whole distribution."""
+    if seed is not None:  # The settings of beam search are reset, so that changing them redoes nothing here.
+        built = built.with_search(temperature=1.0, fresh_samples=True, beam_size=1, length_penalty=1.0)
+
+    def make(folder: Path) -> None:
+        (folder / "shards").mkdir(exist_ok=True)
+        total, shards = sum(1 for _ in dataset.split.pairs()), []
+        with shop.progress(f"{action} {dataset.split.target.name}", total, "line") as advance, _unwarned():
+            for number, rows in enumerate(batched(dataset.split.pairs(), SHARD_LINES)):
+                shards.append(folder / "shards" / f"{number:06}")
+                if shards[-1].exists():
+                    continue
+                system = built.system.with_search(seed=(seed or 0) << 32 | number)
+                with whole_file(shards[-1]) as file:
+                    for done, line in enumerate(
+                        system.translate_lines(in_blocks(rows)), start=number * SHARD_LINES + 1
+                    ):
+                        print(_one_line(line), file=file)
+                        advance(done)
+        _write_corpus(folder, shards, dataset.split)
+
+    step = shop.store.step("corpus", {"system": built.content, "data": dataset.content, "seed": seed}, make)
+    shutil.rmtree(step.folder / "shards", ignore_errors=True)
+    source, target, doc_ids = (step.folder / name for name in ("source", "target", "docids"))
+    return Dataset(Split(source, target, doc_ids if doc_ids.exists() else None), step.content)
+
+
+def _write_corpus(folder: Path, shards: list[Path], original: Split) -> None:
+    with open(folder / "source", "wb") as source:
+        for shard in shards:
+            source.write(shard.read_bytes())
+    with whole_file(folder / "target") as target:
+        target.writelines(f"{_one_line(row.texts[1])}\n" for row in original.pairs())
+    if original.marks_documents():
+        with whole_file(folder / "docids") as ids:
+            ids.writelines(f"{x}\n" for x in itertools.accumulate(int(row.opens_document) for row in original.pairs()))
+
+
+def _one_line(text: str) -> str:
+    """In a file's first line, a CR would be taken for the way that its lines end."""
+    return text.replace("\r", " ")
+
+
+@contextlib.contextmanager
+def _unwarned() -> Iterator[None]:
+    """Some samples always run to the length limit, and each shard would say so."""
+    log = logging.getLogger(troubles.__name__)
+    log.disabled = True
+    try:
+        yield
+    finally:
+        log.disabled = False

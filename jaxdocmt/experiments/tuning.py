@@ -1,0 +1,138 @@
+"""Chooses a system's length penalty, or its reranking weights, by BLEU on dev.
+
+Shapes: W settings of the weights, P readings in a window's pool, N candidates, C BLEU's counts.
+"""
+
+import json
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+
+from jaxdocmt.experiments import testing
+from jaxdocmt.experiments.assembling import Built
+from jaxdocmt.experiments.store import Step
+from jaxdocmt.experiments.workshop import Workshop
+from jaxdocmt.systems.flow import Sentence, Span, in_blocks
+from jaxdocmt.systems.noisy_channel import Candidates, NoisyChannel
+from jaxdocmt.systems.settings import SearchSettings
+from jaxdocmt.text.metrics import Tally, new_tallies
+
+CANDIDATES = "candidates.jsonl"
+MOST_PASSES = 4
+
+_log = logging.getLogger(__name__)
+
+
+def untuned(shop: Workshop, built: Built) -> Built:
+    return _searching(built, _searches(shop)[0])
+
+
+def tune_search(shop: Workshop, built: Built) -> Built:
+    """Of equals, and with no dev set, keeps the length penalty nearest 1."""
+    if len(shop.setup.searches) == 1 or not shop.data.dev:
+        return untuned(shop, built)
+
+    def dev_bleu(search: SearchSettings) -> float:
+        name = f"dev at length penalty {search.length_penalty}"
+        return float(testing.score_sets(shop, _searching(built, search), name, shop.data.dev)[shop.setup.data.metric])
+
+    best = max(_searches(shop), key=dev_bleu)
+    _log.info(f"{built.label}: length penalty {best.length_penalty}, dev BLEU {dev_bleu(best):.1f}.")
+    return _searching(built, best)
+
+
+def _searches(shop: Workshop) -> list[SearchSettings]:
+    return sorted(shop.setup.searches, key=lambda search: abs(search.length_penalty - 1))
+
+
+def _searching(built: Built, search: SearchSettings) -> Built:
+    """A model takes no more context than it reads. Unless the setup asks for some, it keeps its own."""
+    changes = dict(vars(search))
+    context = min(changes.pop("context_sentences"), built.system.reach - 1)
+    return built.with_search(**changes | ({"context_sentences": context} if context else {}))
+
+
+def tune_weights(shop: Workshop, built: Built) -> Built:
+    system = cast(NoisyChannel, built.system)
+    system = system.with_search(context_sentences=min(shop.setup.searches[0].context_sentences, system.lm.reach - 1))
+    if not shop.data.dev:
+        return built._replace(system=system)
+    stored = _store_candidates(shop, built._replace(system=system))
+
+    def make(folder: Path) -> dict[str, Any]:
+        with open(stored.folder / CANDIDATES, encoding="utf-8") as file:
+            records = [json.loads(line) for line in file]
+        windows = [[Candidates(x["texts"], np.array(x["terms"])) for x in record] for record in records]
+        counts = [[np.array(x["counts"]) for x in record] for record in records]
+        return search_weights(system, windows, counts, new_tallies(shop.setup.data.target_lang)["bleu"])
+
+    best = shop.store.step("weights", {"candidates": stored}, make).result
+    terms = "direct {:.2f}, channel {:.2f}, language model {:.2f}, length {:.2f}".format(*best["weights"])
+    _log.info(f"{built.label}: weights {terms}, dev BLEU {best['bleu']:.1f}.")
+    return built._replace(system=system.with_settings(weights=best["weights"]))
+
+
+def search_weights(
+    system: NoisyChannel, windows: Sequence[Sequence[Candidates]], counts: Sequence[Sequence[np.ndarray]], bleu: Tally
+) -> dict[str, Any]:
+    """A language model's scores depend on the earlier picks, and so on the weights: one pass cannot store them all.
+
+    Each pass adds the readings that it finds to a pool, and the next uses the weights that do best on the pool.
+    """
+    grid_W4 = _grid(system.settings.per_token)
+    pools: list[dict[Any, np.ndarray]] = [{} for _ in windows]
+    tried, index = dict[int, float](), 0
+    while index not in tried and len(tried) < MOST_PASSES:
+        found = system.read(windows, grid_W4[index], keep=system.settings.nbest)
+        for pool, readings, own in zip(pools, found, counts, strict=True):
+            for picks, terms in readings:
+                pool[picks] = np.sum([np.append(x[n], y[n]) for x, y, n in zip(terms, own, picks, strict=True)], axis=0)
+        tried[index] = bleu.score(
+            np.sum([pool[best.picks][4:] for pool, (best, *_) in zip(pools, found, strict=True)], 0)
+        )
+        tables = (np.array([*pool.values()]) for pool in pools)
+        counts_WC: Any = sum(table[np.argmax(table[:, :4] @ grid_W4.T, axis=0), 4:] for table in tables)
+        index = int(np.argmax([*map(bleu.score, counts_WC)]))
+    index = max(tried, key=lambda index: tried[index])
+    return {"weights": grid_W4[index].tolist(), "bleu": tried[index]}
+
+
+def _grid(per_token: bool) -> np.ndarray:
+    """Its first point is where the search starts."""
+    if per_token:  # One weight for the channel and the language model together.
+        return np.array([(1, weight, weight, 0) for weight in [1, *np.arange(301) / 100]])
+    channel, lm, length = np.random.default_rng(0).random((3, 1000))
+    # Beside a direct weight of 1, and denser near 0. Equation 1 then gives the language model the weight 1.
+    drawn_W4 = np.stack([np.ones(1000), 3 * channel**2, 0.01 + 3 * lm**2, 3 * length], axis=1)
+    return np.concatenate([[(1, 1, 1, 1)], drawn_W4 / drawn_W4[:, 2:3]])
+
+
+def _store_candidates(shop: Workshop, built: Built) -> Step:
+    """A line for each window of the dev sets, with its n-best lists, their scores and their BLEU counts."""
+
+    def make(folder: Path) -> None:
+        system = cast(NoisyChannel, built.system).with_search(split_sentences=False, context_sentences=0)
+        bleu, rows = new_tallies(system.languages[1])["bleu"], [x for own in shop.data.dev for x in own.split.pairs()]
+        spans, references = list[Span](), dict[Sentence, str]()
+        lines = system.in_windows(
+            in_blocks(rows), lambda x: system.direct.propose(x, system.settings.nbest, True), spans.extend
+        )
+        with shop.progress(f"Listing dev's translations for {built.label}", len(rows), "line") as advance:
+            for done, line in enumerate(lines, start=1):
+                references.update({line.sentences[0]: line.row.texts[1]} if len(line.sentences) == 1 else {})
+                advance(done)
+        gathered = iter(system.gather([(x.source, x.alternatives) for span in spans for x in span.new]))
+
+        def record(sentence: Sentence) -> dict[str, Any]:
+            texts, terms_N4 = next(gathered)
+            # A piece of a line that was too long has no reference, and counts for nothing.
+            pairs = [(text, references[sentence]) if sentence in references else ("", "") for text in texts]
+            return {"texts": texts, "terms": terms_N4.tolist(), "counts": [bleu.add(*pair).tolist() for pair in pairs]}
+
+        with open(folder / CANDIDATES, "w", encoding="utf-8") as file:
+            file.writelines(json.dumps([*map(record, span.new)]) + "\n" for span in spans)
+
+    return shop.store.step("candidates", {"system": built.content, "dev": [x.content for x in shop.data.dev]}, make)

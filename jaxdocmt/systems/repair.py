@@ -1,0 +1,62 @@
+"""DocRepair: one system drafts each sentence alone, and a monolingual one makes the drafts a document."""
+
+import dataclasses
+import itertools
+from collections.abc import Iterator
+from typing import Any, Self
+
+from jaxdocmt.systems.direct import DirectSystem
+from jaxdocmt.systems.system import Blocks, Documents, System
+from jaxdocmt.text.documents import Alternative, Row
+from jaxdocmt.text.styles import Style
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class RepairSystem(System):
+    """Its score of a target is the repairer's, given the draft."""
+
+    kind = "repair"
+
+    draft: DirectSystem
+    repairer: DirectSystem
+
+    @property
+    def languages(self) -> tuple[str, str]:
+        return self.draft.languages
+
+    @property
+    def style(self) -> Style:
+        return self.draft.style
+
+    @property
+    def reach(self) -> int:
+        return self.repairer.reach
+
+    def with_search(self, **changes: Any) -> Self:
+        """The draft stays what the repairer was tuned on."""
+        splitting = {name: changes[name] for name in changes.keys() & {"split_sentences"}}
+        return type(self)(draft=self.draft.with_search(**splitting), repairer=self.repairer.with_search(**changes))
+
+    def translate_lines(self, blocks: Blocks) -> Iterator[str]:
+        return self.repairer.translate_lines(self._drafted(blocks))
+
+    def nbest_lines(self, blocks: Blocks, count: int) -> Iterator[list[Alternative]]:
+        return self.repairer.nbest_lines(self._drafted(blocks), count)
+
+    def rerank_lines(self, blocks: Blocks) -> Iterator[str]:
+        return self.repairer.rerank_lines(self._drafted(blocks))
+
+    def score_lines(self, blocks: Blocks) -> Iterator[float]:
+        return self.repairer.score_lines(self._drafted(blocks))
+
+    def score_last(self, sources: Documents, targets: Documents) -> list[float]:
+        distinct = list(dict.fromkeys(line for source in sources for line in source))
+        drafts = dict(zip(distinct, itertools.chain(*self.draft.translate([[x] for x in distinct])), strict=True))
+        return self.repairer.score_last([[drafts[x] for x in own] for own in sources], targets)
+
+    def _drafted(self, blocks: Blocks) -> Iterator[list[Row]]:
+        blocks, copies = itertools.tee(blocks)
+        drafts = self.draft.translate_lines(copies)
+        for block in blocks:
+            yield [row._replace(texts=(next(drafts), *row.texts[1:])) for row in block]
+        next(drafts, None)  # It gives its warnings as it ends.

@@ -1,0 +1,126 @@
+"""Every config of the document-level paper, for a few steps."""
+
+import json
+
+import pytest
+
+from jaxdocmt.experiments import rewriting, setups
+from jaxdocmt.experiments.config import load_config
+from jaxdocmt.experiments.settings import Setup
+from jaxdocmt.main import main
+from jaxdocmt.systems.direct import DirectSystem
+from jaxdocmt.training.optimizer import learning_rate
+from tests import helpers
+from tests.helpers import job, results, weights
+
+TRANSLATORS = sorted(set(setups.names_in(setups.SHIPPED)) - {"lm", "document_study"})
+SUITE = [{"src": "a _eos b", "dst": ["c _eos d", "c _eos e"], "true_ind": 0}]
+
+
+def models(workdir):
+    return sorted(workdir.glob("steps/model-*"))
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    """The workdir, and the arguments that run a config in it."""
+    workdir = tmp_path_factory.mktemp("study")
+    corpus = helpers.write_corpus(workdir / "corpus")
+    (workdir / "suite.json").write_text(json.dumps(SUITE))
+    settings = {"data__mono": corpus, "data__suites": workdir / "suite.json", "rerank__nbest": 2}
+
+    def arguments(config):
+        return job(corpus, workdir, config, train__coword_dropout=0.1, **settings)
+
+    assert main(arguments("document_study")) == 0
+    return workdir, arguments
+
+
+@pytest.mark.slow
+def test_the_study_holds_every_system_and_trains_no_model_twice(study, cli):
+    workdir, arguments = study
+    assert json.loads((workdir / "document_study.json").read_bytes()) == {x: results(workdir, x) for x in TRANSLATORS}
+    assert len(models(workdir)) == 11  # Seven that translate, the backward one, the repairer and two language models.
+    assert {line.split()[0] for line in cli(*arguments("document_study")).out.splitlines() if line} >= set(TRANSLATORS)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", TRANSLATORS)
+def test_a_config_gives_the_studys_system_which_every_command_takes(study, cli, name):
+    (workdir, arguments), before = study, results(study[0], name)
+    cli(*arguments(name))
+    assert (results(workdir, name), len(models(workdir))) == (before, 11)
+
+    model, test = [f"--model={workdir}/systems/{name}", "--dtype=float32"], workdir / "corpus/test"
+    cli("translate", *model, f"--input={test}.en", f"--doc_ids={test}.docids", f"--output={workdir}/out")
+    scores = json.loads(cli("evaluate", f"--hyp={workdir}/out", f"--ref={test}.de", "--json").out)
+    assert scores["chrf"] == before["test"]["test"]["chrf"]
+    assert len(cli("score", *model, f"--source={test}.en", f"--target={test}.de").out.split()) == 8
+    found = json.loads(cli("contrastive", *model, f"--suite={workdir}/suite.json", "--json").out)
+    assert found["suite"].items() <= before["contrastive"]["suite"].items()
+
+
+@pytest.mark.slow
+def test_the_parts_of_a_system_work_alone(study, cli):
+    (workdir, arguments), german = study, study[0] / "corpus/test.de"
+    assert cli("translate", f"--model={workdir}/systems/doc_repair/repairer", f"--input={german}").out.count("\n") == 8
+    assert "perplexity" in cli(*arguments("lm")).out
+    flags = f"--source={german}", f"--target={german}", f"--doc_ids={german.with_suffix('.docids')}", "--dtype=float32"
+    gain = float(cli("score", f"--model={workdir}/systems/lm", *flags, "--cxmi").out)
+    assert gain == pytest.approx(results(workdir, "lm")["test"]["test"]["cxmi"], abs=1e-5)
+
+
+@pytest.mark.slow
+def test_back_translation_goes_on_from_its_last_whole_shard(cli, corpus, tmp_path, monkeypatch):
+    def arguments(name):
+        return job(corpus, tmp_path / name, "sent_bt", data__mono=corpus, augment__ensemble=2)
+
+    def stop_in_the_third_shard(self, blocks):
+        seeds.extend([self.settings.search.seed] if len(self.members) == 2 else [])
+        if seeds == [0, 1, 2]:
+            raise KeyboardInterrupt
+        return translate_lines(self, blocks)
+
+    monkeypatch.setattr(rewriting, "SHARD_LINES", 12)
+    cli(*arguments("unbroken"))
+    seeds, translate_lines = [], DirectSystem.translate_lines
+    monkeypatch.setattr(DirectSystem, "translate_lines", stop_in_the_third_shard)
+    assert main(arguments("broken")) == 130
+    cli(*arguments("broken"))
+    assert seeds == [0, 1, 2, 2, 3]
+    assert weights(tmp_path / "broken", "sent_bt") == weights(tmp_path / "unbroken", "sent_bt")
+
+
+@pytest.mark.slow
+def test_a_repairer_needs_neither_a_joint_vocabulary_nor_a_dev_set(cli, corpus, tmp_path):
+    for path in corpus.glob("dev.*"):
+        path.unlink()
+    cli(*job(corpus, tmp_path, "doc_repair", data__mono=corpus, vocabulary__joint=False))
+    files = [
+        tmp_path / "systems/doc_repair" / x for x in ("repairer/source.spm", "draft/target.spm", "draft/source.spm")
+    ]
+    assert files[0].read_bytes() == files[1].read_bytes() != files[2].read_bytes()
+
+
+def test_a_list_of_values_is_chosen_from_on_dev(cli, corpus, tmp_path):
+    log = cli(*job(corpus, tmp_path, train__learning_rate="0,0.01,1e-5")).err
+    assert "sent, learning_rate 0.01 has the lowest dev loss of 3" in log
+    cli(*job(corpus, tmp_path, train__learning_rate=0.01), "--name=alone")
+    assert (weights(tmp_path), len(models(tmp_path))) == (weights(tmp_path, "alone"), 3)
+
+
+def test_a_system_that_needs_monolingual_text_says_so_before_any_training(cli, corpus, tmp_path):
+    cli(*job(corpus, tmp_path, "doc_bt"), fails_with="--config.data.mono")
+    assert not models(tmp_path)
+
+
+@pytest.mark.parametrize(("name", "mixtures"), [("opensubtitles_en_ru", 15), ("wmt17_en_de", 5)])
+def test_the_papers_setups_hold_its_grids_and_its_language_models_schedule(name, mixtures):
+    def setup(**overrides):
+        return Setup.from_config(load_config(f"configs/document_study.py:{name}", overrides).config)
+
+    assert len(setup().recipes(setups.system("doc_bt_doc2doc"))) == mixtures
+    assert [recipe.train.steps for recipe in setup().lm_recipes] == [316_000, 616_000, 916_000]
+    rates = [learning_rate(setup().lm_recipes[0].train, step) for step in (0, 16_000, 166_000, 316_000)]
+    assert rates == pytest.approx([1e-7, 1, 0.5, 1e-4], rel=1e-3)
+    assert [recipe.train.steps for recipe in setup(**{"train.steps": "5"}).lm_recipes] == [5]
