@@ -12,6 +12,7 @@ from jaxdocmt.decoding import search as searching
 from jaxdocmt.decoding.decoder import Decoder
 from jaxdocmt.decoding.rules import Alphabet, Goal
 from jaxdocmt.decoding.search import Search, Strategy
+from jaxdocmt.models.runtime import release_freed_memory
 
 Model = tuple[Any, Alphabet]  # With the weights.
 
@@ -40,10 +41,15 @@ class Pool(NamedTuple):
 
 
 def empty_pool(decoder: Decoder, shape: Shape, model: Model, inputs: Inputs, device: Any) -> Pool:
-    shapes = _begin.eval_shape(decoder, shape, model, inputs)
-    pool = jax.tree.map(lambda each: np.zeros((shape.rows, *each.shape[1:]), each.dtype), shapes)
-    pool.search.done_B[:] = True
-    return jax.device_put(pool, device, may_alias=False)
+    """Made on the host, which compiles nothing, and an array at a time, so that the whole is never there twice."""
+
+    def filled(like: Any, value: int = 0) -> Array:
+        array = jax.device_put(np.full((shape.rows, *like.shape[1:]), value, like.dtype), device, may_alias=False)
+        return array.block_until_ready()
+
+    release_freed_memory()  # The last pool's.
+    pool = jax.tree.map(filled, _begin.eval_shape(decoder, shape, model, inputs))
+    return pool._replace(search=pool.search._replace(done_B=filled(pool.search.done_B, True)))
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1), donate_argnums=2)

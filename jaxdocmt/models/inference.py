@@ -28,7 +28,7 @@ class TransformerDecoder:
             return np.ascontiguousarray(array, dtype) if path[-1].key.endswith("kernel") else array
 
         others = {name: value for name, value in params.items() if name != "output_embedding"}
-        return jax.tree.map_with_path(cast, others | {"output_kernel": output_table(params).T})
+        return jax.tree.map_with_path(cast, others | {"output_kernel": np.asarray(output_table(params)).T})
 
     def start(self, params: Params, source_BS: Array, present_BS: Array, hypotheses: int, slots: int, room: int) -> Any:
         return self.model.apply({"params": params}, source_BS, present_BS, hypotheses, slots, room, method="start")

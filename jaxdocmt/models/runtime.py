@@ -5,6 +5,7 @@ import os
 import platform
 from pathlib import Path
 
+_GLIBC = platform.libc_ver()[0] == "glibc"
 _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8  # From glibc's malloc.h.
 
 
@@ -12,6 +13,12 @@ def prepare_process() -> None:
     """Call it before anything imports JAX."""
     _keep_compiled_programs()
     _keep_freed_memory()
+
+
+def release_freed_memory() -> None:
+    """After large arrays are freed. Their pages would stay resident, in holes that the next ones may not fit."""
+    if _GLIBC:
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _keep_compiled_programs() -> None:
@@ -22,6 +29,6 @@ def _keep_compiled_programs() -> None:
 
 def _keep_freed_memory() -> None:
     """XLA allocates its scratch space at every call, and glibc would fault all of it in again each time."""
-    if platform.libc_ver()[0] == "glibc":
+    if _GLIBC:
         for option, value in ((_M_ARENA_MAX, 1), (_M_MMAP_MAX, 0), (_M_TRIM_THRESHOLD, 2**31 - 1)):
             ctypes.CDLL(None).mallopt(option, value)

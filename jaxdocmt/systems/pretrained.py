@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import jax
+
 from jaxdocmt.data.context import ContextScheme
 from jaxdocmt.models.pretrained.checkpoint import Checkpoint
 from jaxdocmt.models.pretrained.families import family_of
@@ -33,9 +35,12 @@ def read_pretrained(folder: Path, name: str, direction: Direction) -> DirectSyst
         max_sentence_tokens=MAX_SENTENCE_TOKENS,
         length_ratio=LENGTH_RATIO,
     )
+    params = family.params(checkpoint, model)
+    if jax.default_backend() == "cpu":  # Laid out as search wants them, so that it needs no second copy.
+        params = jax.block_until_ready(jax.device_put(params, may_alias=False))
     return (DirectSystem if translates else LanguageModel)(
         settings=settings,
         source_vocabulary=source.vocabulary,
         target_vocabulary=target.vocabulary,
-        members=[family.params(checkpoint, model)],
+        members=[params],
     )
