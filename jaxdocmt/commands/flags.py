@@ -33,7 +33,7 @@ def _model(parser: Parser) -> None:
     add("--model", required=True, metavar="M", help="a saved system, or a Hugging Face model's name or folder")
     add("--source_lang", metavar="L", help="such as en; needed if the model knows several languages")
     add("--target_lang", metavar="L", help="such as de; likewise")
-    add("--context_sentences", type=int, metavar="N", help="slide the window, with the last N translations as a prefix")
+    add("--context_sentences", type=int, metavar="N", help="also read the N sentences before, as translated")
     add("--dtype", choices=["float32", "bfloat16"], help="default: the faster on this device")
 
 
@@ -57,7 +57,7 @@ def _translate(parser: Parser) -> None:
     add("--output", type=_path, default="-", metavar="F", help="default: standard output")
     _lines(parser)
     add("--beam_size", type=int, metavar="N", help="default: the system's")
-    add("--length_penalty", type=float, metavar="X", help="rank by log p / length^X (default: as tuned on dev)")
+    add("--length_penalty", type=float, metavar="X", help="rank by log p / length^X (default: the system's)")
     add("--nbest", type=int, metavar="N", help="write up to N translations a line, in Moses format")
     add("--temperature", type=float, metavar="X", help="sample instead of searching; 1 is the model's own distribution")
     add("--seed", type=int, metavar="N", help="for sampling")

@@ -4,7 +4,7 @@ import argparse
 import math
 
 from jaxdocmt.commands.model import open_system
-from jaxdocmt.commands.streaming import require_new_output, write_results
+from jaxdocmt.commands.streaming import check_paths, write_results
 from jaxdocmt.errors import require
 from jaxdocmt.systems.flow import in_blocks
 from jaxdocmt.text.documents import Alternative, read_rows
@@ -13,7 +13,7 @@ from jaxdocmt.text.nbest import read_entries, with_entries
 
 def run(options: argparse.Namespace) -> None:
     require(math.isfinite(options.list_weight), f"--list_weight is {options.list_weight}. Give a number.")
-    require_new_output(options.output, [options.nbest_file, options.source, options.doc_ids])
+    check_paths([options.nbest_file, options.source, options.doc_ids], options.output)
     entries = read_entries(options.nbest_file, options.encoding, options.join_bpe)
     weighted = ((number, Alternative(text, options.list_weight * score)) for number, (text, score) in entries)
     rows = with_entries(read_rows([options.source], options.doc_ids, options.encoding), weighted)

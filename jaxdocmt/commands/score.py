@@ -3,7 +3,7 @@
 import argparse
 
 from jaxdocmt.commands.model import open_system
-from jaxdocmt.commands.streaming import arriving_blocks, write_results
+from jaxdocmt.commands.streaming import arriving_blocks, check_paths, write_results
 from jaxdocmt.errors import UserError, require
 from jaxdocmt.evaluation.likelihood import cxmi
 from jaxdocmt.systems.direct import DirectSystem
@@ -12,6 +12,7 @@ from jaxdocmt.text.lines import STDIN
 
 
 def run(options: argparse.Namespace) -> None:
+    check_paths([options.source, options.target, options.doc_ids])
     rows, system = read_rows([options.source, options.target], options.doc_ids, options.encoding), open_system(options)
     if not options.cxmi:
         write_results((f"{score:.6f}" for score in system.score_lines(arriving_blocks(rows))), STDIN, "Scored")

@@ -46,10 +46,13 @@ def arriving_blocks(rows: Iterable[Row]) -> Iterator[list[Row]]:
         block = []
 
 
-def require_new_output(output: Path, inputs: Iterable[Path | None]) -> None:
-    if output != STDIN and output.is_file():
-        for path in filter(None, inputs):
-            same = path != STDIN and path.exists() and output.samefile(path)
+def check_paths(inputs: Iterable[Path | None], output: Path = STDIN) -> None:
+    """Before a model is loaded, which takes seconds."""
+    require(output.parent.is_dir(), f"Cannot write {output}: the folder {output.parent} does not exist.")
+    for path in filter(None, inputs):
+        if path != STDIN:
+            require(path.exists(), f"Cannot read {path}: there is no such file.")
+            same = output != STDIN and output.is_file() and output.samefile(path)
             require(not same, f"--output would replace the input {path}. Give another name.")
 
 

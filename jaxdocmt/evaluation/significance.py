@@ -31,7 +31,8 @@ def compare(rows: Iterable[Row], target_lang: str = "") -> dict[str, dict[str, f
         results[name] = {
             "baseline": baseline,
             "difference": score - baseline,
-            "p_value": float((as_large + 1) / (RESAMPLES + 1)),
+            # Every resample of one segment is the same, which is no evidence.
+            "p_value": float((as_large + 1) / (RESAMPLES + 1)) if len(texts) > 1 else 1.0,
         }
     return results
 

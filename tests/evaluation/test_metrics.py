@@ -77,3 +77,8 @@ def test_no_document_is_kept_once_it_is_scored():
     measure([Row(("A b c.", "A b d."), opens_document=True)])
     tokeniser = sacrebleu.BLEU().tokenizer
     assert [type(x).__call__.cache_info().currsize for x in (tokeniser, tokeniser._post_tokenizer)] == [0, 0]
+
+
+def test_one_chunk_is_no_evidence_of_a_difference():
+    rows = [Row(("a b c d x", "a b c d e", "a b c d e"), False), Row(("f g h i", "f g h i", "f g h i"), False)]
+    assert compare(rows)["chunk_bleu"]["p_value"] == 1
