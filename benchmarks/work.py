@@ -14,6 +14,7 @@ from jaxdocmt.experiments import setups
 from jaxdocmt.models.pretrained.hub import download
 from jaxdocmt.text.borrowed import JsonVocabulary
 from jaxdocmt.text.documents import Row, group
+from jaxdocmt.text.nbest import read_entries
 from jaxdocmt.text.output import whole_folder
 from jaxdocmt.text.vocabulary import VocabularySettings, train_vocabulary
 
@@ -64,11 +65,8 @@ class Work:
             command = [sys.executable, "-m", "jaxdocmt.main", "translate", *flags, f"--output={folder}/nbest"]
             subprocess.run(command, input="\n".join(sources), encoding="utf-8", check=True)
 
-        lines = (self._kept(f"nbest-{lists}-{size}", make) / "nbest").read_text(encoding="utf-8").splitlines()
-        entries = (line.split(" ||| ") for line in lines)
-        return [
-            (sources[int(number)], text.replace("&#124;", "|").replace("&amp;", "&")) for number, text, *_ in entries
-        ]
+        entries = read_entries(self._kept(f"nbest-{lists}-{size}", make) / "nbest")
+        return [(sources[number], alternative.text) for number, alternative in entries]
 
     def converted_model(self) -> Path:
         """In CTranslate2's format, with float32 weights. It quantises them as it loads."""
