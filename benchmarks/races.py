@@ -104,20 +104,19 @@ def reranking(work: Work) -> Race:
 
 
 def training(work: Work) -> Race:
-    config, corpus = setups.load("cpu"), work.training_corpus()
-    shape, vocabulary = SIZES[config.model.size], config.vocabulary.size
+    corpus, shape, vocabulary = work.training_corpus(), SIZES["small"], setups.load("cpu").vocabulary.size
     source_length, target_length = (
         statistics.mean(len(line.split()) + 1 for line in (corpus / f"ids.{side}").read_text().splitlines())
         for side in ("en", "de")
     )
-    train = {key: config.train[key] for key in ("learning_rate", "warmup_steps", "label_smoothing", "clip_norm")}
+    train = {"learning_rate": 2e-3, "warmup_steps": 400, "label_smoothing": 0.1, "clip_norm": 1.0}  # All run Adam.
     job = {
         "corpus": str(corpus),
-        "size": config.model.size,
+        "size": "small",
         "shape": shape,
         "vocabulary": vocabulary,
-        "dropout": config.model.dropout,
-        "train": train | {"batch_tokens": config.train.batch_tokens * (1 if ON_CPU else 16)},
+        "dropout": 0.1,
+        "train": train | {"batch_tokens": 1024 * (1 if ON_CPU else 16)},
         "target_length": target_length,
         "warm_up_steps": 50,
         "timed_steps": 50 * work.scaled(2),

@@ -22,7 +22,9 @@ def get_config() -> ConfigDict:
                 "target_lang": "de",
                 "dev": "",  # Further sets, as comma-separated files or their prefixes.
                 "test": "",
+                "own_sets": True,  # The dev and test files in those folders count too.
                 "suites": "",  # Contrastive files, or folders of them.
+                "most_generated": 0,  # Examples to sample of a suite that has to be translated, as ctxpro. 0 is all.
                 "encoding": "utf-8",  # Of files without a byte order mark.
                 "pseudo_documents": False,  # Take unmarked training lines to be in their original order.
                 "metric": "bleu",  # Or chunk_bleu, on four lower-cased sentences at once. To tune search by.
@@ -52,22 +54,25 @@ def get_config() -> ConfigDict:
                 "sliding": False,  # Train on a window for each sentence, not on chunks end to end.
             },
             "model": {
-                "size": "base",  # tiny, small, medium, base, big or deep.
+                "size": "base",  # tiny, mini, small, medium, base, big or deep.
                 "dropout": 0.3,
                 "pre_norm": True,
                 "sentence_aware": False,  # Positions and attention that know where sentences begin.
+                "local": False,  # Stronger positions, and attention that prefers nearby subwords and recalls names.
                 "ensemble": 1,  # How many models to train, with successive seeds.
                 "warm_start": False,  # Start a document model from the sentence model.
+                "warm_steps": 0,  # For a model that starts from another of the run. 0 takes train.steps.
                 "pretrained": "",  # A saved system or a Hugging Face model that forward models start from.
                 "pretrained_rate": 0.1,  # The share of train.learning_rate that such a start gets.
-                "pretrained_reverse": "",  # The same, for systems with a backward model.
+                "pretrained_optimizer": "adam",  # Likewise in the place of train.optimizer.
+                "pretrained_reverse": "",  # What backward models start from.
             },
             "lm": {
-                "pretrained": "",  # The same, for systems with a language model.
+                "pretrained": "",  # What language models start from.
                 "size": "",  # By default model.size, without the encoder.
                 "final_norm": True,
                 "dropout": 0.1,
-                "optimizer": "adam",  # Or nesterov.
+                "optimizer": "adam",  # Or another of those under train.
                 "schedule": "inverse_sqrt",  # Or cosine, or plateau.
                 # 0 takes the value under train.
                 "steps": 0,
@@ -78,10 +83,14 @@ def get_config() -> ConfigDict:
             },
             "augment": {
                 "steps": 0,  # For a document model on back-translations or round trips. 0 takes train.steps.
+                "multilingual_steps": 0,  # For a model of both directions, which has twice the text. Likewise.
                 "ensemble": 1,  # Backward models that back-translate together.
                 "upsample": 1,  # Times that each true pair stands beside the back-translated ones.
                 "round_trips": 1,  # Sampled for each monolingual sentence, to train a repairer.
+                "cue_words": "",  # That need context, comma-separated: a source word, or with a target word as it:er.
+                "cue_repeats": 8,  # Times that a document model sees a window whose last sentence has one.
                 "noise": 0.1,  # The share of a repairer's input that is replaced by random subwords in training.
+                "respelling": 0.0,  # The share of a window's rare, recurring target subwords that become another.
                 "teacher_beam": 10,  # In distillation.
             },
             "regularization": {
@@ -107,6 +116,7 @@ def get_config() -> ConfigDict:
             "train": {
                 "steps": 100_000,
                 "batch_tokens": 32_768,  # An update's subwords on each side, over all devices.
+                "optimizer": "adam",  # Or muon, which learns more from an update; adafactor; nesterov.
                 "learning_rate": 5e-4,  # At the end of the warm-up.
                 "warmup_steps": 4000,
                 "schedule": "inverse_sqrt",  # Or cosine, or plateau: times 0.7 after 4 validations without a new best.

@@ -12,15 +12,20 @@ def get_config() -> ConfigDict:
     config = setups.load("base")
     config.vocabulary.update(size=5000, algorithm="bpe")
     config.context.update(max_tokens=256, sliding=True)
-    config.model.update(size="small", dropout=0.1, sentence_aware=True, warm_start=True)
+    config.model.update(size="mini", dropout=0.1, sentence_aware=True, local=True, warm_start=True)
+    config.model.update(pretrained_optimizer="adafactor", pretrained_rate=0.15)
     config.train.update(
-        steps=4500,
-        batch_tokens=1024,
-        learning_rate=2e-3,
-        warmup_steps=400,
+        steps=3000,
+        batch_tokens=2048,
+        optimizer="muon",
+        learning_rate=1e-2,
+        warmup_steps=50,
+        schedule="cosine",
         clip_norm=1.0,
-        validate_every=150,
-        patience=5,
-        checkpoint_every=150,
+        validate_every=200,
+        patience=4,
+        checkpoint_every=200,
     )
+    config.lm.update(optimizer="muon", schedule="cosine")
+    config.search.length_penalty = (0.8, 1.0, 1.2)
     return config

@@ -1,14 +1,13 @@
 """`jaxdocmt contrastive`."""
 
 import argparse
-import random
 from collections.abc import Iterator
 from typing import Any
 
 from jaxdocmt.commands import console
 from jaxdocmt.commands.model import open_system
 from jaxdocmt.errors import require
-from jaxdocmt.evaluation.contrastive import judge, summarise, with_context
+from jaxdocmt.evaluation.contrastive import judge, sample, summarise, with_context
 from jaxdocmt.evaluation.suites.finding import read_suites
 
 
@@ -16,8 +15,7 @@ def run(options: argparse.Namespace) -> None:
     require(options.sample is None or options.sample > 0, f"--sample is {options.sample}. Give 1 or more.")
     system, results = open_system(options), {}
     for name, examples in read_suites([options.suite], system.languages, options.encoding).items():
-        if options.sample and options.sample < len(examples):
-            examples = random.Random(0).sample(examples, options.sample)
+        examples = sample(examples, options.sample)
         if options.context_sentences is not None:
             examples = with_context(examples, options.context_sentences)
         with console.progress(f"Testing {name}", len(examples), "example") as advance:

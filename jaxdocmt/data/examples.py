@@ -17,6 +17,7 @@ import numpy as np
 
 from jaxdocmt.data.context import ContextScheme
 from jaxdocmt.data.corpus import Split
+from jaxdocmt.data.cues import Cues
 from jaxdocmt.data.frames import OWN_FRAME, Frame
 from jaxdocmt.text.carrying import carry
 from jaxdocmt.text.documents import group
@@ -34,6 +35,11 @@ class Encoder(NamedTuple):
 
     def encode(self, sentence: str) -> list[int]:
         return [*self.vocabulary.encode(sentence), self.frame.closer(last=False)]
+
+
+class _Encoded(NamedTuple):
+    texts: Sequence[str]
+    ids: list[list[int]]  # Of each side.
 
 
 class Side(NamedTuple):
@@ -93,8 +99,12 @@ def write_examples(
     encoders: Sequence[Encoder],
     scheme: ContextScheme,
     pseudo_documents: bool,
+    cues: Cues | None = None,
 ) -> Statistics:
-    """Lines with no document marks are unrelated, unless `pseudo_documents` says that they are in order."""
+    """Lines with no document marks are unrelated, unless `pseudo_documents` says that they are in order.
+
+    A window is repeated if it ends in a sentence with a cue, and has context for it.
+    """
     statistics = Statistics()
     write_json(folder / "frames.json", {side: vars(x.frame) for side, x in zip(SIDES, encoders, strict=True)})
     with contextlib.ExitStack() as stack:
@@ -103,34 +113,36 @@ def write_examples(
         ranges = stack.enter_context(open(folder / "ranges", "wb"))
         for file in offsets:
             file.write(array.array("q", [0]))
-        written, totals = 0, [0, 0]
+        totals, cued = [0, 0], bytearray()
 
-        def write(document: Iterable[list[list[int]]]) -> Iterator[list[int]]:
-            nonlocal written
-            for pair in document:
+        def write(document: Iterable[_Encoded]) -> Iterator[list[int]]:
+            for texts, pair in document:
                 for side, ids in enumerate(pair):
                     totals[side] += len(ids)
                     tokens[side].write(array.array("i", ids))
                     offsets[side].write(array.array("q", [totals[side]]))
-                written += 1
+                cued.append(bool(cues and cues.found_in(texts)))
                 statistics.longest_source_sentence = max(statistics.longest_source_sentence, len(pair[0]))
                 yield [len(ids) for ids in pair]
 
         for split in splits:
             related = scheme.max_sentences > 1 and (pseudo_documents or split.marks_documents())
             for document in _encode(split, encoders, scheme.max_tokens, related, statistics):
-                base = written
-                for window in scheme.training_windows(write(document)):
-                    ranges.write(array.array("q", [base + window.start, base + window.stop]) * split.repeats)
-                    statistics.examples += split.repeats
-                    statistics.most_sentences = max(statistics.most_sentences, window.stop - window.start)
+                base = len(cued)
+                for start, _, stop in scheme.training_windows(write(document)):
+                    repeats = split.repeats * (
+                        cues.repeats if cues and cued[base + stop - 1] and stop - start > 1 else 1
+                    )
+                    ranges.write(array.array("q", [base + start, base + stop]) * repeats)
+                    statistics.examples += repeats
+                    statistics.most_sentences = max(statistics.most_sentences, stop - start)
     statistics.source_tokens, statistics.target_tokens = totals
     return statistics
 
 
 def _encode(
     split: Split, encoders: Sequence[Encoder], max_tokens: int, related: bool, statistics: Statistics
-) -> Iterator[Iterable[list[list[int]]]]:
+) -> Iterator[Iterable[_Encoded]]:
     """Yields runs of neighbouring pairs. A pair that is too long ends its run."""
 
     def encode(texts: Sequence[str]) -> list[list[int]]:
@@ -142,8 +154,8 @@ def _encode(
         return [encoder.encode(text) for encoder, text in zip(encoders, texts, strict=True)]
 
     for document in group(split.pairs(statistics.dropped)):
-        pairs = (encode(row.texts) for row in document)
-        for fits, run in itertools.groupby(pairs, lambda pair: max(map(len, pair)) <= max_tokens):
+        pairs = (_Encoded(row.texts, encode(row.texts)) for row in document)
+        for fits, run in itertools.groupby(pairs, lambda pair: max(map(len, pair.ids)) <= max_tokens):
             if not fits:
                 statistics.dropped[f"a side has over {max_tokens:,} subwords"] += sum(1 for _ in run)
             elif related:

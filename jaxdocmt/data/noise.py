@@ -1,6 +1,6 @@
-"""Damage to a batch's source, drawn anew each time that an example is used.
+"""Damage to a batch, drawn anew each time that an example is used.
 
-Shapes: N the tokens of a batch, without its padding; E its examples.
+Shapes: N the tokens of a batch, without its padding; E its examples; U its distinct tokens.
 """
 
 import dataclasses
@@ -8,23 +8,27 @@ import dataclasses
 import numpy as np
 
 from jaxdocmt.data.batches import Batch
-from jaxdocmt.data.frames import Frame
+from jaxdocmt.data.frames import OWN_FRAME, Frame
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Noise:
     frame: Frame
+    target_frame: Frame = OWN_FRAME
     mask: int
     random_words: float = 0.0  # The share of subwords that become another of the batch's.
     coword: float = 0.0  # The share of one sentence's subwords that are masked, so that its context must help.
     last_sentence: bool = False  # That sentence is an example's last, not one drawn at random.
+    respelling: float = 0.0  # The share of a target's rare, recurring subwords that become another throughout.
 
     def __bool__(self) -> bool:
-        return bool(self.random_words or self.coword)
+        return bool(self.random_words or self.coword or self.respelling)
 
     def add_to(self, batch: Batch, rng: np.random.Generator) -> Batch:
-        if not self:
-            return batch
+        batch = self._in_source(batch, rng) if self.random_words or self.coword else batch
+        return self._respelled(batch, rng) if self.respelling else batch
+
+    def _in_source(self, batch: Batch, rng: np.random.Generator) -> Batch:
         rows_N, columns_N = np.nonzero(batch.source_examples_BS)
         tokens_N, numbers_N = batch.source_BS[rows_N, columns_N], batch.source_examples_BS[rows_N, columns_N]
         opens_N = (np.diff(rows_N, prepend=-1) != 0) | (np.diff(numbers_N, prepend=0) != 0)
@@ -42,3 +46,23 @@ class Noise:
         source_BS = batch.source_BS.copy()
         source_BS[rows_N, columns_N] = tokens_N
         return batch._replace(source_BS=source_BS)
+
+    def _respelled(self, batch: Batch, rng: np.random.Generator) -> Batch:
+        """Only the sentences before can then tell how a name is written, so a model learns to copy from them.
+
+        A subword is rare if no other example of the batch has it.
+        """
+        rows_N, columns_N = np.nonzero(batch.target_examples_BT)
+        tokens_N, frame = batch.target_BT[rows_N, columns_N], self.target_frame
+        example_N = rows_N * batch.target_BT.shape[1] + batch.target_examples_BT[rows_N, columns_N]
+        sentence_N = np.cumsum(tokens_N == frame.closer(last=False))
+        tokens_U, first_U, which_N = np.unique(tokens_N, return_index=True, return_inverse=True)
+        last_U = len(tokens_N) - 1 - np.unique(tokens_N[::-1], return_index=True)[1]
+        rare_U = example_N[first_U] == example_N[last_U]
+        rare_U &= ~np.isin(tokens_U, [frame.eos, frame.closer(last=False), *frame.opening, *frame.turned().opening])
+        chosen_U = rare_U & (sentence_N[first_U] < sentence_N[last_U]) & (rng.random(len(tokens_U)) < self.respelling)
+        tokens_U[chosen_U] = rng.choice(tokens_U[rare_U], chosen_U.sum())
+
+        target_BT = batch.target_BT.copy()
+        target_BT[rows_N, columns_N] = tokens_U[which_N]
+        return batch._replace(target_BT=target_BT)

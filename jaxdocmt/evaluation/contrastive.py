@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import random
 import string
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -28,6 +29,11 @@ def judge(
         verdicts += (_generate if block[0].expected else _rank)(system, block)
         advance(len(verdicts))
     return verdicts
+
+
+def sample(examples: list[Example], most: int | None) -> list[Example]:
+    """The same ones every time. Without a limit, all."""
+    return random.Random(0).sample(examples, most) if most and most < len(examples) else examples
 
 
 def with_context(examples: Sequence[Example], sentences: int) -> list[Example]:

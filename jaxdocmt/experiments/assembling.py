@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from jaxdocmt.errors import UserError
 from jaxdocmt.experiments.models import Trained
 from jaxdocmt.experiments.parts import Model
+from jaxdocmt.experiments.starts import digest_of_weights
 from jaxdocmt.experiments.store import Step, Store, as_json
 from jaxdocmt.experiments.translations import RESULTS
 from jaxdocmt.experiments.workshop import Workshop
@@ -74,6 +75,23 @@ def assemble(shop: Workshop, part: Model, label: str, members: list[Trained]) ->
         dtype=shop.setup.run.dtype or None,
     )
     return Built(label, system if part == part.trained_as else system.turned(), [member.step for member in members])
+
+
+def as_it_comes(shop: Workshop, label: str) -> Built:
+    """`model.pretrained`. Its step holds only a digest of its weights, which names the steps that follow."""
+    name, data = shop.setup.model.pretrained, shop.setup.data
+    system = load_system(
+        name, source_lang=data.source_lang, target_lang=data.target_lang, dtype=shop.setup.run.dtype or None
+    )
+    if type(system) is not DirectSystem:
+        raise UserError(f"model.pretrained is {name}, which is not one model that translates.")
+    digest = digest_of_weights(system.members)
+
+    def make(folder: Path) -> dict[str, int]:
+        (folder / "digest").write_text(digest)
+        return {"steps": 0}
+
+    return Built(label or name, system, [shop.store.step("pretrained", {"weights": digest}, make)])
 
 
 def training_style(shop: Workshop) -> Style:

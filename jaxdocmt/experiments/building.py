@@ -6,7 +6,7 @@ from typing import Any
 
 from jaxdocmt.data.examples import Examples
 from jaxdocmt.experiments import parts, starts
-from jaxdocmt.experiments.assembling import Built, assemble
+from jaxdocmt.experiments.assembling import Built, as_it_comes, assemble
 from jaxdocmt.experiments.models import Lessons, Trained, train_model
 from jaxdocmt.experiments.phrases import build_phrase_based
 from jaxdocmt.experiments.preparing import learn_vocabularies
@@ -27,6 +27,10 @@ def build(shop: Workshop, part: parts.System, label: str = "") -> Built:
         case parts.Repair(draft, repairer):
             pieces = {"draft": build(shop, draft), "repairer": _direct(shop, repairer)}
             return tune_search(shop, _joined(label, RepairSystem, pieces))
+        case parts.Searching(model, changes):
+            return build(shop, model)._replace(label=label).with_search(**dict(changes))
+        case parts.Pretrained():
+            return shop.once(part, lambda: tune_search(shop, as_it_comes(shop, label)))._replace(label=label)
         case parts.PhraseBased(corpus):
             return build_phrase_based(shop, shop.parallel(corpus), label)
         case parts.NoisyChannel(direct, channel, lm, formula):

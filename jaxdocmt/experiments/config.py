@@ -22,7 +22,9 @@ TUNABLE = {
 }
 # These flags are for every model, so they undo a setup's exceptions.
 _RESETS = {
-    "train.steps": {"lm.steps": "0", "augment.steps": "0", "reconstruction.steps": "0"},
+    "train.steps": dict.fromkeys(
+        ("lm.steps", "augment.steps", "augment.multilingual_steps", "model.warm_steps", "reconstruction.steps"), "0"
+    ),
     "model.size": {"lm.size": ""},
     "vocabulary.size": {"regularization.vocabulary_size": "0"},
     "data.path": {"data.documents": ""},

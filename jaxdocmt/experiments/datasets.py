@@ -11,6 +11,7 @@ from jaxdocmt.data.corpus import Split, find_file, find_split, locate, short_nam
 from jaxdocmt.data.public import public_name_for
 from jaxdocmt.data.synthetic import corpus as synthetic
 from jaxdocmt.errors import UserError, require
+from jaxdocmt.evaluation.contrastive import sample
 from jaxdocmt.evaluation.suites.example import Example
 from jaxdocmt.evaluation.suites.finding import read_suites
 from jaxdocmt.experiments.importing import import_splits
@@ -84,7 +85,7 @@ def find_datasets(settings: DataSettings, store: Store) -> Datasets:
     languages = (settings.source_lang, settings.target_lang)
 
     def held_out(split: str, further: list[Path]) -> dict[Path, Dataset]:
-        own = [folder / split for folder in folders + documents if _find(folder / split, settings, store)]
+        own = [x / split for x in folders + documents if settings.own_sets and _find(x / split, settings, store)]
         found = {prefix: _dataset(prefix, settings, store) for prefix in [*own, *further]}
         for prefix, dataset in found.items():  # Read through now: a fault found after training would cost hours.
             dropped: Counter[str] = Counter()
@@ -107,7 +108,7 @@ def find_datasets(settings: DataSettings, store: Store) -> Datasets:
         dev=list(held_out("dev", further_dev).values()),
         test={name: tests[prefix] for name, prefix in prefixes.items()},
         suites={
-            name: Suite(examples, digest_of(repr(example).encode() for example in examples))
+            name: _suite(examples, settings.most_generated)
             for name, examples in read_suites(
                 suite_paths, languages, settings.encoding, "--config.data.encoding"
             ).items()
@@ -127,6 +128,11 @@ def find_datasets(settings: DataSettings, store: Store) -> Datasets:
         mono=cleaned.get("mono", []),
         dropped=dropped,
     )
+
+
+def _suite(examples: list[Example], most_generated: int) -> Suite:
+    examples = sample(examples, most_generated) if examples[0].expected else examples
+    return Suite(examples, digest_of(repr(example).encode() for example in examples))
 
 
 def _clean(

@@ -80,8 +80,8 @@ def named_judge(shop: Workshop) -> Judge | None:
 
 
 def _oov(shop: Workshop, part: parts.System) -> list[float]:
-    first = part if isinstance(part, parts.PhraseBased) else next(parts.models_in(part))
-    training, tests = shop.parallel(first.corpus), list(shop.data.test.values())
+    corpus = getattr(next(parts.models_in(part), part), "corpus", parts.parallel())
+    training, tests = shop.parallel(corpus), list(shop.data.test.values())
 
     def sources(dataset: Dataset) -> Iterator[str]:
         return (row.texts[0] for row in dataset.split.pairs())

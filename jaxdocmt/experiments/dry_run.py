@@ -134,7 +134,7 @@ def _needed(setup: Setup, part: Any) -> Iterator[parts.Model]:
 
 def _ensembles(setup: Setup, plan: dict[str, parts.System]) -> dict[parts.Model, int]:
     corpora = [model.corpus for part in plan.values() for model in _needed(setup, part)]
-    forward = [getattr(part, "direct", getattr(part, "draft", part)) for part in plan.values()]
+    forward = [vars(part).get(role, part) for part in plan.values() for role in ("direct", "draft", "model")]
     return {x: setup.model.ensemble for x in forward if isinstance(x, parts.Model) and not x.is_language_model} | {
         corpus.by.trained_as: setup.augment.ensemble for corpus in corpora if isinstance(corpus, parts.BackTranslated)
     }

@@ -60,8 +60,8 @@ def run_experiment(named: NamedConfig, store: Store, name: str | None, progress:
 
 
 def baseline_of(plan: dict[str, parts.System]) -> str:
-    """The first neural system."""
-    return next((label for label, part in plan.items() if not isinstance(part, parts.PhraseBased)), next(iter(plan)))
+    """The first neural system that is trained here."""
+    return next((label for label, part in plan.items() if any(parts.models_in(part))), next(iter(plan)))
 
 
 def _save(shop: Workshop, built: Built, results: dict[str, Any]) -> None:

@@ -58,16 +58,19 @@ def train_model(shop: Workshop, label: str, part: Model, start: Start, lessons: 
         f"This model reads at most {start.settings.position_rows:,} subwords. Lower context.max_tokens.",
     )
     encoders = (start.source, start.target)
-    examples = encode_examples(shop, f"{label}, train", lessons.train, encoders, scheme)
+    cues = setup.augment.cues if part.context.reads_documents else None
+    examples = encode_examples(shop, f"{label}, train", lessons.train, encoders, scheme, cues)
     dev = encode_examples(shop, f"{label}, dev", lessons.dev, encoders, scheme) if lessons.dev else None
     statistics = Statistics(**examples.result)
     require(statistics.examples, f"No training pair fits context.max_tokens ({scheme.max_tokens:,}). Raise it.")
     noise = Noise(
         frame=start.source.frame,
+        target_frame=start.target.frame,
         mask=UNKNOWN if start.source.vocabulary.unknown is None else start.source.vocabulary.unknown,
         random_words=lessons.random_words,
         coword=settings.coword_dropout,
         last_sentence=scheme.stepwise,
+        respelling=setup.augment.respelling * (part.context.reads_documents and not part.context.focused),
     )
     regularization = setup.regularization if part.regularized else None
     frames, vocabularies = [x.frame for x in encoders], cast(list[OwnVocabulary], [x.vocabulary for x in encoders])

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from jaxdocmt.errors import UserError, require
+from jaxdocmt.systems.settings import SearchSettings
 
 
 @dataclasses.dataclass(frozen=True)
@@ -108,7 +109,18 @@ class PhraseBased:
     corpus: Parallel | AllDomains
 
 
-System = Model | Repair | NoisyChannel | PhraseBased
+@dataclasses.dataclass(frozen=True)
+class Pretrained:
+    pass
+
+
+@dataclasses.dataclass(frozen=True)
+class Searching:
+    model: Model | Pretrained
+    changes: tuple[tuple[str, Any], ...]
+
+
+System = Model | Repair | NoisyChannel | PhraseBased | Pretrained | Searching
 
 
 @dataclasses.dataclass(frozen=True)
@@ -201,6 +213,21 @@ def phrase_based(*, corpus: Corpus | None = None) -> PhraseBased:
     if not isinstance(corpus, Parallel | AllDomains):
         raise UserError("A phrase-based system trains on parallel() or all_domains().")
     return PhraseBased(corpus)
+
+
+def pretrained() -> Pretrained:
+    """`model.pretrained` as it comes, with no training."""
+    return Pretrained()
+
+
+def with_search(model: Model | Pretrained, **changes: Any) -> Searching:
+    """The same weights, with other values for the keys under `search`."""
+    require(
+        isinstance(model, Pretrained) or (isinstance(model, Model) and _is_forward(model)),
+        "with_search takes one forward model.",
+    )
+    SearchSettings(**changes)  # A mistake should not show only after training.
+    return Searching(model, tuple(sorted(changes.items())))
 
 
 def study(**systems: System) -> Study:

@@ -50,7 +50,9 @@ def check_plan(shop: Workshop, plan: dict[str, parts.System]) -> None:
     """Says now what would otherwise show after hours of training."""
     setup, data = shop.setup, shop.data
     models = {model for part in plan.values() for model in parts.models_in(part)}
-    for start in {setup.pretrained(model) for model in models} - {""}:
+    if any(isinstance(getattr(part, "model", part), parts.Pretrained) for part in plan.values()):
+        require(setup.model.pretrained, "This config needs a model to start from. Give --config.model.pretrained.")
+    for start in {setup.model.pretrained, *map(setup.pretrained, models)} - {""}:
         path = Path(start).expanduser().resolve()
         require(
             not any(path.is_relative_to(system_folder(shop.store, label).resolve()) for label in plan),

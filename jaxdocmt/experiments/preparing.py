@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from jaxdocmt.data.context import ContextScheme
+from jaxdocmt.data.cues import Cues
 from jaxdocmt.data.examples import SIDES, Encoder, Statistics, write_examples
 from jaxdocmt.errors import require
 from jaxdocmt.experiments.datasets import Dataset
@@ -59,14 +60,19 @@ def _rows(datasets: Sequence[Dataset]) -> Iterator[Row]:
 
 
 def encode_examples(
-    shop: Workshop, label: str, datasets: Sequence[Dataset], encoders: Sequence[Encoder], scheme: ContextScheme
+    shop: Workshop,
+    label: str,
+    datasets: Sequence[Dataset],
+    encoders: Sequence[Encoder],
+    scheme: ContextScheme,
+    cues: Cues | None = None,
 ) -> Step:
     """The step's result is the examples' `Statistics`."""
     pseudo_documents = shop.setup.data.pseudo_documents and scheme.max_sentences > 1
 
     def make(folder: Path) -> Statistics:
         splits = [dataset.split for dataset in datasets]
-        statistics = write_examples(folder, splits, encoders, scheme, pseudo_documents)
+        statistics = write_examples(folder, splits, encoders, scheme, pseudo_documents, cues)
         dropped = "".join(f" Dropped {count:,} where {why}." for why, count in statistics.dropped.items())
         _log.info(f"{label}: {statistics.examples:,} examples.{dropped or ' None dropped.'}")
         lacking = f"{statistics.lacking:,} of {statistics.pairs:,} pairs have a character that the vocabulary lacks"
@@ -80,5 +86,6 @@ def encode_examples(
         "encoders": [[digest_of(vocabulary.files.values()), frame] for vocabulary, frame in encoders],
         "scheme": scheme,
         "pseudo_documents": pseudo_documents,
+        "cues": cues,
     }
     return shop.store.step("examples", inputs, make)

@@ -56,17 +56,21 @@ def add_to(system: parts.System, names: str) -> parts.System:
     require(wanted <= set(known), f"add is {names!r}. Give some of {', '.join(known)}, with commas between.")
     if not wanted:
         return system
-    if isinstance(system, parts.PhraseBased):
-        _log.warning("A phrase-based system takes nothing under add, so it stays as it is.")
+    if not any(parts.models_in(system)):
+        _log.warning("A phrase-based or untrained system takes nothing under add, so it stays as it is.")
         return system
     if isinstance(system, Model):
         require(system.translates, "A language model takes nothing under add.")
         return functools.reduce(
             lambda part, remedy: remedy(part), [x for x in _IN_ORDER if x.__name__ in wanted], system
         )
+    if isinstance(system, parts.Searching):
+        require("reranking" not in wanted, "add=reranking takes no system that has a search of its own.")
+        return dataclasses.replace(system, model=cast(Model, add_to(system.model, names)))
     require("reranking" not in wanted, "add=reranking takes a system of one model, and this one has several.")
     if isinstance(system, parts.Repair):
         return dataclasses.replace(system, draft=cast(Model, add_to(system.draft, names)))
+    assert isinstance(system, parts.NoisyChannel)
     direct = cast(Model, add_to(system.direct, names))
     channel = reranking(direct).channel if system.channel.trained_as == system.direct else system.channel
     return dataclasses.replace(system, direct=direct, channel=channel)

@@ -8,6 +8,7 @@ from typing import Any, Self
 from ml_collections import ConfigDict
 
 from jaxdocmt.data.context import ContextScheme
+from jaxdocmt.data.cues import Cues
 from jaxdocmt.data.variations import Regularization
 from jaxdocmt.errors import require
 from jaxdocmt.experiments.config import choices
@@ -28,7 +29,9 @@ class DataSettings:
     target_lang: str
     dev: str
     test: str
+    own_sets: bool
     suites: str
+    most_generated: int
     encoding: str
     pseudo_documents: bool
     metric: str
@@ -41,7 +44,8 @@ class DataSettings:
     judge: str
 
     def __post_init__(self) -> None:
-        require(self.max_words >= 0, f"data.max_words is {self.max_words}. Give 0 or more.")
+        for name, value in (("max_words", self.max_words), ("most_generated", self.most_generated)):
+            require(value >= 0, f"data.{name} is {value}. Give 0 or more.")
         require(self.max_ratio == 0 or self.max_ratio > 1, f"data.max_ratio is {self.max_ratio}. Give over 1, or 0.")
         require(self.metric in ("bleu", "chunk_bleu"), f"data.metric is {self.metric!r}. Use bleu or chunk_bleu.")
         require(self.path.strip(", "), "This setup has no corpus of its own. Name a folder with --config.data.path.")
@@ -56,15 +60,19 @@ class ModelChoices:
     size: str
     pre_norm: bool
     sentence_aware: bool
+    local: bool
     ensemble: int
     warm_start: bool
+    warm_steps: int
     pretrained: str
     pretrained_rate: float
+    pretrained_optimizer: str
     pretrained_reverse: str
 
     def __post_init__(self) -> None:
         require(self.size in SIZES, f"model.size is {self.size!r}. Use one of {', '.join(SIZES)}.")
         require(self.ensemble >= 1, f"model.ensemble is {self.ensemble}. Give 1 or more.")
+        require(self.warm_steps >= 0, f"model.warm_steps is {self.warm_steps}. Give 0 or more.")
         require(self.pretrained_rate > 0, f"model.pretrained_rate is {self.pretrained_rate}. Give more than 0.")
 
 
@@ -81,10 +89,14 @@ class LmChoices:
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class AugmentSettings:
     steps: int
+    multilingual_steps: int
     ensemble: int
     upsample: Sequence[int]
     round_trips: int
+    cue_words: str
+    cue_repeats: int
     noise: float
+    respelling: float
     teacher_beam: int
 
     def __post_init__(self) -> None:
@@ -92,6 +104,7 @@ class AugmentSettings:
             ("ensemble", self.ensemble),
             ("upsample", min(self.upsample)),
             ("round_trips", self.round_trips),
+            ("cue_repeats", self.cue_repeats),
             ("teacher_beam", self.teacher_beam),
         ):
             require(value >= 1, f"augment.{name} is {value}. Give 1 or more.")
@@ -99,8 +112,15 @@ class AugmentSettings:
             self.teacher_beam <= MAX_BEAM_SIZE,
             f"augment.teacher_beam is {self.teacher_beam}. Give {MAX_BEAM_SIZE} at most.",
         )
-        require(self.steps >= 0, f"augment.steps is {self.steps}. Give 0 or more.")
-        require(0 <= self.noise < 1, f"augment.noise is {self.noise}. Give 0 to below 1.")
+        for name, value in (("steps", self.steps), ("multilingual_steps", self.multilingual_steps)):
+            require(value >= 0, f"augment.{name} is {value}. Give 0 or more.")
+        for name, share in (("noise", self.noise), ("respelling", self.respelling)):
+            require(0 <= share < 1, f"augment.{name} is {share}. Give 0 to below 1.")
+
+    @property
+    def cues(self) -> Cues | None:
+        words = sorted({word.strip() for word in self.cue_words.split(",")} - {""})
+        return Cues(tuple(words), self.cue_repeats) if words else None
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -238,20 +258,31 @@ class Setup:
 
     def recipes(self, part: Model) -> list[Recipe]:
         mixed = isinstance(part.corpus, BackTranslated) and part.corpus.with_parallel
-        sampled = part.context.reads_documents and isinstance(part.corpus, BackTranslated | RoundTrip)
 
         def fitted(recipe: Recipe, upsample: int) -> Recipe:
-            rate = recipe.train.learning_rate * (self.model.pretrained_rate if self.pretrained(part) else 1)
-            coword = recipe.train.coword_dropout if part.context.reads_documents else 0.0
-            steps = sampled * self.augment.steps or recipe.train.steps
-            train = dataclasses.replace(recipe.train, learning_rate=float(rate), coword_dropout=coword, steps=steps)
-            if part.reconstructs:
-                steps = self.further.steps or train.steps
-                train = dataclasses.replace(train, learning_rate=rate * self.further.rate, steps=steps)
+            train, pretrained = recipe.train, self.pretrained(part)
+            rate = train.learning_rate * (self.model.pretrained_rate if pretrained else 1)
+            train = dataclasses.replace(
+                train,
+                steps=self._own_steps(part) or train.steps,
+                learning_rate=float(rate * (self.further.rate if part.reconstructs else 1)),
+                optimizer=self.model.pretrained_optimizer if pretrained else train.optimizer,
+                coword_dropout=train.coword_dropout if part.context.reads_documents else 0.0,
+            )
             return Recipe(train, recipe.dropout, upsample)
 
         recipes = self.lm_recipes if part.is_language_model else self.model_recipes
         return [*dict.fromkeys(fitted(x, n) for x in recipes for n in (self.augment.upsample if mixed else [1]))]
+
+    def _own_steps(self, part: Model) -> int:
+        """0 unless the setup makes an exception for this kind of model."""
+        if part.reconstructs:
+            return self.further.steps
+        if part.context.reads_documents and isinstance(part.corpus, BackTranslated | RoundTrip):
+            return self.augment.steps
+        if self.start_of(part) and not part.is_language_model:
+            return self.model.warm_steps
+        return self.augment.multilingual_steps if part.both_ways else 0
 
 
 def _recipes(settings: dict[str, Any]) -> tuple[Recipe, ...]:

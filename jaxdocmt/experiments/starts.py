@@ -52,6 +52,7 @@ def from_nothing(setup: Setup, part: Model, encoders: Sequence[Encoder], seed: i
         shared_embeddings=setup.vocabulary.joint or part.both_ways or not part.translates,
         pre_norm=choices.pre_norm or part.is_language_model,
         sentence_aware=choices.sentence_aware,
+        local=choices.local,
     )
     return Start(source, target, settings, lambda: initial_params(settings, jax.random.key(seed)), True, None)
 
@@ -121,7 +122,7 @@ def _changed(start: Start, settings: ModelSettings, name: str, **weights: Any) -
 
 
 def _with_separator(start: Start) -> Start:
-    """A sentence model has never seen a separator. The end of a sentence is the nearest thing that it knows.
+    """A sentence model has never seen a separator. It starts as the nearest token that the model knows.
 
     A vocabulary that has no separator gets one, past the last row of either table.
     """
@@ -136,7 +137,7 @@ def _with_separator(start: Start) -> Start:
         params = _with_rows(start.params(), separator + 1)
         for name in params.keys() & _TABLES:
             params[name][separator] = params[name][
-                (start.source if name == "source_embedding" else start.target).frame.eos
+                _like_a_separator(start.source if name == "source_embedding" else start.target)
             ]
         return params
 
@@ -144,6 +145,12 @@ def _with_separator(start: Start) -> Start:
     return framed._replace(
         settings=settings, params=params, knows_separator=True, content=[start.content, "with a separator"]
     )
+
+
+def _like_a_separator(side: Encoder) -> int:
+    """A model that was trained here has only met the end of a sentence. A published one has read on after a dash."""
+    own, dash = side.frame.separator is not None, side.vocabulary.encode("a \N{EN DASH}")[-1]
+    return side.frame.eos if own or dash == side.vocabulary.unknown else dash
 
 
 def _with_tags(start: Start) -> Start:

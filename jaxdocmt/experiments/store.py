@@ -25,6 +25,7 @@ VERSIONS = {
     "vocabulary": 2,
     "examples": 2,
     "model": 2,
+    "pretrained": 1,
     "phrases": 1,
     "corpus": 3,
     "candidates": 2,

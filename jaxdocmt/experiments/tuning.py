@@ -23,6 +23,7 @@ from jaxdocmt.systems.direct import DirectSystem
 from jaxdocmt.systems.flow import Sentence, Span, in_blocks
 from jaxdocmt.systems.noisy_channel import Candidates, NoisyChannel
 from jaxdocmt.systems.settings import Formula, SearchSettings
+from jaxdocmt.systems.troubles import unwarned
 from jaxdocmt.text.documents import Row
 from jaxdocmt.text.metrics import Tally, new_tallies
 
@@ -50,7 +51,8 @@ def tune_search(shop: Workshop, built: Built) -> Built:
     def dev_bleu(search: SearchSettings) -> float:
         name = f"dev at length penalty {search.length_penalty}"
         apart = _searching(built, dataclasses.replace(search, context_sentences=0))  # Chunks then batch best.
-        return float(testing.score_sets(shop, apart, name, shop.data.dev)[shop.setup.data.metric])
+        with unwarned():
+            return float(testing.score_sets(shop, apart, name, shop.data.dev)[shop.setup.data.metric])
 
     best = max(_searches(shop), key=dev_bleu)
     _log.info(f"{built.label}: length penalty {best.length_penalty}, dev BLEU {dev_bleu(best):.1f}.")

@@ -25,16 +25,19 @@ class Lineage(NamedTuple):
     ancestors_BKN: Array
     sentences_BN: Array
     positions_BN: Array
+    befores_BN: Array
     slot_BK: Array  # N if there was none left.
     sentence_BK: Array
     position_BK: Array
+    last_BK: Array
 
     @classmethod
     def empty(cls, rows: int, hypotheses: int, slots: int) -> Self:
         zeros_BN, zeros_BK = (jnp.zeros((rows, size), jnp.int32) for size in (slots, hypotheses))
-        return cls(jnp.zeros((rows, hypotheses, slots), bool), zeros_BN, zeros_BN, zeros_BK, zeros_BK, zeros_BK - 1)
+        ancestors_BKN = jnp.zeros((rows, hypotheses, slots), bool)
+        return cls(ancestors_BKN, zeros_BN, zeros_BN, zeros_BN, zeros_BK, zeros_BK, zeros_BK - 1, zeros_BK)
 
-    def extend(self, parents_BK: Array, opens_sentence_BK: Array) -> "Lineage":
+    def extend(self, parents_BK: Array, last_BK: Array, opens_sentence_BK: Array) -> "Lineage":
         """Gives hypothesis k its parent's past, and the k-th slot that is no one's past."""
         _, hypotheses, slots = self.ancestors_BKN.shape
         inherited_BKN = jnp.take_along_axis(self.ancestors_BKN, parents_BK[..., None], axis=1, mode="clip")
@@ -42,13 +45,16 @@ class Lineage(NamedTuple):
         slot_BK = jnp.sum(free_so_far_BN[:, None] <= jnp.arange(hypotheses)[:, None], axis=2)
         sentence_BK = jnp.take_along_axis(self.sentence_BK, parents_BK, axis=1) + opens_sentence_BK
         position_BK = jnp.where(opens_sentence_BK, 0, jnp.take_along_axis(self.position_BK, parents_BK, axis=1) + 1)
+        before_BK = jnp.where(position_BK > 0, jnp.take_along_axis(self.last_BK, parents_BK, axis=1), -1)
         return Lineage(
             ancestors_BKN=inherited_BKN | (jnp.arange(slots) == slot_BK[..., None]),
             sentences_BN=write(self.sentences_BN, slot_BK, sentence_BK, axis=1),
             positions_BN=write(self.positions_BN, slot_BK, position_BK, axis=1),
+            befores_BN=write(self.befores_BN, slot_BK, before_BK, axis=1),
             slot_BK=slot_BK,
             sentence_BK=sentence_BK,
             position_BK=position_BK,
+            last_BK=jnp.where(position_BK > 0, last_BK, -1),
         )
 
     @property
@@ -84,7 +90,7 @@ class Past(NamedTuple):
         blank_BHNE = np.zeros(
             (rows, settings.heads, slots, settings.head_width or settings.width // settings.heads), "f"
         )
-        blank: Any = (blank_BHNE.swapaxes(2, 3), blank_BHNE, *np.zeros((3, rows, slots), np.int32))
+        blank: Any = (blank_BHNE.swapaxes(2, 3), blank_BHNE, *np.zeros((4, rows, slots), np.int32))
         start_B: Any = np.full(rows, settings.start_id, np.int32)
         return cls((Memory(*blank[:2]),) * settings.decoder_layers, Places(*blank[2:]), start_B)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
+from jax.experimental.layout import Layout, with_layout_constraint
 
 
 @functools.cache
@@ -32,6 +33,13 @@ def contract(formula: str, left: Array, right: Array, dtype: str) -> Array:
     return jnp.einsum(formula, *operands, precision=precision, preferred_element_type=jnp.float32)
 
 
+def contract_rows(left: Array, right: Array, dtype: str) -> Array:
+    """`left.T @ right`. XLA on a CPU takes that in float32, at half the speed, unless the transpose is written out."""
+    if dtype == "bfloat16" and left.ndim == 2 and jax.default_backend() == "cpu" and jax.device_count() == 1:
+        return contract("ji,ik->jk", with_layout_constraint(left.astype(dtype).T, Layout((0, 1))), right, dtype)
+    return contract("...ij,...ik->...jk", left, right, dtype)
+
+
 @functools.partial(jax.custom_vjp, nondiff_argnums=(2,))
 def matmul(left: Array, right: Array, dtype: str) -> Array:
     """`left @ right` in `dtype`, backwards too.
@@ -47,10 +55,7 @@ def _matmul_forward(left: Array, right: Array, dtype: str) -> tuple[Array, tuple
 
 def _matmul_backward(dtype: str, operands: tuple[Array, Array], gradient: Array) -> tuple[Array, Array]:
     left, right = operands
-    return (
-        contract("...ik,...jk->...ij", gradient, right, dtype),
-        contract("...ij,...ik->...jk", left, gradient, dtype),
-    )
+    return contract("...ik,...jk->...ij", gradient, right, dtype), contract_rows(left, gradient, dtype)
 
 
 matmul.defvjp(_matmul_forward, _matmul_backward)

@@ -14,7 +14,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxdocmt.models import kernels
-from jaxdocmt.models.places import HIDDEN, Places, precedes, sentence_bias
+from jaxdocmt.models.places import HIDDEN, Places, precedes, recall_bias, sentence_bias, token_bias
 from jaxdocmt.models.positions import relative_bias
 from jaxdocmt.models.settings import ModelSettings
 
@@ -88,6 +88,7 @@ class Attention(nn.Module):
     settings: ModelSettings
     dtype: str
     causal: bool = False
+    local: bool = False
 
     def setup(self) -> None:
         settings = self.settings
@@ -132,6 +133,10 @@ class Attention(nn.Module):
         logits_BHQK = kernels.matmul(queries_BHQE, memory.keys_BHEK, dtype)
         if self.settings.sentence_aware:
             logits_BHQK += sentence_bias(view.queries.sentence, view.keys.sentence, self.settings.heads)
+        if self.local:
+            logits_BHQK += token_bias(view.queries, view.keys, self.settings.heads)
+        if self.local and self.causal:
+            logits_BHQK += recall_bias(view.queries, view.keys, self.settings.heads)
         if view.bias_by_distance is not None:
             logits_BHQK += relative_bias(view.bias_by_distance, view.queries.position, view.keys.position)
         if mark:
@@ -177,7 +182,7 @@ class Block(nn.Module):
     causal: bool
 
     def setup(self) -> None:
-        self.self_attention = Attention(self.settings, self.dtype, self.causal)
+        self.self_attention = Attention(self.settings, self.dtype, self.causal, self.settings.local)
         self.cross_attention = Attention(self.settings, self.dtype)
         self.feed_forward = FeedForward(self.settings, self.dtype)
         self.around_self_attention = Residual(self.settings)

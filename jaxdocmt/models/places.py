@@ -14,6 +14,8 @@ from jax import Array, lax
 
 from jaxdocmt.data.batches import Branches
 
+ELSEWHERE = 8  # The distance in tokens at which all of another sentence is taken to be.
+RECALL = 8.0  # Enough to outweigh both biases against a sentence three back.
 HIDDEN = -1e9  # Finite, so that a row of padding attends to something and stays a number.
 
 
@@ -23,6 +25,8 @@ class Places(NamedTuple):
     example: Array  # Which of the examples packed into a row, from 1. 0 is padding.
     sentence: Array  # Within the example. Always 0 in a plain model, unless it is focused.
     position: Array  # Within the sentence.
+    before: Any = None  # In a decoder, the token before `last`. Both are -1 where the sentence has none.
+    last: Any = None  # The token that is read here.
     column: Any = None
     reach: Any = None  # A decoder's token is seen from its own column up to this one.
 
@@ -39,7 +43,10 @@ def locate(tokens_BL: Array, examples_BL: Array, separator_id: int | None) -> Pl
     if separator_id is not None:
         opens_sentence |= shift_right(tokens_BL, -1) == separator_id
     count_BL = jnp.cumsum(opens_sentence, axis=1)
+    last_BL = jnp.where(opens_sentence, -1, shift_right(tokens_BL, -1))
     return Places(
+        before=jnp.where(opens_sentence, -1, shift_right(last_BL, -1)),
+        last=last_BL,
         example=examples_BL,
         sentence=count_BL - lax.cummax(count_BL * opens_example, axis=1),
         position=index_BL - lax.cummax(index_BL * opens_sentence, axis=1),
@@ -53,7 +60,11 @@ def locate_in_trees(previous_BL: Array, examples_BL: Array, branches: Branches, 
     follows_BL = branches.parents_BT >= 0
     opens_sentence_BL = follows_BL & (separator_id is not None and previous_BL == separator_id)
     depth_BL = _fold_from_root(jnp.add, follows_BL.astype(jnp.int32), branches.parents_BT)
+    inside_BL = follows_BL & ~opens_sentence_BL
+    last_BL = jnp.where(inside_BL, previous_BL, -1)
     return Places(
+        before=jnp.where(inside_BL, jnp.take_along_axis(last_BL, branches.parents_BT, axis=1, mode="clip"), -1),
+        last=last_BL,
         example=examples_BL,
         sentence=_fold_from_root(jnp.add, opens_sentence_BL.astype(jnp.int32), branches.parents_BT),
         position=depth_BL - _fold_from_root(jnp.maximum, depth_BL * opens_sentence_BL, branches.parents_BT),
@@ -86,3 +97,21 @@ def sentence_bias(query_sentences_BQ: Array, key_sentences_BK: Array, heads: int
     distance_BQK = jnp.where(ahead_BQK >= 0, ahead_BQK, 1 - ahead_BQK)
     slopes_H = jnp.asarray(np.geomspace(8, 1, heads), jnp.float32)
     return -slopes_H[:, None, None] * jnp.log2(1.0 + distance_BQK)[:, None]
+
+
+def token_bias(queries: Places, keys: Places, heads: int) -> Array:
+    """[B, H, Q, K]: likewise for the tokens of a sentence, so that a small model need not learn what a neighbour is."""
+    own_sentence_BQK = queries.sentence[:, :, None] == keys.sentence[:, None, :]
+    distance_BQK = jnp.where(own_sentence_BQK, abs(queries.position[:, :, None] - keys.position[:, None, :]), ELSEWHERE)
+    slopes_H = jnp.asarray(np.geomspace(2, 0.25, heads), jnp.float32)
+    return -slopes_H[:, None, None] * jnp.log2(1.0 + distance_BQK)[:, None]
+
+
+def recall_bias(queries: Places, keys: Places, heads: int) -> Array:
+    """[B, H, Q, K]: the last head but one looks at what followed the query's token in earlier sentences.
+
+    That is how a large model copies a name, and a small one does not find it in a short training.
+    """
+    follows_BQK = (queries.last[:, :, None] == keys.before[:, None, :]) & (queries.last >= 0)[:, :, None]
+    follows_BQK &= queries.sentence[:, :, None] > keys.sentence[:, None, :]
+    return RECALL * (jnp.arange(heads) == heads - 2)[:, None, None] * follows_BQK[:, None]

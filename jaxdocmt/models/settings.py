@@ -7,6 +7,7 @@ from jaxdocmt.errors import require
 
 SIZES: dict[str, dict[str, Any]] = {
     "tiny": {"width": 64, "heads": 4, "feed_forward": 256, "encoder_layers": 2, "decoder_layers": 2},
+    "mini": {"width": 128, "heads": 4, "feed_forward": 512, "encoder_layers": 3, "decoder_layers": 3},
     "small": {"width": 256, "heads": 4, "feed_forward": 512, "encoder_layers": 3, "decoder_layers": 3},
     "medium": {"width": 512, "heads": 4, "feed_forward": 1024, "encoder_layers": 6, "decoder_layers": 6},
     "base": {"width": 512, "heads": 8, "feed_forward": 2048, "encoder_layers": 6, "decoder_layers": 6},
@@ -32,6 +33,7 @@ class ModelSettings:
     pre_norm: bool = True
     final_norm: bool = True  # After the last layer of a pre-norm stack.
     sentence_aware: bool = False  # See `places.py`.
+    local: bool = False  # Stronger positions, and self-attention with the token and recall biases of `places.py`.
     focused: bool = False  # Doc2Sent: a target sentence sees no other, and finds its source sentence marked.
     dropout: float = 0.1
 

@@ -20,6 +20,7 @@ from jaxdocmt.models.positions import distance_buckets, sinusoids
 from jaxdocmt.models.settings import ModelSettings
 
 Params = dict[str, Any]
+LOCAL_GAIN = 4  # At a high learning rate the embeddings grow threefold, and would drown the positions.
 
 
 class Stack(nn.Module):
@@ -47,7 +48,9 @@ class Stack(nn.Module):
         if kind == "learned":
             x_BLD += _look_up(self.positions, places.position)
         elif kind != "relative":
-            x_BLD += sinusoids(places.position, width, fairseq=kind == "fairseq")
+            x_BLD += (LOCAL_GAIN if self.settings.local else 1) * sinusoids(
+                places.position, width, fairseq=kind == "fairseq"
+            )
         return self.drop(x_BLD, seeds_B)
 
     def view(self, queries: Places, keys: Places, visible_BQK: Array | None = None) -> View:
@@ -118,9 +121,9 @@ class Transformer(nn.Module):
     def step(self, cache: Cache, last_BK: Array, parents_BK: Array) -> tuple[Array, Cache]:
         """[B, K, V]: the log-probabilities of the token that follows each hypothesis."""
         opens_sentence_BK = last_BK == (-1 if self._separator is None else self._separator)
-        lineage = cache.lineage.extend(parents_BK, opens_sentence_BK)
-        places = Places(jnp.ones_like(last_BK), lineage.sentence_BK, lineage.position_BK)
-        slots = places._replace(sentence=lineage.sentences_BN, position=lineage.positions_BN)
+        lineage = cache.lineage.extend(parents_BK, last_BK, opens_sentence_BK)
+        places = Places(jnp.ones_like(last_BK), lineage.sentence_BK, lineage.position_BK, last=lineage.last_BK)
+        slots = places._replace(sentence=lineage.sentences_BN, position=lineage.positions_BN, before=lineage.befores_BN)
         view = self.decoder.view(places, slots, lineage.ancestors_BKN)
         past = list(cache.past)
 
@@ -146,7 +149,9 @@ class Transformer(nn.Module):
         so_far_B = jnp.max(getattr(past.places, counted) + 1, axis=1, where=past.places.example > 0, initial=0)
         places = places._replace(**{counted: getattr(places, counted) + so_far_B[:, None]})
         before = past.places._replace(
-            column=jnp.full_like(past.places.example, -1), reach=jnp.full_like(past.places.example, inputs_BT.shape[1])
+            last=past.places.before,
+            column=jnp.full_like(past.places.example, -1),
+            reach=jnp.full_like(past.places.example, inputs_BT.shape[1]),
         )
         view = self.decoder.view(
             places, Places(*(jnp.concatenate(x, axis=1) for x in zip(before, places, strict=True)))
@@ -162,7 +167,7 @@ class Transformer(nn.Module):
         for layer in self.decoder.layers:
             x_BTD = layer(x_BTD, view, with_past=with_past)
         last_B = jnp.take_along_axis(batch.target_BT, places.example.sum(axis=1, keepdims=True) - 1, axis=1)[:, 0]
-        return self.decoder.leave(x_BTD), Past(tuple(added), Places(*places[:3]), last_B)
+        return self.decoder.leave(x_BTD), Past(tuple(added), Places(*places[:4]), last_B)
 
     def _encode(
         self, source_BS: Any, examples_BS: Any, seeds_B: Array | None, x_BSD: Array | None = None

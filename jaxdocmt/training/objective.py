@@ -12,7 +12,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxdocmt.data.batches import Batch
-from jaxdocmt.models.kernels import contract
+from jaxdocmt.models.kernels import contract, contract_rows
 from jaxdocmt.models.sharding import row_shards
 from jaxdocmt.models.transformer import Params, Transformer, output_table
 
@@ -65,7 +65,7 @@ def _loss_and_gradients(
     vocabulary = len(table_VD)
     table_VD = table_VD.astype(dtype)
 
-    def add(table_gradient_VD: Array, chunk: _Chunk) -> tuple[Array, tuple[Array, Array]]:
+    def add(table_gradient_DV: Array, chunk: _Chunk) -> tuple[Array, tuple[Array, Array]]:
         states_ND = chunk.states_BTD.reshape(-1, width)
         targets_N, weights_N = chunk.targets_BT.ravel(), chunk.weights_BT.ravel()
         logits_NV = contract("nd,vd->nv", states_ND, table_VD, dtype)
@@ -74,17 +74,17 @@ def _loss_and_gradients(
         losses_N = normaliser_N - (1 - smoothing) * right_N - smoothing * logits_NV.mean(-1)
         wanted_NV = (1 - smoothing) * jax.nn.one_hot(targets_N, vocabulary) + smoothing / vocabulary
         errors_NV = (jnp.exp(logits_NV - normaliser_N[:, None]) - wanted_NV) * weights_N[:, None]
-        table_gradient_VD += contract("nv,nd->vd", errors_NV, states_ND, dtype)
+        table_gradient_DV += contract_rows(states_ND, errors_NV, dtype)
         state_gradient_ND = contract("nv,vd->nd", errors_NV, table_VD, dtype)
-        return table_gradient_VD, ((losses_N * weights_N).sum(), state_gradient_ND.reshape(rows, -1, width))
+        return table_gradient_DV, ((losses_N * weights_N).sum(), state_gradient_ND.reshape(rows, -1, width))
 
     # Cutting by position, not by row, keeps every device busy with every chunk.
     size = math.gcd(length, POSITIONS_A_CHUNK)
     whole = (states_BTD, targets_BT, weights_BT)
     chunks = _Chunk(*(x.reshape(rows, -1, size, *x.shape[2:]).swapaxes(0, 1) for x in whole))
-    table_gradient_VD, outputs = lax.scan(add, jnp.zeros(table_VD.shape, jnp.float32), chunks)
+    table_gradient_DV, outputs = lax.scan(add, jnp.zeros((width, vocabulary), jnp.float32), chunks)
     losses, state_gradients = outputs
-    return losses.sum(), (state_gradients.swapaxes(0, 1).reshape(states_BTD.shape), table_gradient_VD)
+    return losses.sum(), (state_gradients.swapaxes(0, 1).reshape(states_BTD.shape), table_gradient_DV.T)
 
 
 def _scale_gradients(

@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
+import jax
 import jax.numpy as jnp
 import optax
 from jax import Array
@@ -36,8 +38,33 @@ def _plateaus(losses: Sequence[float]) -> int:
     return count
 
 
+def _muon() -> optax.GradientTransformation:
+    """For the layers' matrices. The rest get Adam, the embeddings at twice the rate: most rows are seldom met."""
+
+    def kernels(params: Any) -> Any:
+        dimensions = optax.contrib.MuonDimensionNumbers()
+        return jax.tree.map_with_path(lambda path, _: dimensions if path[-1].key == "kernel" else None, params)
+
+    muon = optax.contrib.muon(
+        learning_rate=-1.0,
+        ns_steps=4,
+        preconditioning="aol",
+        weight_decay=0.1,
+        adam_b2=0.98,
+        consistent_rms=0.2,  # That of Adam's updates, so that one learning rate serves both.
+        muon_weight_dimension_numbers=kernels,
+    )
+    return optax.chain(muon, optax.masked(optax.scale(2), lambda x: {name: "embedding" in name for name in x}))
+
+
 # The rate and the clipping are arguments of the step, so that models of one shape share a compiled program.
-OPTIMIZERS = {"adam": optax.scale_by_adam(b1=0.9, b2=0.98, eps=1e-9), "nesterov": optax.trace(0.99, nesterov=True)}
+# These give the direction to move against, which optax's whole optimisers do at a rate of -1.
+OPTIMIZERS = {
+    "adam": optax.scale_by_adam(b1=0.9, b2=0.98, eps=1e-9),
+    "adafactor": optax.adafactor(-1.0),  # Its rate is relative to each array's size, which suits any pretrained model.
+    "muon": _muon(),
+    "nesterov": optax.trace(0.99, nesterov=True),
+}
 
 
 def clip_factor(norm: Array, clip_norm: Array) -> Array:

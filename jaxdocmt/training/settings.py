@@ -35,7 +35,10 @@ class TrainSettings:
         _require_at_least(self, 0, "learning_rate", "clip_norm", "clip_value", "patience", "average_last")
         for name in ("label_smoothing", "coword_dropout"):
             require(0 <= getattr(self, name) < 1, f"train.{name} is {getattr(self, name)}. Give 0 to below 1.")
-        require(self.optimizer in ("adam", "nesterov"), f"optimizer is {self.optimizer!r}. Use adam or nesterov.")
+        require(
+            self.optimizer in ("adam", "adafactor", "muon", "nesterov"),
+            f"optimizer is {self.optimizer!r}. Use adam, adafactor, muon or nesterov.",
+        )
         require(
             self.schedule in ("inverse_sqrt", "cosine", "plateau"),
             f"schedule is {self.schedule!r}. Use inverse_sqrt, cosine or plateau.",

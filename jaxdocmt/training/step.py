@@ -157,7 +157,7 @@ def _update(
     gradients = optax.tree.scale(clip_factor(norm, clip_norm) / tokens, gradients)
     if rule.clip_value:
         gradients = optax.tree.clip(gradients, -rule.clip_value, rule.clip_value)
-    directions, moments = OPTIMIZERS[rule.optimizer].update(gradients, state.optimizer)
+    directions, moments = OPTIMIZERS[rule.optimizer].update(gradients, state.optimizer, state.params)
     return State(optax.tree.add_scale(state.params, -rate, directions), moments), Metrics(
         loss, tokens, norm, stopping_D.any()
     )

@@ -64,3 +64,16 @@ def test_the_neighbours_of_a_dropped_pair_are_not_joined_and_each_reason_is_coun
 
 def test_one_side_alone_keeps_the_same_lines(data):
     assert [row.texts[0] for row in data.train[0].target_alone().split.pairs()] == [x[2] for x in ROWS if x[-1] == KEPT]
+
+
+def test_the_english_german_setup_has_only_the_sets_that_it_names_and_trains_on_no_pair_of_theirs(real_data, tmp_path):
+    data = find_datasets(Setup.from_config(load_config("configs/sent.py:en_de", {}).config).data, Store(tmp_path))
+    tests = [[row.texts for row in x.split.pairs()] for x in (*data.dev, *data.test.values())]
+    assert [*map(len, tests)] == [861, 2271, 2998]
+    contrapro, formality = (suite.examples for suite in data.suites.values())
+    assert (len(contrapro), len(formality)) == (12_000, 1000)
+    held_out = set().union(*tests, *(zip(x.source, x.right, strict=True) for x in contrapro))
+    assert held_out.isdisjoint(row.texts for x in data.train for row in x.split.pairs())
+    assert not held_out.isdisjoint(
+        row.texts for x in data.train for row in dataclasses.replace(x.split, verdicts=None).pairs()
+    )

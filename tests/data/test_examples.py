@@ -7,6 +7,7 @@ import pytest
 from jaxdocmt.data import packing
 from jaxdocmt.data.context import ContextScheme
 from jaxdocmt.data.corpus import find_split
+from jaxdocmt.data.cues import Cues
 from jaxdocmt.data.examples import Encoder, Examples, write_examples
 from jaxdocmt.data.frames import OWN_FRAME
 from jaxdocmt.errors import UserError
@@ -15,11 +16,13 @@ from tests.helpers import pairs, small_vocabulary
 
 @pytest.fixture
 def encode(write, tmp_path):
-    def encode_files(source, target, ids=None, pseudo_documents=False, **scheme):
+    def encode_files(source, target, ids=None, pseudo_documents=False, cues=None, **scheme):
         write("train.en", source), write("train.de", target), ids and write("train.docids", ids)
         found = find_split(tmp_path / "train", "en", "de")
         scheme = ContextScheme(**{"max_sentences": 3} | scheme)
-        statistics = write_examples(tmp_path, [found], [Encoder(small_vocabulary())] * 2, scheme, pseudo_documents)
+        statistics = write_examples(
+            tmp_path, [found], [Encoder(small_vocabulary())] * 2, scheme, pseudo_documents, cues
+        )
         return Examples.open(tmp_path), statistics
 
     return encode_files
@@ -57,6 +60,14 @@ def sources(examples):
 def test_documents_are_cut_into_examples(encode, text, options, expected):
     lines = text.replace(" ", "\n") + "\n"
     assert sources(encode(lines, lines, **options)[0]) == expected.split()
+
+
+def test_a_window_is_repeated_if_it_ends_in_a_cue_word_that_has_context(encode):
+    lines = "it\nbit\nIt's\nc++\n\nit\nc\n"
+    cues = Cues(("it", "c++:y", "c:x", "y"), 3)
+    examples, statistics = encode(lines, "x\nx\nx\ny\n\nx\ny\n", cues=cues, max_sentences=2, sliding=True)
+    assert Counter(sources(examples)) == {"it": 2, "itbit": 1, "bitIt's": 3, "It'sc++": 3, "itc": 1}
+    assert statistics.examples == 10
 
 
 def test_dropped_pairs_are_counted_and_their_neighbours_not_joined(encode):

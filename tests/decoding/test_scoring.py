@@ -9,7 +9,9 @@ from jaxdocmt.models.transformer import Transformer
 from tests.helpers import model_settings, random_params
 
 
-@pytest.mark.parametrize("changes", [{}, {"positions": "relative", "position_rows": 8, "max_distance": 6}])
+@pytest.mark.parametrize(
+    "changes", [{}, {"local": True}, {"positions": "relative", "position_rows": 8, "max_distance": 6}]
+)
 def test_targets_scored_as_trees_score_as_they_do_alone(changes):
     rng, settings = np.random.default_rng(0), model_settings(6, **changes)
     decoder, params = TransformerDecoder(Transformer(settings)), random_params(settings)

@@ -77,6 +77,17 @@ def test_a_config_gives_the_studys_system_which_translates_as_it_was_tested(stud
 
 
 @pytest.mark.slow
+def test_the_hallucination_study_decodes_the_baselines_weights_in_two_more_ways(study, cli):
+    workdir, arguments = study
+    cli(*arguments("hallucination_study"))
+    assert [*json.loads((workdir / "hallucination_study.json").read_bytes())] == [*ROWS, "source_contrast", "mbr"]
+    for name, change in {"source_contrast": {"source_contrast": 0.7}, "mbr": {"mbr_samples": 32}}.items():
+        assert helpers.weights(workdir, name) == helpers.weights(workdir, "sent")
+        expected = jaxdocmt.load(workdir / "systems/sent").with_search(**change)
+        assert jaxdocmt.load(workdir / "systems" / name).settings == expected.settings
+
+
+@pytest.mark.slow
 def test_a_multilingual_model_translates_back_and_is_its_rerankers_channel(study):
     pair = [["Wir sind hier."]], [["We are here."]]
     back = jaxdocmt.load(study[0] / "systems/multilingual", source_lang="de", dtype="float32")

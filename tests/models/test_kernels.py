@@ -21,11 +21,12 @@ def assert_same_value_and_gradients(fast, plain, arguments, tolerance):
 
 
 @pytest.mark.parametrize(("dtype", "tolerance"), TOLERANCES)
-def test_matmul_equals_the_plain_product(dtype, tolerance):
+@pytest.mark.parametrize("stack", [(), (2,)])
+def test_matmul_equals_the_plain_product(dtype, tolerance, stack):
     assert_same_value_and_gradients(
         lambda left, right: (kernels.matmul(left, right, dtype) ** 2).sum(),
         lambda left, right: ((left @ right) ** 2).sum(),
-        (normal(2, 5, 8), normal(2, 8, 3)),
+        (normal(*stack, 5, 8), normal(*stack, 8, 3)),
         tolerance,
     )
 

@@ -5,7 +5,7 @@ import pytest
 from jaxdocmt.data.batches import Batch, pad
 from jaxdocmt.models import layers
 from jaxdocmt.models.inference import TransformerDecoder
-from jaxdocmt.models.places import Places
+from jaxdocmt.models.places import Places, locate, recall_bias, token_bias
 from jaxdocmt.models.settings import SIZES
 from jaxdocmt.models.sharding import count_weights
 from jaxdocmt.models.transformer import Transformer, param_shapes
@@ -16,6 +16,7 @@ from tests.helpers import model_settings, random_params
 SOURCES, TARGETS = [[5, 6, 3, 7, 2], [8, 3, 9, 2]], [[6, 3, 5, 5, 2], [7, 7, 7, 3, 4, 2]]
 VARIANTS = [
     {},
+    {"local": True},
     {"sentence_aware": False, "pre_norm": False, "shared_embeddings": False},
     {"sentence_aware": False, "positions": "relative", "position_rows": 8, "max_distance": 6, "head_width": 4},
 ]
@@ -57,9 +58,33 @@ def test_examples_packed_into_a_row_do_not_see_each_other(variant):
     np.testing.assert_allclose(together[0, :11], score(apart)[apart.target_examples_BT > 0], atol=1e-5)
 
 
-def test_sentence_awareness_changes_documents_and_not_lone_sentences():
+def test_a_local_head_weighs_a_token_by_a_power_of_its_distance():
+    places = Places(np.ones((1, 5), int), np.array([[0, 1, 1, 1, 1]]), np.array([[0, 0, 1, 2, 3]]))
+    weights = np.exp(token_bias(places, places, heads=4)[0, :, 2])
+    assert weights == pytest.approx(np.array([9, 2, 1, 2, 3]) ** -(np.array([[2], [1], [0.5], [0.25]]) / np.log(2)))
+
+
+def test_one_head_recalls_what_followed_the_same_token_in_earlier_sentences():
+    tokens = np.array([[5, 6, 3, 7, 5, 8, 3, 5, 5, 9]])
+    places = locate(tokens, np.ones_like(tokens), separator_id=3)
+    _, heads, queries, keys = np.nonzero(recall_bias(places, places, heads=4))
+    read = [None, *tokens[0].tolist()]
+    assert set(heads) == {2}
+    assert [(query, read[key]) for query, key in zip(queries, keys, strict=True)] == [
+        (5, 6),
+        (8, 6),
+        (8, 8),
+        (9, 6),
+        (9, 8),
+    ]
+
+
+@pytest.mark.parametrize("local", [False, True])
+def test_sentence_awareness_changes_documents_and_not_lone_sentences(local):
     batch = one_a_row([[5, 6, 2], SOURCES[0]], [[7, 8, 9, 4, 2], TARGETS[0]])
-    aware, plain = (scorer(model_settings(10, sentence_aware=flag))(batch)[:, :5] for flag in (True, False))
+    aware, plain = (
+        scorer(model_settings(10, sentence_aware=flag, local=local))(batch)[:, :5] for flag in (True, False)
+    )
     np.testing.assert_allclose(aware[0], plain[0], atol=1e-6)
     assert np.abs(aware[1] - plain[1]).max() > 0.01
 

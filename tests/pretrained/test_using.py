@@ -147,3 +147,11 @@ def test_a_start_from_t5_is_t5(model_folder, corpus, cli, tmp_path):
     settings = {"model__pretrained": model_folder(T5), "train__steps": 1, "train__learning_rate": 0}
     cli(*job(corpus, tmp_path, train__batch_tokens=64, **settings))
     assert scores(tmp_path / "systems/sent") == pytest.approx(scores(model_folder(T5)), abs=1e-3)
+
+
+def test_the_fine_tuning_study_compares_the_untouched_model_with_sent(marian, corpus, cli, tmp_path):
+    cli(*job(corpus, tmp_path, "fine_tuning_study"), fails_with="--config.model.pretrained")
+    cli(*job(corpus, tmp_path, "fine_tuning_study", model__pretrained=marian, model__pretrained_optimizer="adafactor"))
+    assert scores(tmp_path / "systems/pretrained") == scores(marian) != scores(tmp_path / "systems/sent")
+    assert [*results(tmp_path, "pretrained")["test"]["test"]["against"]] == ["sent"]
+    cli("report", f"--workdir={tmp_path}")

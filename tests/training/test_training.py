@@ -5,6 +5,7 @@ import jax
 import numpy as np
 import optax
 import pytest
+from flax import traverse_util
 
 from jaxdocmt.data import packing
 from jaxdocmt.data.context import ContextScheme
@@ -78,6 +79,39 @@ def test_the_losses_are_those_of_a_plain_optax_loop(train):
         assert found == pytest.approx(float(loss), rel=1e-4)
         updates, state = update(gradients, state)
         params = optax.apply_updates(params, updates)
+
+
+def first_moves(train, optimizer):
+    """Each array before the first update, and what that update adds for each unit of the learning rate."""
+    params, _, job = train("run", optimizer=optimizer, steps=1, warmup_steps=1)
+    before, after = (traverse_util.flatten_dict(x) for x in (job.initial_params(), params))
+    return {path: (before[path], (after[path] - before[path]) / 0.01) for path in before}
+
+
+def test_muon_moves_a_layer_evenly_in_all_directions_and_the_embeddings_as_adam_does(train):
+    moves = first_moves(train, "muon")
+    before, move = moves["decoder", "layers_0", "feed_forward", "inner", "kernel"]
+    strengths = np.linalg.svd(move + 0.1 * before, compute_uv=False) / (0.2 * max(move.shape) ** 0.5)
+    assert strengths[:8] == pytest.approx(np.ones(8), abs=0.35)
+    sizes = np.abs(moves["target_embedding",][1])
+    assert np.quantile(sizes, 0.05) == pytest.approx(sizes.max(), rel=0.01)
+
+
+def test_adafactor_moves_each_array_in_proportion_to_its_size(train):
+    for path, (before, move) in first_moves(train, "adafactor").items():
+        if path[-1] in ("kernel", "scale", "target_embedding"):
+            assert np.linalg.norm(move) == pytest.approx(np.linalg.norm(before), rel=0.01), path
+
+
+@pytest.mark.parametrize("optimizer", ["muon", "adafactor"])
+def test_an_optimiser_resumes_with_its_state(train, optimizer):
+    def interrupt(history):
+        if history.step == 2:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        train("broken", optimizer=optimizer, on_step=interrupt)
+    assert_close(*(train(name, optimizer=optimizer)[0] for name in ("broken", "unbroken")))
 
 
 def test_accumulating_gradients_changes_no_loss(train):

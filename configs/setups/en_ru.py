@@ -1,0 +1,31 @@
+"""English-Russian documents on two cores, from nothing: 73,000 pairs, and a million words of Russian plays.
+
+jaxdocmt --config=configs/document_study.py:en_ru
+"""
+
+from ml_collections import ConfigDict
+
+from jaxdocmt.experiments import setups
+
+
+def get_config() -> ConfigDict:
+    config = setups.load("cpu")
+    config.data.update(
+        path="game-dialogue-en-ru,subtitles-en-ru,tatoeba-en-ru,wmt-news-en-ru",
+        documents="game-dialogue-en-ru,subtitles-en-ru",
+        mono="mono-drama-ru",
+        target_lang="ru",
+        dev="subtitles-en-ru/dev,game-dialogue-en-ru/dev",
+        test="subtitles-en-ru/test,game-dialogue-en-ru/test",
+        own_sets=False,
+        suites=setups.load("opensubtitles_en_ru").data.suites,
+        stock_length=0,
+    )
+    config.context.max_tokens = 128
+    config.train.steps = 2400
+    config.model.warm_steps = 600
+    config.lm.steps = 1200
+    config.augment.update(steps=2000, respelling=0.5)
+    config.search.length_penalty = (0.6, 1.0)
+    config.rerank.nbest = 20
+    return config
