@@ -24,8 +24,8 @@ def get_config() -> ConfigDict:
     config.context.max_tokens = 128
     config.train.steps = 2400
     config.model.warm_steps = 600
-    config.lm.steps = 1200
-    config.augment.update(steps=2000, respelling=0.5)
+    config.lm.steps = 2000
+    config.augment.update(steps=2800, respelling=0.5, cue_words="you,your,ты,тебя,тебе,вы,вас,вам", cue_repeats=8)
     config.search.length_penalty = (0.6, 1.0)
     config.rerank.nbest = 20
     return config

@@ -67,7 +67,7 @@ def test_a_local_head_weighs_a_token_by_a_power_of_its_distance():
 def test_one_head_recalls_what_followed_the_same_token_in_earlier_sentences():
     tokens = np.array([[5, 6, 3, 7, 5, 8, 3, 5, 5, 9]])
     places = locate(tokens, np.ones_like(tokens), separator_id=3)
-    _, heads, queries, keys = np.nonzero(recall_bias(places, places, heads=4))
+    _, heads, queries, keys = np.asarray(recall_bias(places, places, heads=4)).nonzero()
     read = [None, *tokens[0].tolist()]
     assert set(heads) == {2}
     assert [(query, read[key]) for query, key in zip(queries, keys, strict=True)] == [
