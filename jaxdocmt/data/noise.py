@@ -48,7 +48,7 @@ class Noise:
         return batch._replace(source_BS=source_BS)
 
     def _respelled(self, batch: Batch, rng: np.random.Generator) -> Batch:
-        """Only the sentences before can then tell how a name is written, so a model learns to copy from them.
+        """Only the sentences before can then tell how a name is written, which rewards copying from them.
 
         A subword is rare if no other example of the batch has it.
         """
