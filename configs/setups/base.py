@@ -26,6 +26,7 @@ def get_config() -> ConfigDict:
                 "suites": "",  # Contrastive files, or folders of them.
                 "most_generated": 0,  # Examples to sample of a suite that has to be translated, as ctxpro. 0 is all.
                 "encoding": "utf-8",  # Of files without a byte order mark.
+                "detokenise": False,  # Make the files that are tokenised plain, dev and test sets too.
                 "pseudo_documents": False,  # Take unmarked training lines to be in their original order.
                 "metric": "bleu",  # Or chunk_bleu, on four lower-cased sentences at once. To tune search by.
                 "max_words": 0,  # Drop training pairs with more on a side. 0 is no limit.
@@ -64,7 +65,7 @@ def get_config() -> ConfigDict:
                 "warm_steps": 0,  # For a model that starts from another of the run. 0 takes train.steps.
                 "pretrained": "",  # A saved system or a Hugging Face model that forward models start from.
                 "pretrained_rate": 0.1,  # The share of train.learning_rate that such a start gets.
-                "pretrained_optimizer": "adam",  # Likewise in the place of train.optimizer.
+                "pretrained_optimizer": "",  # For such a start, in the place of train.optimizer or lm.optimizer.
                 "pretrained_reverse": "",  # What backward models start from.
             },
             "lm": {

@@ -15,6 +15,7 @@ def get_config() -> ConfigDict:
         documents="game-dialogue-en-ru,subtitles-en-ru",
         mono="mono-drama-ru",
         target_lang="ru",
+        detokenise=True,  # The subtitles are tokenised, and the rest is not.
         dev="subtitles-en-ru/dev,game-dialogue-en-ru/dev",
         test="subtitles-en-ru/test,game-dialogue-en-ru/test",
         own_sets=False,
@@ -22,7 +23,7 @@ def get_config() -> ConfigDict:
         stock_length=0,
     )
     config.context.max_tokens = 128
-    config.train.steps = 2400
+    config.train.update(steps=2400, patience=0)  # A model of plays need not improve on subtitles at first.
     config.model.warm_steps = 600
     config.lm.steps = 2000
     config.augment.update(steps=2800, respelling=0.5, cue_words="you,your,ты,тебя,тебе,вы,вас,вам", cue_repeats=8)

@@ -90,6 +90,7 @@ class Statistics:
     longest_source_sentence: int = 0
     pairs: int = 0
     lacking: int = 0  # Pairs with a character that a vocabulary lacks.
+    cued: int = 0  # Windows that are repeated for a cue.
     dropped: Counter[str] = dataclasses.field(default_factory=Counter)
 
 
@@ -130,9 +131,9 @@ def write_examples(
             for document in _encode(split, encoders, scheme.max_tokens, related, statistics):
                 base = len(cued)
                 for start, _, stop in scheme.training_windows(write(document)):
-                    repeats = split.repeats * (
-                        cues.repeats if cues and cued[base + stop - 1] and stop - start > 1 else 1
-                    )
+                    has_cue = cued[base + stop - 1] and stop - start > 1
+                    repeats = split.repeats * (cues.repeats if cues and has_cue else 1)
+                    statistics.cued += has_cue
                     ranges.write(array.array("q", [base + start, base + stop]) * repeats)
                     statistics.examples += repeats
                     statistics.most_sentences = max(statistics.most_sentences, stop - start)

@@ -8,9 +8,10 @@ import logging
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from jaxdocmt.errors import UserError
+from jaxdocmt.errors import UserError, require
 from jaxdocmt.experiments.models import Trained
 from jaxdocmt.experiments.parts import Model
+from jaxdocmt.experiments.settings import Setup
 from jaxdocmt.experiments.starts import digest_of_weights
 from jaxdocmt.experiments.store import Step, Store, as_json
 from jaxdocmt.experiments.translations import RESULTS
@@ -77,14 +78,20 @@ def assemble(shop: Workshop, part: Model, label: str, members: list[Trained]) ->
     return Built(label, system if part == part.trained_as else system.turned(), [member.step for member in members])
 
 
-def as_it_comes(shop: Workshop, label: str) -> Built:
-    """`model.pretrained`. Its step holds only a digest of its weights, which names the steps that follow."""
-    name, data = shop.setup.model.pretrained, shop.setup.data
+def load_pretrained(setup: Setup) -> DirectSystem:
+    name, data = setup.model.pretrained, setup.data
+    require(name, "This config needs a model to start from. Give --config.model.pretrained.")
     system = load_system(
-        name, source_lang=data.source_lang, target_lang=data.target_lang, dtype=shop.setup.run.dtype or None
+        name, source_lang=data.source_lang, target_lang=data.target_lang, dtype=setup.run.dtype or None
     )
     if type(system) is not DirectSystem:
         raise UserError(f"model.pretrained is {name}, which is not one model that translates.")
+    return system
+
+
+def as_it_comes(shop: Workshop, label: str) -> Built:
+    """`model.pretrained`. Its step holds only a digest of its weights, which names the steps that follow."""
+    name, system = shop.setup.model.pretrained, load_pretrained(shop.setup)
     digest = digest_of_weights(system.members)
 
     def make(folder: Path) -> dict[str, int]:

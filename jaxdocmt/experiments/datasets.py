@@ -14,6 +14,7 @@ from jaxdocmt.errors import UserError, require
 from jaxdocmt.evaluation.contrastive import sample
 from jaxdocmt.evaluation.suites.example import Example
 from jaxdocmt.evaluation.suites.finding import read_suites
+from jaxdocmt.experiments.detokenising import detokenised
 from jaxdocmt.experiments.importing import import_splits
 from jaxdocmt.experiments.settings import DataSettings
 from jaxdocmt.experiments.setups import BUILT_IN_CORPUS
@@ -104,7 +105,7 @@ def find_datasets(settings: DataSettings, store: Store) -> Datasets:
     data = Datasets(
         train=train,
         documents=[_training(folder, settings, store) for folder in documents] or train,
-        mono=[_monolingual(folder / "train", settings) for folder in mono],
+        mono=[_monolingual(folder / "train", settings, store) for folder in mono],
         dev=list(held_out("dev", further_dev).values()),
         test={name: tests[prefix] for name, prefix in prefixes.items()},
         suites={
@@ -232,13 +233,15 @@ def _dataset(prefix: Path, settings: DataSettings, store: Store) -> Dataset:
             "Check the path, and that data.source_lang and data.target_lang are the files' suffixes."
             + _how_to_fetch(prefix.parent)
         )
+    split = detokenised(split, (settings.source_lang, settings.target_lang), store) if settings.detokenise else split
     return Dataset(split, [digest(split.files), split.encoding])
 
 
-def _monolingual(prefix: Path, settings: DataSettings) -> Dataset:
+def _monolingual(prefix: Path, settings: DataSettings, store: Store) -> Dataset:
     text = find_file(prefix, settings.target_lang)
     if text is None:
         raise UserError(f"Found no {prefix}.{settings.target_lang}.\ndata.mono takes folders of target-language text.")
     split = Split(text, text, find_file(prefix, "docids"), settings.encoding)
     require(next(split.pairs(), None), f"{text} has no text. Fill it, or take its folder out of data.mono.")
+    split = detokenised(split, (settings.target_lang,) * 2, store) if settings.detokenise else split
     return Dataset(split, [digest(split.files[1:]), split.encoding])

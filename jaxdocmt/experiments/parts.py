@@ -231,7 +231,7 @@ def with_search(model: Model | Pretrained, **changes: Any) -> Searching:
 
 
 def study(**systems: System) -> Study:
-    """Each is saved under its name, and compared with the first."""
+    """Each is saved under its name, and compared with the first neural one that is trained here."""
     require(systems, "A study needs at least one system.")
     return Study(systems)
 

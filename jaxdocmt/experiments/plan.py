@@ -8,10 +8,11 @@ from ml_collections import ConfigDict
 
 from jaxdocmt.errors import require
 from jaxdocmt.experiments import parts, remedies, starts
-from jaxdocmt.experiments.assembling import system_folder
+from jaxdocmt.experiments.assembling import load_pretrained, system_folder
 from jaxdocmt.experiments.domains import named_judge
 from jaxdocmt.experiments.workshop import Workshop
 from jaxdocmt.systems import thot
+from jaxdocmt.systems.settings import require_context
 
 _OF_TRUE_PAIRS = (parts.Parallel, parts.AllDomains, parts.Distilled)
 
@@ -51,7 +52,10 @@ def check_plan(shop: Workshop, plan: dict[str, parts.System]) -> None:
     setup, data = shop.setup, shop.data
     models = {model for part in plan.values() for model in parts.models_in(part)}
     if any(isinstance(getattr(part, "model", part), parts.Pretrained) for part in plan.values()):
-        require(setup.model.pretrained, "This config needs a model to start from. Give --config.model.pretrained.")
+        load_pretrained(setup)
+    for part in plan.values():
+        if isinstance(part, parts.Searching) and isinstance(part.model, parts.Model):
+            require_context(dict(part.changes).get("context_sentences", 0), setup.scheme(part.model))
     for start in {setup.model.pretrained, *map(setup.pretrained, models)} - {""}:
         path = Path(start).expanduser().resolve()
         require(

@@ -75,6 +75,9 @@ def encode_examples(
         statistics = write_examples(folder, splits, encoders, scheme, pseudo_documents, cues)
         dropped = "".join(f" Dropped {count:,} where {why}." for why, count in statistics.dropped.items())
         _log.info(f"{label}: {statistics.examples:,} examples.{dropped or ' None dropped.'}")
+        if cues:
+            report = _log.info if statistics.cued else _log.warning
+            report(f"{label}: {statistics.cued:,} windows end in a sentence with one of augment.cue_words.")
         lacking = f"{statistics.lacking:,} of {statistics.pairs:,} pairs have a character that the vocabulary lacks"
         require(2 * statistics.lacking <= statistics.pairs, f"{label}: {lacking}.\nStart from a model for this script.")
         if statistics.lacking:

@@ -17,6 +17,7 @@ from jaxdocmt.models.settings import SIZES
 from jaxdocmt.systems.settings import MAX_BEAM_SIZE, PhraseSettings, RerankSettings, SearchSettings
 from jaxdocmt.text.moses import MosesSettings
 from jaxdocmt.text.vocabulary import VocabularySettings
+from jaxdocmt.training.optimizer import OPTIMIZERS
 from jaxdocmt.training.settings import ReconstructionSettings, RunSettings, TrainSettings
 
 
@@ -33,6 +34,7 @@ class DataSettings:
     suites: str
     most_generated: int
     encoding: str
+    detokenise: bool
     pseudo_documents: bool
     metric: str
     max_words: int
@@ -74,6 +76,10 @@ class ModelChoices:
         require(self.ensemble >= 1, f"model.ensemble is {self.ensemble}. Give 1 or more.")
         require(self.warm_steps >= 0, f"model.warm_steps is {self.warm_steps}. Give 0 or more.")
         require(self.pretrained_rate > 0, f"model.pretrained_rate is {self.pretrained_rate}. Give more than 0.")
+        require(
+            self.pretrained_optimizer in ("", *OPTIMIZERS),
+            f"model.pretrained_optimizer is {self.pretrained_optimizer!r}. Use one of {', '.join(OPTIMIZERS)}.",
+        )
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -116,6 +122,8 @@ class AugmentSettings:
             require(value >= 0, f"augment.{name} is {value}. Give 0 or more.")
         for name, share in (("noise", self.noise), ("respelling", self.respelling)):
             require(0 <= share < 1, f"augment.{name} is {share}. Give 0 to below 1.")
+        for cue in self.cues.cues if self.cues else ():
+            require(all(cue.split(":", 1)), f"augment.cue_words has {cue!r}. Give a word on each side of the colon.")
 
     @property
     def cues(self) -> Cues | None:
@@ -266,7 +274,7 @@ class Setup:
                 train,
                 steps=self._own_steps(part) or train.steps,
                 learning_rate=float(rate * (self.further.rate if part.reconstructs else 1)),
-                optimizer=self.model.pretrained_optimizer if pretrained else train.optimizer,
+                optimizer=(pretrained and self.model.pretrained_optimizer) or train.optimizer,
                 coword_dropout=train.coword_dropout if part.context.reads_documents else 0.0,
             )
             return Recipe(train, recipe.dropout, upsample)

@@ -15,6 +15,8 @@ from jaxdocmt.training.settings import TrainSettings
 INITIAL_RATE = 1e-7
 COSINE_FLOOR = 1e-4  # Of the peak.
 PLATEAU_FACTOR, PLATEAU_VALIDATIONS = 0.7, 4
+LEAST_SIZE = 0.03  # About that of a new matrix.
+MARK_SIZE = 3.0  # Doc2Sent is of no use until its mark has grown from zero to the size of the encoder's output.
 
 
 def learning_rate(settings: TrainSettings, step: int, dev: Sequence[Point] = ()) -> float:
@@ -57,11 +59,20 @@ def _muon() -> optax.GradientTransformation:
     return optax.chain(muon, optax.masked(optax.scale(2), lambda x: {name: "embedding" in name for name in x}))
 
 
+def _adafactor() -> optax.GradientTransformation:
+    """Its steps are relative to each array's size, which suits any pretrained model, but not an array of zeros."""
+    scales = {"array": optax.scale_by_param_block_rms(LEAST_SIZE), "mark": optax.scale(MARK_SIZE)}
+    return optax.chain(
+        optax.adafactor(-1.0, multiply_by_parameter_scale=False),
+        optax.partition(scales, lambda x: {name: "mark" if name == "focus_embedding" else "array" for name in x}),
+    )
+
+
 # The rate and the clipping are arguments of the step, so that models of one shape share a compiled program.
 # These give the direction to move against, which optax's whole optimisers do at a rate of -1.
 OPTIMIZERS = {
     "adam": optax.scale_by_adam(b1=0.9, b2=0.98, eps=1e-9),
-    "adafactor": optax.adafactor(-1.0),  # Its rate is relative to each array's size, which suits any pretrained model.
+    "adafactor": _adafactor(),
     "muon": _muon(),
     "nesterov": optax.trace(0.99, nesterov=True),
 }

@@ -77,3 +77,18 @@ def test_the_english_german_setup_has_only_the_sets_that_it_names_and_trains_on_
     assert not held_out.isdisjoint(
         row.texts for x in data.train for row in dataclasses.replace(x.split, verdicts=None).pairs()
     )
+
+
+def test_detokenising_makes_tokenised_files_plain_and_leaves_the_others(tmp_path):
+    plain, tokenised = "I didn't go, Zoë.\n\nWait... why?\n", "I didn 't go , Zoë .\n\nWait ... why ?\n"
+    german = "Ich ging nicht, Zoë.\n\nMoment ... warum? Sag es.\n"
+    for split in ("train", "test"):
+        (tmp_path / f"{split}.en").write_text(tokenised, encoding="cp1252")
+        (tmp_path / f"{split}.de").write_text(german, encoding="cp1252")
+    changes = {"path": tmp_path, "mono": tmp_path, "detokenise": True, "encoding": "cp1252", "drop_overlap": False}
+    config = load_config("configs/sent.py:cpu", {f"data.{key}": str(value) for key, value in changes.items()}).config
+    data = find_datasets(Setup.from_config(config).data, Store(tmp_path / "run"))
+    expected = [(pair, True) for pair in zip(plain.splitlines(), german.splitlines(), strict=True) if pair[0]]
+    for dataset in (*data.train, *data.test.values()):
+        assert [(row.texts, row.opens_document) for row in dataset.split.pairs()] == expected
+    assert data.mono[0].split.target == tmp_path / "train.de"

@@ -67,7 +67,7 @@ def test_a_window_is_repeated_if_it_ends_in_a_cue_word_that_has_context(encode):
     cues = Cues(("it", "c++:y", "c:x", "y"), 3)
     examples, statistics = encode(lines, "x\nx\nx\ny\n\nx\ny\n", cues=cues, max_sentences=2, sliding=True)
     assert Counter(sources(examples)) == {"it": 2, "itbit": 1, "bitIt's": 3, "It'sc++": 3, "itc": 1}
-    assert statistics.examples == 10
+    assert (statistics.examples, statistics.cued) == (10, 2)
 
 
 def test_dropped_pairs_are_counted_and_their_neighbours_not_joined(encode):

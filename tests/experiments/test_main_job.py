@@ -135,6 +135,8 @@ def test_a_users_setup_file_is_read_and_its_mistakes_are_placed(cli, corpus, wri
         ("--config.train.steps=0", "train.steps is 0"),
         ("--config.train.learning_rate=nan", "Give a number"),
         ("--config.model.size=huge", "tiny, mini"),
+        ("--config.model.pretrained_optimizer=sgd", "model.pretrained_optimizer is 'sgd'"),
+        ("--config.augment.cue_words=it:", "a word on each side"),
         ("--config.data.path=another", "given twice. Give it once, with commas"),
         ("--config.data.test=nowhere/set", "nowhere/set.en"),
         ("--config.data.suites=nowhere", "no contrastive suite"),
@@ -147,6 +149,18 @@ def test_a_users_setup_file_is_read_and_its_mistakes_are_placed(cli, corpus, wri
 )
 def test_a_mistake_is_named_before_any_training(cli, corpus, tmp_path, flag, message):
     cli(*job(corpus, tmp_path), flag, fails_with=message)
+    assert not steps(tmp_path, "model")
+
+
+def test_a_search_with_more_context_than_its_model_reads_is_refused_before_training(cli, corpus, write, tmp_path):
+    text = (
+        "from jaxdocmt.experiments import parts, setups\n"
+        "def get_config(setup='demo'):\n"
+        "    config = setups.load(setup)\n"
+        "    config.system = parts.with_search(setups.system('sent'), context_sentences=2)\n"
+        "    return config\n"
+    )
+    cli(f"--config={write('greedy.py', text)}", *job(corpus, tmp_path)[1:], fails_with="reads 1 sentence at a time")
     assert not steps(tmp_path, "model")
 
 

@@ -173,3 +173,9 @@ def test_the_papers_setups_lower_the_rate_after_four_validations_without_gain(na
     rates = [learning_rate(plain.train, step, dev) for step in (1, 8000, 8001, 12_000, 12_001)]
     assert rates == pytest.approx([1e-4, 1e-4, 7e-5, 7e-5, 4.9e-5])
     assert learning_rate(further.train, 1) == pytest.approx(1e-5)
+
+
+def test_each_kind_of_model_gets_its_own_number_of_steps():
+    setup = Setup.from_config(load_config("configs/sent.py:de_rm", {}).config)
+    expected = {"sent": 3000, "distillation": 600, "multilingual": 4400, "reconstruction": 200}
+    assert {name: setup.recipes(setups.system(name))[0].train.steps for name in expected} == expected

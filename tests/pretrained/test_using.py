@@ -149,6 +149,11 @@ def test_a_start_from_t5_is_t5(model_folder, corpus, cli, tmp_path):
     assert scores(tmp_path / "systems/sent") == pytest.approx(scores(model_folder(T5)), abs=1e-3)
 
 
+def test_a_start_that_cannot_translate_as_it_comes_is_refused_before_training(model_folder, corpus, cli, tmp_path):
+    cli(*job(corpus, tmp_path, "fine_tuning_study", model__pretrained=model_folder("gpt2")), fails_with="not one model")
+    assert not [*tmp_path.glob("steps/model-*")]
+
+
 def test_the_fine_tuning_study_compares_the_untouched_model_with_sent(marian, corpus, cli, tmp_path):
     cli(*job(corpus, tmp_path, "fine_tuning_study"), fails_with="--config.model.pretrained")
     cli(*job(corpus, tmp_path, "fine_tuning_study", model__pretrained=marian, model__pretrained_optimizer="adafactor"))

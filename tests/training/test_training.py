@@ -15,7 +15,7 @@ from jaxdocmt.errors import UserError
 from jaxdocmt.models.inference import TransformerDecoder
 from jaxdocmt.models.transformer import Transformer
 from jaxdocmt.training import loop
-from jaxdocmt.training.optimizer import learning_rate
+from jaxdocmt.training.optimizer import OPTIMIZERS, learning_rate
 from jaxdocmt.training.settings import RunSettings, TrainSettings
 from tests.helpers import model_settings, random_params, small_vocabulary
 
@@ -94,13 +94,20 @@ def test_muon_moves_a_layer_evenly_in_all_directions_and_the_embeddings_as_adam_
     strengths = np.linalg.svd(move + 0.1 * before, compute_uv=False) / (0.2 * max(move.shape) ** 0.5)
     assert strengths[:8] == pytest.approx(np.ones(8), abs=0.35)
     sizes = np.abs(moves["target_embedding",][1])
-    assert np.quantile(sizes, 0.05) == pytest.approx(sizes.max(), rel=0.01)
+    assert np.quantile(sizes, 0.05) == pytest.approx(2 * (1 + 0.9 / 1.9), rel=0.01)  # With Nesterov's momentum.
 
 
 def test_adafactor_moves_each_array_in_proportion_to_its_size(train):
     for path, (before, move) in first_moves(train, "adafactor").items():
         if path[-1] in ("kernel", "scale", "target_embedding"):
             assert np.linalg.norm(move) == pytest.approx(np.linalg.norm(before), rel=0.01), path
+
+
+def test_adafactor_moves_arrays_that_start_at_zero_and_doc2sents_mark_the_most():
+    zeros = {"focus_embedding": np.zeros((2, 8), np.float32), "decoder": {"kernel": np.zeros((8, 8), np.float32)}}
+    adafactor = OPTIMIZERS["adafactor"]
+    moves, _ = adafactor.update(jax.tree.map(np.ones_like, zeros), adafactor.init(zeros), zeros)
+    assert (moves["focus_embedding"].min(), moves["decoder"]["kernel"].min()) == pytest.approx((3, 0.03))
 
 
 @pytest.mark.parametrize("optimizer", ["muon", "adafactor"])
