@@ -5,8 +5,12 @@ import subprocess
 import sys
 
 import pytest
+import sentencepiece
 
 import jaxdocmt
+from jaxdocmt.experiments import starts
+from jaxdocmt.experiments.config import load_config
+from jaxdocmt.experiments.settings import Setup
 from tests.helpers import ROOT, job, pairs, results
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("optimised")]
@@ -127,6 +131,16 @@ def test_one_sentence_of_context_gives_t5_the_right_pronoun(model_folder):
     document = [["Where is the lamp?", "It is on the table."]]
     alone, after = (jaxdocmt.load(model_folder(T5), context_sentences=n, **ENGLISH_TO_GERMAN) for n in (0, 1))
     assert [system.translate(document)[0][1].split()[0] for system in (alone, after)] == ["Es", "Sie"]
+
+
+def test_a_new_separator_starts_as_the_dash_that_t5_knows(model_folder):
+    config = load_config("configs/doc2doc.py", {"model.pretrained": str(model_folder(T5))}).config
+    setup = Setup.from_config(config)
+    start = starts.fit_to(starts.from_pretrained(setup, config.system, 0, 0), config.system, setup.context)
+    dash = sentencepiece.SentencePieceProcessor(str(model_folder(T5) / "spiece.model")).piece_to_id("\N{EN DASH}")
+    table, separator = start.params()["target_embedding"], start.target.frame.separator
+    assert separator == len(table) - 1
+    assert (table[separator] == table[dash]).all()
 
 
 def test_a_corpus_in_a_script_that_the_vocabulary_lacks_is_refused(marian, corpus, cli, tmp_path):
