@@ -36,8 +36,13 @@ def contract(formula: str, left: Array, right: Array, dtype: str) -> Array:
 def contract_rows(left: Array, right: Array, dtype: str) -> Array:
     """`left.T @ right`. XLA on a CPU takes that in float32, at half the speed, unless the transpose is written out."""
     if dtype == "bfloat16" and left.ndim == 2 and jax.default_backend() == "cpu" and jax.device_count() == 1:
-        return contract("ji,ik->jk", with_layout_constraint(left.astype(dtype).T, Layout((0, 1))), right, dtype)
+        return _row_major(contract("ji,ik->jk", _row_major(left.astype(dtype).T), right, dtype))
     return contract("...ij,...ik->...jk", left, right, dtype)
+
+
+def _row_major(matrix: Array) -> Array:
+    """Keeps XLA from folding a transpose into a bfloat16 product, for which a CPU may then have no kernel."""
+    return with_layout_constraint(matrix, Layout((0, 1)))
 
 
 @functools.partial(jax.custom_vjp, nondiff_argnums=(2,))

@@ -1,3 +1,6 @@
+import functools
+import itertools
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -29,6 +32,15 @@ def test_matmul_equals_the_plain_product(dtype, tolerance, stack):
         (normal(*stack, 5, 8), normal(*stack, 8, 3)),
         tolerance,
     )
+
+
+@pytest.mark.parametrize("turns", list(itertools.product([np.transpose, lambda x: x], repeat=2)))
+def test_matmul_in_bfloat16_runs_with_either_operand_transposed(turns):
+    def loss(multiply):
+        return lambda left, right: jax.nn.softmax(multiply(turns[0](left), turns[1](right)))[0, 0]
+
+    fast = functools.partial(kernels.matmul, dtype="bfloat16")
+    assert_same_value_and_gradients(loss(fast), loss(jnp.matmul), (normal(8, 8) / 4, normal(8, 8)[::-1] / 4), 0.03)
 
 
 @pytest.mark.parametrize(("dtype", "tolerance"), TOLERANCES)

@@ -98,6 +98,16 @@ def test_the_gradient_reaches_the_model_that_sampled_although_the_loss_does_not_
     assert loss(jax.tree.map(lambda x, gradient: x + 1e-5 * gradient, params, gradients))[0] == value
 
 
+def test_the_gradient_in_bfloat16_is_close_to_that_in_float32():
+    model, params, objective, batch = prepare(noise=100.0)  # The noise decides, so both draw the same samples.
+    gradient = jax.jit(jax.grad(objective.summed_loss, argnums=1), static_argnums=(0, 4))
+    found, expected = (
+        gradient(model.clone(dtype=dtype), params, batch, SEEDS, 0.0)["target_embedding"]
+        for dtype in ("bfloat16", "float32")
+    )
+    assert np.linalg.norm(found - expected) < 0.1 * np.linalg.norm(expected)
+
+
 def test_straight_through_is_one_hot_forward_and_the_softmax_backward():
     logits, table, weights = (
         np.random.default_rng(0).normal(size=x).astype("f") for x in [(2, 3, 5), (5, 4), (2, 3, 4)]
