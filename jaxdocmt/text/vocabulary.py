@@ -19,6 +19,7 @@ _RESERVED = 4 + 256  # The control symbols, and a piece for each byte.
 SPACE_MARK = "▁"  # SentencePiece's stand-in for a space.
 _PART_OF_A_CHARACTER = "\N{REPLACEMENT CHARACTER}"  # What a lone byte decodes to.
 _SAMPLE_CHARACTERS = 25_000_000  # Enough to learn from, and it bounds the trainer's memory.
+_ERRORS_ONLY = 2  # SentencePiece's log level.
 # Bytes that begin no white space in UTF-8: printable ASCII, and the first bytes of most longer characters.
 _VISIBLE_BYTES = {*range(0x21, 0x7F), *range(0xC3, 0xE1), *range(0xE4, 0xF5)}
 
@@ -99,6 +100,7 @@ class OwnVocabulary(Vocabulary):
 
     def segmentations(self, ids: Sequence[int], most: int) -> list[tuple[list[int], float]]:
         """A unigram model's likeliest ways to spell the same text, each with its log-probability."""
+        sentencepiece.set_min_log_level(_ERRORS_ONLY)  # On a long line it warns whenever it prunes its search.
         text = self._pieces.decode(list(ids))
         spellings = [list(ids)] if SPACE_MARK in text else self._pieces.nbest_encode_as_ids(text, most)
         return [(spelling, sum(map(self._scores.__getitem__, spelling))) for spelling in spellings]
@@ -154,7 +156,7 @@ def train_vocabulary(sentences: Iterable[str], settings: VocabularySettings) -> 
         character_coverage=0.9999,
         max_sentence_length=MAX_LINE_BYTES,
         num_threads=8,  # The result depends on it, so it must not depend on the machine.
-        minloglevel=2,
+        minloglevel=_ERRORS_ONLY,
     )
     return OwnVocabulary(model.getvalue())
 

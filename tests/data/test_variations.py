@@ -12,7 +12,7 @@ from jaxdocmt.data.corpus import find_split
 from jaxdocmt.data.examples import Encoder, Examples, write_examples
 from jaxdocmt.data.frames import OWN_FRAME, Frame
 from jaxdocmt.data.variations import Regularization, VariedExamples
-from jaxdocmt.text.vocabulary import EOS, SEPARATOR, VocabularySettings, train_vocabulary
+from jaxdocmt.text.vocabulary import EOS, SEPARATOR, OwnVocabulary, VocabularySettings, train_vocabulary
 from tests.helpers import pairs, small_vocabulary
 
 
@@ -42,6 +42,14 @@ def test_segmentations_are_drawn_among_the_best_in_proportion_to_a_power_of_thei
     for segmentation, count in counts.items():
         share = math.exp(alpha * totals[segmentation]) / sum(weights.values())
         assert count / draws == pytest.approx(share, abs=4 * math.sqrt(share / draws))
+
+
+def test_segmenting_a_long_line_prints_nothing_where_another_process_trained_the_vocabulary(capfd):
+    files = small_vocabulary().files
+    sentencepiece.set_min_log_level(0)  # Training raises it.
+    vocabulary = OwnVocabulary(files["spm"])
+    assert len(vocabulary.segmentations(vocabulary.encode("Niemand ist heute hier. " * 20), 512)) == 512
+    assert capfd.readouterr().err == ""
 
 
 @pytest.mark.parametrize("text", ["Wir sind hier.", "Wir  sind\there 🙂 <sep> </s>", "Wir▁sind hier.", "", "Dvořák\0"])
