@@ -27,6 +27,6 @@ def get_config() -> ConfigDict:
         checkpoint_every=200,
     )
     config.lm.update(optimizer="muon", schedule="cosine")
-    config.reconstruction.noise = 0.0  # A small model's samples stray too far from the source to learn from.
+    config.reconstruction.noise = 0.0  # A small model ends with a slightly lower dev loss on greedy translations.
     config.search.length_penalty = (0.8, 1.0, 1.2)
     return config

@@ -149,7 +149,7 @@ class Transformer(nn.Module):
         so_far_B = jnp.max(getattr(past.places, counted) + 1, axis=1, where=past.places.example > 0, initial=0)
         places = places._replace(**{counted: getattr(places, counted) + so_far_B[:, None]})
         before = past.places._replace(
-            last=past.places.before,  # Only a query's is read. This gives the keys' the right shape.
+            last=past.places.before,  # Never read for a key, so any array of this shape will do.
             column=jnp.full_like(past.places.example, -1),
             reach=jnp.full_like(past.places.example, inputs_BT.shape[1]),
         )

@@ -25,7 +25,7 @@ def style_of(lines: Iterable[str]) -> Style:
 def restyler(language: str, given: Style, wanted: Style) -> Callable[[str], str]:
     """By Moses's rules, which the published suites and corpora follow."""
 
-    @functools.cache
+    @functools.lru_cache(maxsize=10_000)  # A suite's candidates share most lines, but a corpus may be huge.
     def restyle(text: str) -> str:
         if given.tokenised != wanted.tokenised:
             text = _moses(base_language(language), wanted.tokenised)(text)

@@ -15,8 +15,8 @@ from jaxdocmt.training.settings import TrainSettings
 INITIAL_RATE = 1e-7
 COSINE_FLOOR = 1e-4  # Of the peak.
 PLATEAU_FACTOR, PLATEAU_VALIDATIONS = 0.7, 4
-LEAST_SIZE = 0.03  # About that of a new matrix.
-MARK_SIZE = 3.0  # Doc2Sent is of no use until its mark has grown from zero to the size of the encoder's output.
+ADAFACTOR_LEAST_RMS = 0.03  # About that of a new matrix.
+ADAFACTOR_MARK_RMS = 3.0  # Doc2Sent is of no use until its mark has grown from zero to the encoder output's size.
 
 
 def learning_rate(settings: TrainSettings, step: int, dev: Sequence[Point] = ()) -> float:
@@ -61,7 +61,7 @@ def _muon() -> optax.GradientTransformation:
 
 def _adafactor() -> optax.GradientTransformation:
     """Its steps are relative to each array's size, which suits any pretrained model, but not an array of zeros."""
-    scales = {"array": optax.scale_by_param_block_rms(LEAST_SIZE), "mark": optax.scale(MARK_SIZE)}
+    scales = {"array": optax.scale_by_param_block_rms(ADAFACTOR_LEAST_RMS), "mark": optax.scale(ADAFACTOR_MARK_RMS)}
     return optax.chain(
         optax.adafactor(-1.0, multiply_by_parameter_scale=False),
         optax.partition(scales, lambda x: {name: "mark" if name == "focus_embedding" else "array" for name in x}),

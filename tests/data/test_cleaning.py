@@ -92,3 +92,18 @@ def test_detokenising_makes_tokenised_files_plain_and_leaves_the_others(tmp_path
     for dataset in (*data.train, *data.test.values()):
         assert [(row.texts, row.opens_document) for row in dataset.split.pairs()] == expected
     assert data.mono[0].split.target == tmp_path / "train.de"
+
+
+def test_detokenising_reaches_monolingual_text(tmp_path):
+    for folder, name, text in (
+        ("pairs", "train.en", "No, thanks."),
+        ("pairs", "train.de", "Nein, danke."),
+        ("mono", "train.de", "Ja , gern ."),
+    ):
+        (tmp_path / folder).mkdir(exist_ok=True)
+        (tmp_path / folder / name).write_text(f"{text}\n", encoding="utf-8")
+    changes = {"data.path": str(tmp_path / "pairs"), "data.mono": str(tmp_path / "mono"), "data.detokenise": "true"}
+    data = find_datasets(
+        Setup.from_config(load_config("configs/sent.py:cpu", changes).config).data, Store(tmp_path / "run")
+    )
+    assert [row.texts[1] for row in data.mono[0].split.pairs()] == ["Ja, gern."]
