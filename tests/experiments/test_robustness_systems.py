@@ -177,6 +177,6 @@ def test_the_papers_setups_lower_the_rate_after_four_validations_without_gain(na
 
 def test_each_kind_of_model_gets_its_own_number_of_steps():
     steps = {"train.steps": 300, "model.warm_steps": 60, "augment.multilingual_steps": 440, "reconstruction.steps": 20}
-    setup = Setup.from_config(load_config("configs/sent.py:cpu", {key: str(x) for key, x in steps.items()}).config)
+    setup = Setup.from_config(load_config("configs/sent.py:de_rm", {key: str(x) for key, x in steps.items()}).config)
     expected = {"sent": 300, "distillation": 60, "multilingual": 440, "reconstruction": 20}
     assert {name: setup.recipes(setups.system(name))[0].train.steps for name in expected} == expected
