@@ -24,7 +24,7 @@ VERSIONS = {
     "cleaning": 2,
     "vocabulary": 2,
     "examples": 2,
-    "model": 2,
+    "model": 3,
     "pretrained": 1,
     "phrases": 1,
     "corpus": 3,
