@@ -6,6 +6,7 @@ from jaxdocmt.data.cleaning import DUPLICATE, KEPT, OVERLAP, RATIO, UNUSABLE, Cl
 from jaxdocmt.data.corpus import Split
 from jaxdocmt.experiments.config import load_config
 from jaxdocmt.experiments.datasets import find_datasets
+from jaxdocmt.experiments.detokenising import detokenised
 from jaxdocmt.experiments.settings import Setup
 from jaxdocmt.experiments.store import Store
 
@@ -92,6 +93,13 @@ def test_detokenising_makes_tokenised_files_plain_and_leaves_the_others(tmp_path
     for dataset in (*data.train, *data.test.values()):
         assert [(row.texts, row.opens_document) for row in dataset.split.pairs()] == expected
     assert data.mono[0].split.target == tmp_path / "train.de"
+
+
+def test_detokenising_reaches_further_references(write, tmp_path):
+    lines = {"en": "No, thanks.", "de": "Nein, danke.", "second.de": "Danke , nein ."}
+    source, target, further = (write(f"test.{suffix}", f"{line}\n") for suffix, line in lines.items())
+    split = detokenised(Split(source, target, references=(further,)), ("en", "de"), Store(tmp_path / "run"))
+    assert [row.references for row in split.pairs()] == [("Danke, nein.",)]
 
 
 def test_detokenising_reaches_monolingual_text(tmp_path):

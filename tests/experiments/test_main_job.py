@@ -106,6 +106,13 @@ def test_doc2doc_without_document_marks_says_so_and_training_says_what_it_droppe
     assert "Dropped 1 where one side is blank" in log
 
 
+@pytest.mark.parametrize(("word", "warned"), [("nobody", False), ("zeppelin", True)])
+def test_cue_words_that_no_window_has_get_a_warning(cli, corpus, tmp_path, word, warned):
+    log = cli(*job(corpus, tmp_path, "doc2doc", augment__cue_words=word)).err
+    (line,) = (line for line in log.splitlines() if "augment.cue_words" in line)
+    assert line.startswith("Warning") == (": 0 windows" in line) == warned
+
+
 def test_tensorboard_gets_the_learning_curve(cli, corpus, tmp_path):
     cli(*job(corpus, tmp_path))
     (records,) = (path.read_bytes() for path in tmp_path.glob("tensorboard/*/*"))
