@@ -3,6 +3,7 @@
 import argparse
 import difflib
 import itertools
+import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
@@ -192,9 +193,7 @@ def parse(arguments: Sequence[str]) -> tuple[str, argparse.Namespace]:
         parser.add_argument(key, dest=key, nargs="?", const="true", help=argparse.SUPPRESS)
     options, unknown = parser.parse_known_args(arguments[len(name.split()) :])
     if unknown:
-        close = difflib.get_close_matches(
-            unknown[0].partition("=")[0], parser.format_usage().replace("[", "").split(), 1
-        )
+        close = difflib.get_close_matches(unknown[0].partition("=")[0], re.findall(r"--\w+", parser.format_usage()), 1)
         parser.error(f"{unknown[0]!r} is not a flag of this command" + "".join(f". The nearest is {x}" for x in close))
     options.overrides = {key.removeprefix(OVERRIDE): getattr(options, key) for key in sorted(keys)}
     return name.replace(" ", "_") or "train", options
