@@ -7,6 +7,9 @@ from ml_collections import ConfigDict
 
 from jaxdocmt.experiments import setups
 
+FAMILIAR = "ты тебя тебе тобой твой твоя твоё твое* твои* твою *ешь *ёшь *ишь *шься"
+POLITE = "вы вас вам вами ваш* *ете *ите *йте *ьте *тесь"
+
 
 def get_config() -> ConfigDict:
     config = setups.load("cpu")
@@ -26,7 +29,8 @@ def get_config() -> ConfigDict:
     config.train.update(steps=2400, patience=0)  # A model of plays need not improve on subtitles at first.
     config.model.warm_steps = 600
     config.lm.steps = 2000
-    config.augment.update(steps=2800, respelling=0.5, cue_words="you,your,ты,тебя,тебе,вы,вас,вам", cue_repeats=8)
+    config.augment.update(steps=2800, respelling=0.5, registers=f"{FAMILIAR}, {POLITE}", cue_repeats=16)
+    config.augment.round_trip_lines = 50_000  # Round trips of all lines would take an hour on one core.
     config.search.length_penalty = (0.6, 1.0)
     config.rerank.nbest = 20
     return config

@@ -17,7 +17,7 @@ import numpy as np
 
 from jaxdocmt.data.context import ContextScheme
 from jaxdocmt.data.corpus import Split
-from jaxdocmt.data.cues import Cues
+from jaxdocmt.data.cues import Cues, is_cued
 from jaxdocmt.data.frames import OWN_FRAME, Frame
 from jaxdocmt.text.carrying import carry
 from jaxdocmt.text.documents import group
@@ -104,7 +104,7 @@ def write_examples(
 ) -> Statistics:
     """Lines with no document marks are unrelated, unless `pseudo_documents` says that they are in order.
 
-    A window is repeated if it ends in a sentence with a cue, and has context for it.
+    A window that `cues` find is repeated.
     """
     statistics = Statistics()
     write_json(folder / "frames.json", {side: vars(x.frame) for side, x in zip(SIDES, encoders, strict=True)})
@@ -114,7 +114,7 @@ def write_examples(
         ranges = stack.enter_context(open(folder / "ranges", "wb"))
         for file in offsets:
             file.write(array.array("q", [0]))
-        totals, cued = [0, 0], bytearray()
+        totals, marks = [0, 0], bytearray()
 
         def write(document: Iterable[_Encoded]) -> Iterator[list[int]]:
             for texts, pair in document:
@@ -122,16 +122,16 @@ def write_examples(
                     totals[side] += len(ids)
                     tokens[side].write(array.array("i", ids))
                     offsets[side].write(array.array("q", [totals[side]]))
-                cued.append(bool(cues and cues.found_in(texts)))
+                marks.append(cues.marks_of(texts) if cues else 0)
                 statistics.longest_source_sentence = max(statistics.longest_source_sentence, len(pair[0]))
                 yield [len(ids) for ids in pair]
 
         for split in splits:
             related = scheme.max_sentences > 1 and (pseudo_documents or split.marks_documents())
             for document in _encode(split, encoders, scheme.max_tokens, related, statistics):
-                base = len(cued)
+                base = len(marks)
                 for start, _, stop in scheme.training_windows(write(document)):
-                    has_cue = cued[base + stop - 1] and stop - start > 1
+                    has_cue = bool(cues) and is_cued(marks[base + start : base + stop])
                     repeats = split.repeats * (cues.repeats if cues and has_cue else 1)
                     statistics.cued += has_cue
                     ranges.write(array.array("q", [base + start, base + stop]) * repeats)

@@ -121,7 +121,8 @@ def lessons_of(shop: Workshop, part: parts.Model, recipe: Recipe) -> Lessons:
             synthetic = [rewrite(shop, "Back-translating", backward, mono, seed) for mono in data.mono]
             return Lessons(synthetic + [x.repeated(recipe.upsample) for x in parallel if with_parallel], data.dev)
         case parts.RoundTrip(there, back):
-            abroad = [rewrite(shop, "Translating", _direct(shop, there), mono) for mono in data.mono]
+            backward, most = _direct(shop, there), augment.round_trip_lines
+            abroad = [rewrite(shop, "Translating", backward, mono, most_lines=most) for mono in data.mono]
             forward, seeds = build(shop, back), range(seed, seed + augment.round_trips)
             train = [rewrite(shop, "Sampling a round trip of", forward, x, seed) for x in abroad for seed in seeds]
             return Lessons(train, [rewrite(shop, "Drafting", forward, x) for x in data.dev], augment.noise)

@@ -77,7 +77,7 @@ def encode_examples(
         _log.info(f"{label}: {statistics.examples:,} examples.{dropped or ' None dropped.'}")
         if cues:
             report = _log.info if statistics.cued else _log.warning
-            report(f"{label}: {statistics.cued:,} windows end in a sentence with one of augment.cue_words.")
+            report(f"{label}: {statistics.cued:,} windows are repeated for augment.cue_words or augment.registers.")
         lacking = f"{statistics.lacking:,} of {statistics.pairs:,} pairs have a character that the vocabulary lacks"
         require(2 * statistics.lacking <= statistics.pairs, f"{label}: {lacking}.\nStart from a model for this script.")
         if statistics.lacking:

@@ -8,7 +8,7 @@ from typing import Any, Self
 from ml_collections import ConfigDict
 
 from jaxdocmt.data.context import ContextScheme
-from jaxdocmt.data.cues import Cues
+from jaxdocmt.data.cues import MOST_REGISTERS, Cues
 from jaxdocmt.data.variations import Regularization
 from jaxdocmt.errors import require
 from jaxdocmt.experiments.config import choices
@@ -99,7 +99,9 @@ class AugmentSettings:
     ensemble: int
     upsample: Sequence[int]
     round_trips: int
+    round_trip_lines: int
     cue_words: str
+    registers: str
     cue_repeats: int
     noise: float
     respelling: float
@@ -118,17 +120,26 @@ class AugmentSettings:
             self.teacher_beam <= MAX_BEAM_SIZE,
             f"augment.teacher_beam is {self.teacher_beam}. Give {MAX_BEAM_SIZE} at most.",
         )
-        for name, value in (("steps", self.steps), ("multilingual_steps", self.multilingual_steps)):
+        for name, value in (
+            ("steps", self.steps),
+            ("multilingual_steps", self.multilingual_steps),
+            ("round_trip_lines", self.round_trip_lines),
+        ):
             require(value >= 0, f"augment.{name} is {value}. Give 0 or more.")
         for name, share in (("noise", self.noise), ("respelling", self.respelling)):
             require(0 <= share < 1, f"augment.{name} is {share}. Give 0 to below 1.")
         for cue in self.cues.cues if self.cues else ():
             require(all(cue.split(":", 1)), f"augment.cue_words has {cue!r}. Give a word on each side of the colon.")
+        require(
+            not self.cues or len(self.cues.registers) <= MOST_REGISTERS,
+            f"augment.registers has over {MOST_REGISTERS} registers. Within one, put spaces between words.",
+        )
 
     @property
     def cues(self) -> Cues | None:
         words = sorted({word.strip() for word in self.cue_words.split(",")} - {""})
-        return Cues(tuple(words), self.cue_repeats) if words else None
+        registers = tuple(filter(None, (tuple(register.split()) for register in self.registers.split(","))))
+        return Cues(tuple(words), self.cue_repeats, registers) if words or registers else None
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -70,6 +70,28 @@ def test_a_window_is_repeated_if_it_ends_in_a_cue_word_that_has_context(encode):
     assert (statistics.examples, statistics.cued) == (10, 2)
 
 
+@pytest.mark.parametrize(
+    ("window", "repeated"),
+    [
+        ("Tu viens?|Il pleut.|Et toi?", True),
+        ("Venez!|Vous savez.", True),
+        ("Tu viens?|Et vous?", False),
+        ("Tu viens?|Venez!|Et toi?", False),
+        ("Toi et vous.|Vous et toi.", False),
+        ("Il pleut.|Et toi?", False),
+        ("Tu viens?|Il pleut.", False),
+        ("Un tutu.|Une toile.", False),
+        ("Et toi?", False),
+    ],
+)
+def test_a_window_is_repeated_if_its_last_sentence_keeps_to_its_only_register(encode, window, repeated):
+    target = window.split("|")
+    cues = Cues((), 3, registers=(("tu", "toi"), ("vous", "*ez")))
+    source = "tu\n" * len(target)
+    _, statistics = encode(source, "\n".join(target), pseudo_documents=True, cues=cues, max_sentences=3)
+    assert statistics.examples == (3 if repeated else 1)
+
+
 def test_dropped_pairs_are_counted_and_their_neighbours_not_joined(encode):
     source, target = "a\nb\nc\nd\ne\nf\n", f"a\n\nc\n{'x ' * 30}\ne\nf\n"
     examples, statistics = encode(source, target, pseudo_documents=True, max_tokens=20)

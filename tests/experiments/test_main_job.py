@@ -144,6 +144,8 @@ def test_a_users_setup_file_is_read_and_its_mistakes_are_placed(cli, corpus, wri
         ("--config.model.size=huge", "tiny, mini"),
         ("--config.model.pretrained_optimizer=sgd", "model.pretrained_optimizer is 'sgd'"),
         ("--config.augment.cue_words=it:", "a word on each side"),
+        ("--config.augment.registers=a,b,c,d,e,f,g,h", "spaces between words"),
+        ("--dryrun", "The nearest is --dry_run."),
         ("--config.data.path=another", "given twice. Give it once, with commas"),
         ("--config.data.test=nowhere/set", "nowhere/set.en"),
         ("--config.data.suites=nowhere", "no contrastive suite"),

@@ -137,3 +137,14 @@ def test_the_papers_setups_hold_its_grids_and_its_language_models_schedule(name,
 def test_a_pretrained_language_model_keeps_the_optimiser_that_its_learning_rate_is_for():
     setup = Setup.from_config(load_config("configs/lm.py:opensubtitles_en_ru", {"lm.pretrained": "gpt2"}).config)
     assert {recipe.train.optimizer for recipe in setup.recipes(setups.system("lm"))} == {"nesterov"}
+
+
+@pytest.mark.slow
+def test_round_trips_can_keep_to_the_first_lines(cli, corpus, tmp_path):
+    cli(*job(corpus, tmp_path, "doc_repair", data__mono=corpus, augment__round_trip_lines=10))
+    made = [path.parent for path in tmp_path.glob("steps/corpus-*/target")]
+    lines = [[(x / name).read_text("utf-8").splitlines() for name in ("source", "target", "docids")] for x in made]
+    there, back = (files for files in lines if len(files[0]) != 8)  # The other holds the drafts of dev.
+    for source, target, ids in (there, back):
+        assert (len(source), ids) == (10, [*"1111222233"])
+        assert target == (corpus / "train.de").read_text("utf-8").splitlines()[:10]
