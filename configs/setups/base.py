@@ -88,9 +88,9 @@ def get_config() -> ConfigDict:
                 "ensemble": 1,  # Backward models that back-translate together.
                 "upsample": 1,  # Times that each true pair stands beside the back-translated ones.
                 "round_trips": 1,  # Sampled for each monolingual sentence, to train a repairer.
-                "round_trip_lines": 0,  # Only so many from the start of each monolingual corpus make one. 0 is all.
+                "round_trip_lines": 0,  # Lines from the start of each monolingual corpus that get one. 0 is all.
                 "cue_words": "",  # That need context, comma-separated: a source word, or with a target word as it:er.
-                "registers": "",  # Target words that a text should not mix, as "tu toi ton*, vous votre".
+                "registers": "",  # Up to 7 comma-separated sets of target words that go together: "tu toi, vous votre".
                 "cue_repeats": 8,  # Times that a document model sees a window that has a cue, or keeps to a register.
                 "noise": 0.1,  # The share of a repairer's input that is replaced by random subwords in training.
                 "respelling": 0.0,  # The share of a window's rare, recurring target subwords that become another.

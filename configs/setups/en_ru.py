@@ -30,7 +30,7 @@ def get_config() -> ConfigDict:
     config.model.warm_steps = 600
     config.lm.steps = 2000
     config.augment.update(steps=2800, respelling=0.5, registers=f"{FAMILIAR}, {POLITE}", cue_repeats=16)
-    config.augment.round_trip_lines = 50_000  # Round trips of all lines would take an hour on one core.
+    config.augment.round_trip_lines = 50_000  # For time.
     config.search.length_penalty = (0.6, 1.0)
     config.rerank.nbest = 10
     return config

@@ -193,7 +193,8 @@ def parse(arguments: Sequence[str]) -> tuple[str, argparse.Namespace]:
         parser.add_argument(key, dest=key, nargs="?", const="true", help=argparse.SUPPRESS)
     options, unknown = parser.parse_known_args(arguments[len(name.split()) :])
     if unknown:
-        close = difflib.get_close_matches(unknown[0].partition("=")[0], re.findall(r"--\w+", parser.format_usage()), 1)
+        known = re.findall(r"--[\w.]+", parser.format_usage())
+        close = difflib.get_close_matches(unknown[0].partition("=")[0], known, 1)
         parser.error(f"{unknown[0]!r} is not a flag of this command" + "".join(f". The nearest is {x}" for x in close))
     options.overrides = {key.removeprefix(OVERRIDE): getattr(options, key) for key in sorted(keys)}
     return name.replace(" ", "_") or "train", options

@@ -21,6 +21,9 @@ class Cues:
     repeats: int
     registers: tuple[tuple[str, ...], ...] = ()
 
+    def without_registers(self) -> "Cues | None":
+        return dataclasses.replace(self, registers=()) if self.cues else None
+
     def marks_of(self, pair: Sequence[str]) -> int:
         has_cue = any(
             all(_pattern(word).search(text) for text, word in zip(pair, cue.split(":", 1), strict=False))

@@ -59,6 +59,7 @@ def train_model(shop: Workshop, label: str, part: Model, start: Start, lessons: 
     )
     encoders = (start.source, start.target)
     cues = setup.augment.cues if part.context.reads_documents else None
+    cues = cues.without_registers() if cues and part.context.focused else cues  # It sees no earlier translation.
     examples = encode_examples(shop, f"{label}, train", lessons.train, encoders, scheme, cues)
     dev = encode_examples(shop, f"{label}, dev", lessons.dev, encoders, scheme) if lessons.dev else None
     statistics = Statistics(**examples.result)

@@ -113,6 +113,15 @@ def test_cue_words_that_no_window_has_get_a_warning(cli, corpus, tmp_path, word,
     assert line.startswith("Warning") == (": 0 windows" in line) == warned
 
 
+def test_doc2sent_which_sees_no_earlier_translation_ignores_registers(cli, corpus, tmp_path):
+    def examples(config):
+        cli(*job(corpus, tmp_path, config, augment__registers="ist bin sind"))
+        return {json.loads(x.read_bytes())["result"]["cued"] for x in tmp_path.glob("steps/examples-*/step.json")}
+
+    assert examples("doc2sent") == {0}
+    assert examples("doc2doc") > {0}
+
+
 def test_tensorboard_gets_the_learning_curve(cli, corpus, tmp_path):
     cli(*job(corpus, tmp_path))
     (records,) = (path.read_bytes() for path in tmp_path.glob("tensorboard/*/*"))
