@@ -4,10 +4,13 @@ import dataclasses
 import functools
 import operator
 import re
+from collections import Counter
 from collections.abc import Sequence
 
+from jaxdocmt.errors import require
+
 _WORD_MARK = 1  # A sentence's marks are bits: this one, then one for each register.
-MOST_REGISTERS = 7  # So that they fit a byte.
+_MOST_REGISTERS = 7  # So that they fit a byte.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -20,6 +23,21 @@ class Cues:
     cues: tuple[str, ...]
     repeats: int
     registers: tuple[tuple[str, ...], ...] = ()
+
+    def check(self) -> None:
+        for cue in self.cues:
+            words = cue.split(":")
+            require(
+                len(words) <= 2 and all(word.strip("* ") for word in words),
+                f"augment.cue_words has {cue!r}. Give one word, or a word on each side of one colon.",
+            )
+        require(
+            len(self.registers) <= _MOST_REGISTERS,
+            f"augment.registers has over {_MOST_REGISTERS} registers. Within one, put spaces between words.",
+        )
+        for word, count in Counter(word for words in self.registers for word in {*map(str.lower, words)}).items():
+            require(word.strip("*"), f"augment.registers has {word!r}, which matches every word. Add letters.")
+            require(count == 1, f"augment.registers has {word!r} in {count} registers. Keep it in one.")
 
     def without_registers(self) -> "Cues | None":
         return dataclasses.replace(self, registers=()) if self.cues else None

@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 import logging
+from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -25,6 +26,7 @@ def detokenised(split: Split, languages: tuple[str, str], store: Store) -> Split
 
         def make(folder: Path) -> None:
             _log.info(f"Detokenising {path}.")
+            deque(split.pairs(), maxlen=0)  # An error must name the user's files, and not their plain copies.
             restyle = restyler(language, Style(tokenised=True), Style())
             # The byte order mark overrides data.encoding, which the split's other files still need.
             with open(folder / PLAIN, "w", encoding="utf-8-sig", newline="\n") as file:

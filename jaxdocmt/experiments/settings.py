@@ -8,7 +8,7 @@ from typing import Any, Self
 from ml_collections import ConfigDict
 
 from jaxdocmt.data.context import ContextScheme
-from jaxdocmt.data.cues import MOST_REGISTERS, Cues
+from jaxdocmt.data.cues import Cues
 from jaxdocmt.data.variations import Regularization
 from jaxdocmt.errors import require
 from jaxdocmt.experiments.config import choices
@@ -128,12 +128,8 @@ class AugmentSettings:
             require(value >= 0, f"augment.{name} is {value}. Give 0 or more.")
         for name, share in (("noise", self.noise), ("respelling", self.respelling)):
             require(0 <= share < 1, f"augment.{name} is {share}. Give 0 to below 1.")
-        for cue in self.cues.cues if self.cues else ():
-            require(all(cue.split(":", 1)), f"augment.cue_words has {cue!r}. Give a word on each side of the colon.")
-        require(
-            not self.cues or len(self.cues.registers) <= MOST_REGISTERS,
-            f"augment.registers has over {MOST_REGISTERS} registers. Within one, put spaces between words.",
-        )
+        if self.cues:
+            self.cues.check()
 
     @property
     def cues(self) -> Cues | None:

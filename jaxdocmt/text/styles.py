@@ -41,4 +41,4 @@ def _moses(language: str, tokenise: bool) -> Callable[[str], str]:
     import sacremoses  # Slow to import.
 
     detokeniser = sacremoses.MosesDetokenizer(language)
-    return lambda text: detokeniser.detokenize(text.split(), unescape=False)
+    return lambda text: detokeniser.detokenize(text.split())

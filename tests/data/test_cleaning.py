@@ -1,9 +1,11 @@
 import dataclasses
 
 import pytest
+from sacremoses import MosesTokenizer
 
 from jaxdocmt.data.cleaning import DUPLICATE, KEPT, OVERLAP, RATIO, UNUSABLE, Cleaning, fingerprint, judge_pairs
 from jaxdocmt.data.corpus import Split
+from jaxdocmt.errors import UserError
 from jaxdocmt.experiments.config import load_config
 from jaxdocmt.experiments.datasets import find_datasets
 from jaxdocmt.experiments.detokenising import detokenised
@@ -100,6 +102,20 @@ def test_detokenising_reaches_further_references(write, tmp_path):
     source, target, further = (write(f"test.{suffix}", f"{line}\n") for suffix, line in lines.items())
     split = detokenised(Split(source, target, references=(further,)), ("en", "de"), Store(tmp_path / "run"))
     assert [row.references for row in split.pairs()] == [("Danke, nein.",)]
+
+
+def test_detokenising_undoes_the_escapes_that_moses_writes(write, tmp_path):
+    plain = """I didn't say "no" to A & B, sir."""
+    source = write("train.en", MosesTokenizer("en").tokenize(plain, return_str=True) + "\n")
+    assert "&apos;" in source.read_text()
+    split = detokenised(Split(source, write("train.de", "Nein.\n")), ("en", "de"), Store(tmp_path / "run"))
+    assert [row.texts[0] for row in split.pairs()] == [plain]
+
+
+def test_an_error_in_detokenised_files_names_the_user_s_own(write, tmp_path):
+    split = Split(write("train.en", "No , thanks .\nYes .\n"), write("train.de", "Nein , danke .\n"))
+    with pytest.raises(UserError, match=r"train\.en has 2 lines but .*train\.de has 1"):
+        [*detokenised(split, ("en", "de"), Store(tmp_path / "run")).pairs()]
 
 
 def test_detokenising_reaches_monolingual_text(tmp_path):

@@ -148,3 +148,7 @@ def test_round_trips_can_keep_to_the_first_lines(cli, corpus, tmp_path):
     for source, target, ids in (there, back):
         assert (len(source), ids) == (10, [*"1111222233"])
         assert target == (corpus / "train.de").read_text("utf-8").splitlines()[:10]
+
+    cli(*job(corpus, tmp_path, "doc_repair", data__mono=corpus, augment__round_trip_lines=12))
+    counts = [len(path.read_text("utf-8").splitlines()) for path in tmp_path.glob("steps/corpus-*/target")]
+    assert sorted(counts) == [8, 10, 10, 12, 12]
