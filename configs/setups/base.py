@@ -34,7 +34,7 @@ def get_config() -> ConfigDict:
                 "drop_duplicates": True,  # Documents or, where none are marked, pairs that stood there before.
                 "drop_overlap": True,  # Training text that is also in a dev set, a test set or a suite.
                 "stock_length": 30,  # In running text, a line of up to so many characters is neither of those alone.
-                # Report by domain even with one. It is done anyway if `test` is from other folders than `path`.
+                # Report by domain even with one. It is done anyway if test sets come from `path` and from elsewhere.
                 "by_domain": False,
                 "judge": "",  # The model that checks translations there. By default, one of the run's.
             },

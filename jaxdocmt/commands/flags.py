@@ -42,7 +42,7 @@ def _translate(parser: Parser) -> None:
     add("--output", type=as_path, default="-", metavar="F", help="likewise (default: standard output)")
     formats = f"{', '.join(SUFFIXES)} (default: by the suffix, or else lines)"
     add("--format", type=format_named, choices=[*SUFFIXES], metavar="NAME", help=formats)
-    add("--field", metavar="NAME", help="the one to translate in JSON Lines (default: text)")
+    add("--field", metavar="NAME", help="the one to translate in JSON Lines (default: text, src_text, source or src)")
     add("--primer", type=as_path, metavar="F", help="lines of a sentence, a tab and its translation, to start off with")
     _lines(parser)
     add("--beam_size", type=int, metavar="N", help="default: the system's")
