@@ -34,6 +34,9 @@ class Contrasted:
     def focus(self, cache: Any, sentence_B: Array) -> Any:
         return tuple(self.decoder.focus(own, sentence_B) for own in cache)
 
+    def skip(self, params: Any, cache: Any, tokens_BP: Array, present_BP: Array) -> Any:
+        return tuple(self.decoder.skip(params, own, tokens_BP, present_BP) for own in cache)
+
     def step(self, params: Any, cache: Any, last_BK: Array, parents_BK: Array) -> tuple[Array, Any]:
         (own_BKV, other_BKV), caches = zip(
             *(self.decoder.step(params, x, last_BK, parents_BK) for x in cache), strict=True

@@ -21,6 +21,9 @@ class Decoder(Protocol):
     def focus(self, cache: Any, sentence_B: Array) -> Any:
         """Tells a new cache which sentence of its source each row is to translate."""
 
+    def skip(self, params: Any, cache: Any, tokens_BP: Array, present_BP: Array) -> Any:
+        """Gives every hypothesis these tokens, as a step for each would, but all at once."""
+
     def step(self, params: Any, cache: Any, last_BK: Array, parents_BK: Array) -> tuple[Array, Any]:
         """Returns the next token's log-probabilities, [B, K, V]. With the parents, no cache need be reordered."""
 
@@ -54,6 +57,9 @@ class Ensemble:
 
     def focus(self, cache: Any, sentence_B: Array) -> Any:
         return tuple(self.member.focus(own, sentence_B) for own in cache)
+
+    def skip(self, params: Any, cache: Any, tokens_BP: Array, present_BP: Array) -> Any:
+        return tuple(self.member.skip(*own, tokens_BP, present_BP) for own in zip(params, cache, strict=True))
 
     def step(self, params: Any, cache: Any, last_BK: Array, parents_BK: Array) -> tuple[Array, Any]:
         steps = [self.member.step(*own, last_BK, parents_BK) for own in zip(params, cache, strict=True)]

@@ -27,6 +27,7 @@ from jaxdocmt.text.documents import batched
 # One pool takes nearly all sentences. Shorter pools would lose more by draining than their smaller caches save.
 SHORTEST_POOL, SHORTEST_SOURCE = 128, 32
 MOST_HYPOTHESES, MOST_SLOTS, ENCODED_AT_ONCE = 128, 10_240, 256  # In a CPU's pool.
+LONGEST_OPENING = 2  # A prefix of up to so many tokens names a language, and is no context.
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -96,7 +97,7 @@ def run_searches(
         jobs = []
         for length in sorted(waiting, reverse=True):  # While one worker has a long straggler, the others go on.
             chosen = {index: tasks[index] for index in waiting.pop(length)}
-            shape = _shape(length, method, len(chosen), workers[0].appetite)
+            shape = _shape(length, method, [*chosen.values()], workers[0].appetite)
             jobs.append((functools.partial(work, shape), Queue(_groups(chosen, shape, workers[0].appetite))))
         share(workers, jobs)
     return results
@@ -114,14 +115,15 @@ def _source_room(length: int) -> int:
     return max(SHORTEST_POOL, length // 2)
 
 
-def _shape(length: int, method: Method, tasks: int, appetite: int) -> programs.Shape:
+def _shape(length: int, method: Method, tasks: Sequence[Task], appetite: int) -> programs.Shape:
     slots = length * method.hypotheses
     if method.strategy is beam_step:  # A beam's hypotheses share all but their ends; a wide beam's share less.
         slots = min(slots, length + 16 * method.hypotheses + length * max(0, method.hypotheses - 4) // 8)
     rows = max(1, appetite * min(MOST_HYPOTHESES // method.hypotheses, MOST_SLOTS // (slots + _source_room(length))))
-    if tasks < rows:  # A small pool is done sooner than one that is mostly empty.
-        rows = math.ceil(rows / 8)
-    return programs.Shape(rows, method.hypotheses, length, slots, _source_room(length))
+    if len(tasks) < 2 * rows:  # A small pool is done sooner than one that is mostly draining.
+        rows = math.ceil(rows / (8 if len(tasks) <= rows / 4 else 3))
+    skips = any(len(task.prefix) > LONGEST_OPENING for task in tasks)
+    return programs.Shape(rows, method.hypotheses, length, slots, _source_room(length), skips)
 
 
 def _groups(tasks: dict[int, Task], shape: programs.Shape, appetite: int) -> Iterator[_Group]:

@@ -32,6 +32,7 @@ class Shape(NamedTuple):
     length: int  # The most steps.
     slots: int  # For the tokens of all of a row's hypotheses.
     source_length: int
+    skips: bool  # Whether prefixes are read in one pass. That is a further program, and only pays for long ones.
 
 
 class Pool(NamedTuple):
@@ -80,4 +81,8 @@ def _begin(decoder: Decoder, shape: Shape, model: Model, inputs: Inputs) -> Pool
     cache = decoder.start(params, source_US, present_US, shape.hypotheses, shape.slots, shape.source_length)
     if focus_2R is not None:
         cache = decoder.focus(jax.tree.map(lambda array: array[focus_2R[0]], cache), focus_2R[1])
-    return Pool(searching.start(goal, alphabet, shape.hypotheses), cache, jnp.zeros(len(goal.closer_B), bool))
+    search = searching.start(goal, alphabet, shape.hypotheses)
+    if shape.skips:  # Few prefixes are longer than their padded source. Steps force the rest of those.
+        search, *tokens = searching.skip_prefix(search, min(source_US.shape[1], shape.length))
+        cache = decoder.skip(params, cache, *tokens)
+    return Pool(search, cache, jnp.zeros(len(goal.closer_B), bool))

@@ -58,14 +58,22 @@ def start(goal: Goal, alphabet: Alphabet, hypotheses: int) -> Search:
     )
 
 
+def skip_prefix(search: Search, most: int) -> tuple[Search, Array, Array]:
+    """Takes a new search past up to `most` forced tokens. Also returns what the decoder must read, and a mask."""
+    read_BP = jnp.concatenate([search.last_BK[:, :1], search.goal.prefix_BL[:, :most]], axis=1)
+    step_B = jnp.minimum(search.goal.prefix_length_B, most)
+    last_BK = jnp.broadcast_to(jnp.take_along_axis(read_BP, step_B[:, None], axis=1), search.last_BK.shape)
+    return search._replace(step_B=step_B, last_BK=last_BK), read_BP[:, :-1], jnp.arange(most) < step_B[:, None]
+
+
 def beam_step(search: Search, log_probs_BKV: Array, alphabet: Alphabet, length_penalty: Array) -> Search:
     """Finished hypotheses rank by log p / length ** `length_penalty`, both taken past the prefix.
 
     A row is done when it has K of them, and no live hypothesis would outrank one at its present length.
     """
     rows, size, vocabulary = log_probs_BKV.shape
-    # At first the hypotheses are all the same, and would fill the beam with copies.
-    live_BK = (search.step_B > 0)[:, None] | (jnp.arange(size) == 0)
+    # Until the prefix ends the hypotheses are all the same, and would fill the beam with copies.
+    live_BK = (search.step_B > search.goal.prefix_length_B)[:, None] | (jnp.arange(size) == 0)
     totals_BKV = jnp.where(live_BK, search.scores_BK, -jnp.inf)[..., None] + _constrain(search, log_probs_BKV, alphabet)
     # Each parent can end in one way only, so K of these 2K go on.
     scores_BC, best_BC = top_k(totals_BKV.reshape(rows, -1), 2 * size)

@@ -1,5 +1,6 @@
 """Shares decoding among host threads, each of which drives one device."""
 
+import os
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -40,7 +41,8 @@ class Queue(Generic[Item]):
 def make_workers(params: Any) -> list[Worker]:
     workers = [Worker(device, jax.device_put(params, device)) for device in jax.local_devices()]
     # On a CPU, two batches at once keep the cores busier than one does.
-    return workers * 2 if len(workers) == 1 and workers[0].device.platform == "cpu" else workers
+    one_core = hasattr(os, "sched_getaffinity") and len(os.sched_getaffinity(0)) == 1
+    return workers * 2 if len(workers) == 1 and workers[0].device.platform == "cpu" and not one_core else workers
 
 
 def share(workers: list[Worker], jobs: Sequence[tuple[Callable[[Worker, Queue[Item]], None], Queue[Item]]]) -> None:

@@ -57,6 +57,20 @@ class Lineage(NamedTuple):
             last_BK=jnp.where(position_BK > 0, last_BK, -1),
         )
 
+    def follow(self, tokens_BP: Array, opens_sentence_BP: Array, present_BP: Array) -> tuple["Lineage", "Lineage"]:
+        """Extends every hypothesis by the same tokens. Returns the result, and a lineage with a hypothesis a token."""
+        rows, hypotheses, slots = self.ancestors_BKN.shape
+
+        def extend(old: Lineage, column: tuple[Array, ...]) -> tuple[Lineage, dict[str, Array]]:
+            token_BK, opens_BK, present_BK = (jnp.broadcast_to(x[:, None], (rows, hypotheses)) for x in column)
+            new = old.extend(jnp.zeros_like(token_BK), token_BK, opens_BK)
+            first = {name: array[:, 0] for name, array in new._asdict().items() if not name.endswith("_BN")}
+            return jax.tree.map(lambda *both: jax.vmap(jnp.where)(present_BK[:, 0], *both), new, old), first
+
+        last, each = jax.lax.scan(extend, self, (tokens_BP.T, opens_sentence_BP.T, present_BP.T))
+        spread = last._replace(**{name: array.swapaxes(0, 1) for name, array in each.items()})
+        return last, spread._replace(slot_BK=jnp.where(present_BP, spread.slot_BK, slots))
+
     @property
     def overflowed_B(self) -> Array:
         return self.slot_BK[:, -1] == self.ancestors_BKN.shape[-1]

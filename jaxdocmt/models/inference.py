@@ -38,6 +38,9 @@ class TransformerDecoder:
             lineage=cache.lineage._replace(sentence_BK=cache.lineage.sentence_BK + sentence_B[:, None])
         )
 
+    def skip(self, params: Params, cache: Cache, tokens_BP: Array, present_BP: Array) -> Any:
+        return self.model.apply({"params": params}, cache, tokens_BP, present_BP, method="skip")
+
     def step(self, params: Params, cache: Cache, last_BK: Array, parents_BK: Array) -> Any:
         return self.model.apply({"params": params}, cache, last_BK, parents_BK, method="step")
 

@@ -120,8 +120,20 @@ class Transformer(nn.Module):
 
     def step(self, cache: Cache, last_BK: Array, parents_BK: Array) -> tuple[Array, Cache]:
         """[B, K, V]: the log-probabilities of the token that follows each hypothesis."""
-        opens_sentence_BK = last_BK == (-1 if self._separator is None else self._separator)
-        lineage = cache.lineage.extend(parents_BK, last_BK, opens_sentence_BK)
+        lineage = cache.lineage.extend(parents_BK, last_BK, self._opens_sentence(last_BK))
+        x_BKD, past = self._read_into_slots(cache, last_BK, lineage)
+        logits_BKV = output_logits(self.decoder.leave(x_BKD), self.variables["params"], self.dtype)
+        return jax.nn.log_softmax(logits_BKV), cache._replace(past=past, lineage=lineage)
+
+    def skip(self, cache: Cache, tokens_BP: Array, present_BP: Array) -> Cache:
+        """What a step for each of these tokens would leave, in one pass that predicts nothing."""
+        lineage, of_each_token = cache.lineage.follow(tokens_BP, self._opens_sentence(tokens_BP), present_BP)
+        return cache._replace(past=self._read_into_slots(cache, tokens_BP, of_each_token)[1], lineage=lineage)
+
+    def _opens_sentence(self, tokens: Array) -> Array:
+        return tokens == (-1 if self._separator is None else self._separator)
+
+    def _read_into_slots(self, cache: Cache, last_BK: Array, lineage: Lineage) -> tuple[Array, tuple[Memory, ...]]:
         places = Places(jnp.ones_like(last_BK), lineage.sentence_BK, lineage.position_BK, last=lineage.last_BK)
         slots = places._replace(sentence=lineage.sentences_BN, position=lineage.positions_BN, before=lineage.befores_BN)
         view = self.decoder.view(places, slots, lineage.ancestors_BKN)
@@ -138,8 +150,7 @@ class Transformer(nn.Module):
         for index, layer in enumerate(self.decoder.layers):
             source = (cache.source[index], self._source_view(places, cache.source_places))
             x_BKD = layer(x_BKD, view, source, with_past=functools.partial(with_past, index))
-        logits_BKV = output_logits(self.decoder.leave(x_BKD), self.variables["params"], self.dtype)
-        return jax.nn.log_softmax(logits_BKV), cache._replace(past=tuple(past), lineage=lineage)
+        return x_BKD, tuple(past)
 
     def read_on(self, past: Past, batch: Batch) -> tuple[Array, Past]:
         """For a language model: the states of sentences that follow each row's past, and what they would add to it."""

@@ -67,8 +67,9 @@ class Line(NamedTuple):
         )
 
 
-def in_blocks(rows: Iterable[Item]) -> Iterator[list[Item]]:
-    return batched(rows, BLOCK_LINES)
+def in_blocks(rows: Iterable[Item], with_context: bool = False) -> Iterator[list[Item]]:
+    """With context only whole documents run side by side, so it takes more lines to fill a batch."""
+    return batched(rows, BLOCK_LINES * (4 if with_context else 1))
 
 
 def flow(

@@ -49,7 +49,7 @@ class System(abc.ABC):
         return shaped_like(sources, self.score_lines(as_blocks(sources, targets)))
 
     def translate_rows(self, rows: Iterable[Row], primer: Primer = ()) -> Iterator[str]:
-        segments = in_blocks(map(segment_of, rows, itertools.count(1)))
+        segments = in_blocks(map(segment_of, rows, itertools.count(1)), bool(self.context_sentences))
         return map(plain, translate_segments(self.translate_lines, segments, primer))
 
     def primed(self, primer: Primer) -> Self:

@@ -88,6 +88,35 @@ def test_a_task_gives_the_same_alone_in_a_refilled_pool_and_after_outgrowing_it(
         assert [hypothesis.tokens for hypothesis in found] == [hypothesis.tokens for hypothesis in alone]
 
 
+@pytest.mark.parametrize(
+    ("changes", "method"),
+    [
+        ({"local": True}, Method(search.beam_step, 3, 1.0)),
+        (
+            {"sentence_aware": False, "positions": "relative", "position_rows": 8, "max_distance": 20},
+            Method(search.sample_step, 2, 1.0),
+        ),
+    ],
+)
+def test_a_prefix_read_in_one_pass_gives_what_forcing_it_step_by_step_gives(changes, method, monkeypatch):
+    monkeypatch.setattr(pool, "SHORTEST_POOL", 64)
+    monkeypatch.setattr(pool, "_source_room", lambda length: 16)  # The longer prefixes are read only in part.
+    rng, settings = np.random.default_rng(0), model_settings(7, **changes)
+    decoder, model = Ensemble(TransformerDecoder(Transformer(settings))), make_workers([random_params(settings)])
+    tasks = [
+        Task(source=[4, 5, EOS], limits=[4, 4], closer=EOS, prefix=rng.choice([*WORDS, SEPARATOR], length), seed=length)
+        for length in (0, 1, 5, 15, 16, 17, 40)
+    ]
+    skipped, skip_prefix = [], search.skip_prefix
+    monkeypatch.setattr(search, "skip_prefix", lambda *x: skipped.append(x[1]) or skip_prefix(*x))
+    in_one_pass = run_searches(decoder, model, ALPHABET, tasks, method)
+    assert set(skipped) == {16}
+    monkeypatch.setattr(pool, "LONGEST_OPENING", 40)
+    for found, expected in zip(in_one_pass, run_searches(decoder, model, ALPHABET, tasks, method), strict=True):
+        assert [x.tokens for x in found] == [x.tokens for x in expected]
+        assert [x.score for x in found] == pytest.approx([x.score for x in expected], abs=1e-4)
+
+
 def test_a_search_that_runs_out_of_slots_starts_again_with_more(monkeypatch):
     model, method, lengths = workers(0), Method(search.beam_step, 4, 3.0), []
     task = Task(source=[4, 5, EOS], limits=[12], closer=EOS)
