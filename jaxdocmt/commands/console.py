@@ -14,8 +14,10 @@ from tqdm import tqdm
 from jaxdocmt.text.tables import Table
 
 _BAR = "{desc}: {percentage:3.0f}%|{bar:12}| {n:,}/{total:,} [{elapsed}, {remaining} left{postfix}]"
+_EARLY_BAR = _BAR.replace(", {remaining} left", "")
 _COUNT = "{desc}: {n:,} [{elapsed}, {rate_noinv_fmt}]"
 SECONDS_BETWEEN_LOG_LINES = 20
+TELLING_LINES = 4096  # So many are translated side by side and come out in order, so the first say nothing of the rate.
 
 
 class _AboveBars(logging.Handler):
@@ -54,11 +56,15 @@ def attached() -> Iterator[None]:
 def progress(label: str, total: int | None, unit: str) -> Iterator[Callable[..., None]]:
     """Yields a function to call with the count so far, and perhaps a note."""
     terminal = sys.stderr.isatty()
+
+    def layout(done: int) -> str:
+        return _COUNT if not total else _EARLY_BAR if unit in ("line", "segment") and done < TELLING_LINES else _BAR
+
     with tqdm(
         desc=label,
         total=total,
         unit=f" {unit}s",
-        bar_format=_BAR if total else _COUNT,
+        bar_format=layout(0),
         file=sys.stderr if terminal else _LineByLine(),
         mininterval=0.2 if terminal else SECONDS_BETWEEN_LOG_LINES,
         maxinterval=float("inf"),
@@ -69,6 +75,7 @@ def progress(label: str, total: int | None, unit: str) -> Iterator[Callable[...,
     ) as bar:
 
         def advance(done: int, note: str = "") -> None:
+            bar.bar_format = layout(done)
             bar.set_postfix_str(note, refresh=False)
             if not bar.n and done > 1 and note:  # A resumed run: the earlier steps say nothing of the rate.
                 bar.n = bar.last_print_n = bar.initial = done
