@@ -1,8 +1,8 @@
-"""The manual's table of a study says what the study wrote."""
+"""The manual's tables of the studies say what the studies wrote."""
 
 import json
 
-from jaxdocmt.experiments.report.papers import LAW
+from jaxdocmt.experiments.report.papers import LAW, NEWS
 from jaxdocmt.experiments.tables import failure_table, score_table
 from tests.helpers import ROOT
 
@@ -30,3 +30,19 @@ def test_the_german_romansh_table_has_the_study_s_rows_and_figures():
         assert row["`blogs` chrF"] == scores[name]["blogs/test chrF"].split()[0]
         assert row["flagged, %"] == f"{failures[name]['flagged in']} / {failures[name]['flagged out']}"
         assert row["paper"] == " / ".join(map(str, LAW.row(name) or ()))
+
+
+def test_the_english_german_table_has_the_study_s_rows_and_figures():
+    results = json.loads((ROOT / "results/en_de.json").read_bytes())
+    scores, printed = by_system(score_table(results, "bleu", intervals=True)), table_after("English to German")
+    assert [*printed] == [*results]
+    for name, row in printed.items():
+        assert row == {
+            "TED BLEU": scores[name]["test BLEU"],
+            "news BLEU": scores[name]["newstest2018 BLEU"],
+            "ContraPro": scores[name]["contrapro-en-de"],
+            "paper": " / ".join(map(str, NEWS.row(name) or ())),
+            "formality": scores[name]["formality.opensubtitles.en-de.dev"],
+            "CXMI: TED / news": " / ".join(filter(None, [scores[name][f"{x} CXMI"] for x in ("test", "newstest2018")])),
+            "training, minutes": f"{results[name]['training'][0].get('seconds', 0) / 60:.0f}",
+        }
