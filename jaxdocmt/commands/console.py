@@ -17,7 +17,7 @@ _BAR = "{desc}: {percentage:3.0f}%|{bar:12}| {n:,}/{total:,} [{elapsed}, {remain
 _EARLY_BAR = _BAR.replace(", {remaining} left", "")
 _COUNT = "{desc}: {n:,} [{elapsed}, {rate_noinv_fmt}]"
 SECONDS_BETWEEN_LOG_LINES = 20
-TELLING_LINES = 4096  # So many are translated side by side and come out in order, so the first say nothing of the rate.
+TELLING_LINES = 4096  # Up to so many are translated side by side, so the first to come out say nothing of the rate.
 
 
 class _AboveBars(logging.Handler):

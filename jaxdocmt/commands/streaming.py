@@ -19,7 +19,7 @@ PATIENCE_SECONDS = 0.05  # A pipe that is silent for so long gets what it has se
 
 
 def arriving_blocks(rows: Iterable[Item]) -> Iterator[list[Item]]:
-    """Full blocks while input is ready, and smaller ones when it pauses."""
+    """Full blocks while input is ready, and smaller ones when it pauses. None is larger: someone may be waiting."""
     waiting: queue.Queue[Item | Exception | None] = queue.Queue(2 * BLOCK_LINES)
 
     def read() -> None:

@@ -12,6 +12,7 @@ from jaxdocmt.decoding import search as searching
 from jaxdocmt.decoding.decoder import Decoder
 from jaxdocmt.decoding.rules import Alphabet, Goal
 from jaxdocmt.decoding.search import Search, Strategy
+from jaxdocmt.models.layers import QUERY_BLOCK
 from jaxdocmt.models.runtime import release_freed_memory
 
 Model = tuple[Any, Alphabet]  # With the weights.
@@ -83,6 +84,6 @@ def _begin(decoder: Decoder, shape: Shape, model: Model, inputs: Inputs) -> Pool
         cache = decoder.focus(jax.tree.map(lambda array: array[focus_2R[0]], cache), focus_2R[1])
     search = searching.start(goal, alphabet, shape.hypotheses)
     if shape.skips:  # Few prefixes are longer than their padded source. Steps force the rest of those.
-        search, *tokens = searching.skip_prefix(search, min(source_US.shape[1], shape.length))
+        search, *tokens = searching.skip_prefix(search, min(source_US.shape[1], shape.length, QUERY_BLOCK))
         cache = decoder.skip(params, cache, *tokens)
     return Pool(search, cache, jnp.zeros(len(goal.closer_B), bool))

@@ -12,6 +12,7 @@ from jaxdocmt.decoding.rules import Alphabet
 from jaxdocmt.decoding.scoring import score_pairs
 from jaxdocmt.decoding.workers import make_workers
 from jaxdocmt.models.inference import TransformerDecoder
+from jaxdocmt.models.layers import QUERY_BLOCK
 from jaxdocmt.models.transformer import Transformer
 from jaxdocmt.text.vocabulary import EOS, SEPARATOR
 from tests.helpers import model_settings, random_params
@@ -115,6 +116,14 @@ def test_a_prefix_read_in_one_pass_gives_what_forcing_it_step_by_step_gives(chan
     for found, expected in zip(in_one_pass, run_searches(decoder, model, ALPHABET, tasks, method), strict=True):
         assert [x.tokens for x in found] == [x.tokens for x in expected]
         assert [x.score for x in found] == pytest.approx([x.score for x in expected], abs=1e-4)
+
+
+def test_a_prefix_is_read_beside_a_source_that_is_attended_to_in_blocks():
+    model, prefix = workers(0), [5, 4, SEPARATOR]
+    task = Task(source=[4, SEPARATOR, *[5] * QUERY_BLOCK, EOS], limits=[2], closer=EOS, prefix=prefix)
+    ((best,),) = run_searches(DECODER, model, ALPHABET, [task], Method(search.beam_step, 1, 1.0))
+    (scores,) = token_scores(model, task.source, [prefix + best.tokens])
+    assert best.score == pytest.approx(scores[len(prefix) :].sum(), abs=1e-4)
 
 
 def test_a_search_that_runs_out_of_slots_starts_again_with_more(monkeypatch):
