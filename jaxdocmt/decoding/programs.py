@@ -12,7 +12,7 @@ from jaxdocmt.decoding import search as searching
 from jaxdocmt.decoding.decoder import Decoder
 from jaxdocmt.decoding.rules import Alphabet, Goal
 from jaxdocmt.decoding.search import Search, Strategy
-from jaxdocmt.models.layers import QUERY_BLOCK
+from jaxdocmt.models.kernels import QUERY_BLOCK
 from jaxdocmt.models.runtime import release_freed_memory
 
 Model = tuple[Any, Alphabet]  # With the weights.

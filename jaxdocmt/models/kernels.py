@@ -8,6 +8,8 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.experimental.layout import Layout, with_layout_constraint
 
+QUERY_BLOCK = 1024  # Longer inputs attend block by block, in memory that grows linearly.
+
 
 @functools.cache
 def fastest_dtype() -> str:

@@ -14,11 +14,11 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxdocmt.models import kernels
+from jaxdocmt.models.kernels import QUERY_BLOCK
 from jaxdocmt.models.places import HIDDEN, Places, precedes, recall_bias, sentence_bias, token_bias
 from jaxdocmt.models.positions import relative_bias
 from jaxdocmt.models.settings import ModelSettings
 
-QUERY_BLOCK = 1024  # Longer inputs attend block by block, in memory that grows linearly.
 ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "relu": nn.relu,
     "silu": nn.silu,

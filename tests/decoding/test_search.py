@@ -12,7 +12,7 @@ from jaxdocmt.decoding.rules import Alphabet
 from jaxdocmt.decoding.scoring import score_pairs
 from jaxdocmt.decoding.workers import make_workers
 from jaxdocmt.models.inference import TransformerDecoder
-from jaxdocmt.models.layers import QUERY_BLOCK
+from jaxdocmt.models.kernels import QUERY_BLOCK
 from jaxdocmt.models.transformer import Transformer
 from jaxdocmt.text.vocabulary import EOS, SEPARATOR
 from tests.helpers import model_settings, random_params
