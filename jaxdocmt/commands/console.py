@@ -11,13 +11,13 @@ from typing import Any
 
 from tqdm import tqdm
 
+from jaxdocmt.systems.flow import CONTEXT_BLOCK_LINES
 from jaxdocmt.text.tables import Table
 
 _BAR = "{desc}: {percentage:3.0f}%|{bar:12}| {n:,}/{total:,} [{elapsed}, {remaining} left{postfix}]"
 _EARLY_BAR = _BAR.replace(", {remaining} left", "")
 _COUNT = "{desc}: {n:,} [{elapsed}, {rate_noinv_fmt}]"
 SECONDS_BETWEEN_LOG_LINES = 20
-TELLING_LINES = 4096  # Up to so many are translated side by side, so the first to come out say nothing of the rate.
 
 
 class _AboveBars(logging.Handler):
@@ -58,7 +58,9 @@ def progress(label: str, total: int | None, unit: str) -> Iterator[Callable[...,
     terminal = sys.stderr.isatty()
 
     def layout(done: int) -> str:
-        return _COUNT if not total else _EARLY_BAR if unit in ("line", "segment") and done < TELLING_LINES else _BAR
+        """A block's lines are translated side by side, so the first to come out say nothing of the rate."""
+        early = unit in ("line", "segment") and done < CONTEXT_BLOCK_LINES
+        return (_EARLY_BAR if early else _BAR) if total else _COUNT
 
     with tqdm(
         desc=label,

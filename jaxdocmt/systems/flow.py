@@ -12,6 +12,7 @@ from jaxdocmt.text.documents import Alternative, Row, batched
 from jaxdocmt.text.sentences import has_letters, join_sentences
 
 BLOCK_LINES = 1024
+CONTEXT_BLOCK_LINES = 4096  # With context only whole documents run side by side, so it takes more to fill a batch.
 Item = TypeVar("Item")
 
 
@@ -68,8 +69,7 @@ class Line(NamedTuple):
 
 
 def in_blocks(rows: Iterable[Item], with_context: bool = False) -> Iterator[list[Item]]:
-    """With context only whole documents run side by side, so it takes more lines to fill a batch."""
-    return batched(rows, BLOCK_LINES * (4 if with_context else 1))
+    return batched(rows, CONTEXT_BLOCK_LINES if with_context else BLOCK_LINES)
 
 
 def flow(

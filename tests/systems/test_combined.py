@@ -52,6 +52,7 @@ def test_a_saved_copy_translates_alike_whatever_its_neighbours_and_blocks(system
     (alone,) = system.translate([SOURCE])
     save_system(system, tmp_path)
     monkeypatch.setattr("jaxdocmt.systems.flow.BLOCK_LINES", 2)
+    monkeypatch.setattr("jaxdocmt.systems.flow.CONTEXT_BLOCK_LINES", 2)
     assert jaxdocmt.load(tmp_path, dtype="float32").translate([["I am not."], SOURCE])[1] == alone
 
 

@@ -96,6 +96,7 @@ def test_a_documents_translation_does_not_depend_on_its_neighbours(untrained, mo
     (alone,) = system.translate([ENGLISH])
     assert system.translate([*others, ENGLISH, *others])[len(others)] == alone
     monkeypatch.setattr(flow, "BLOCK_LINES", 2)
+    monkeypatch.setattr(flow, "CONTEXT_BLOCK_LINES", 2)
     assert system.translate([[*others[2], "", *ENGLISH]])[0][4:] == alone
 
 
