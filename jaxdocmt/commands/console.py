@@ -2,10 +2,12 @@
 
 import contextlib
 import io
+import itertools
 import json
 import logging
 import os
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
@@ -75,12 +77,15 @@ def progress(label: str, total: int | None, unit: str) -> Iterator[Callable[...,
         dynamic_ncols=terminal,
         smoothing=0.05,
     ) as bar:
+        calls = itertools.count()
 
         def advance(done: int, note: str = "") -> None:
             bar.bar_format = layout(done)
             bar.set_postfix_str(note, refresh=False)
-            if not bar.n and done > 1 and note:  # A resumed run: the earlier steps say nothing of the rate.
+            # Training reports where it resumes, and then the step that compiled. Neither says anything of the rate.
+            if unit == "step" and total and next(calls) < 2:
                 bar.n = bar.last_print_n = bar.initial = done
+                bar.last_print_t = time.time()
             bar.update(done - bar.n)
 
         yield advance
