@@ -194,8 +194,12 @@ def _listed(text: str) -> list[str]:
 
 
 def _how_to_fetch(path: Path) -> str:
+    advice = "\nTo download it, run: jaxdocmt fetch"
+    if path.match("contrapro-en-de/en.txt") and not find_file(path.with_suffix(""), "txt"):
+        # The download of that folder's own name is ContraPro's other release, which has no such file.
+        return f"{advice} contrastive/contrapro-text-en-de\nThen copy its files into {path.parent}."
     name = None if path.exists() or (path.suffix and path.parent.is_dir()) else public_name_for(str(path))
-    return f"\nTo download it, run: jaxdocmt fetch {name}" if name else ""
+    return f"{advice} {name}" if name else ""
 
 
 def _built_in(store: Store) -> Path:

@@ -162,6 +162,7 @@ def test_a_users_setup_file_is_read_and_its_mistakes_are_placed(cli, corpus, wri
         ("--config.data.path=another", "given twice. Give it once, with commas"),
         ("--config.data.test=nowhere/set", "nowhere/set.en"),
         ("--config.data.suites=nowhere", "no contrastive suite"),
+        ("--config.data.suites=nowhere/contrapro-en-de/en.txt", "fetch contrastive/contrapro-text-en-de"),
         ("--config.model.pretrained=./nowhere", "not a saved system"),
         ("--config=configs/nothing.py", "configs/doc2doc.py"),
         ("--config=configs/sent.py:nothing", "base, cpu"),
