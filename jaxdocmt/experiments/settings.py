@@ -97,6 +97,7 @@ class AugmentSettings:
     steps: int
     multilingual_steps: int
     ensemble: int
+    temperature: float
     upsample: Sequence[int]
     round_trips: int
     round_trip_lines: int
@@ -128,6 +129,10 @@ class AugmentSettings:
             require(value >= 0, f"augment.{name} is {value}. Give 0 or more.")
         for name, share in (("noise", self.noise), ("respelling", self.respelling)):
             require(0 <= share < 1, f"augment.{name} is {share}. Give 0 to below 1.")
+        require(
+            self.temperature == 0 or 0.01 <= self.temperature <= 100,
+            f"augment.temperature is {self.temperature}. Give 0.01 to 100, or 0 for the likeliest subword.",
+        )
         if self.cues:
             self.cues.check()
 

@@ -152,6 +152,7 @@ def test_a_users_setup_file_is_read_and_its_mistakes_are_placed(cli, corpus, wri
         ("--config.train.learning_rate=nan", "Give a number"),
         ("--config.model.size=huge", "tiny, mini"),
         ("--config.model.pretrained_optimizer=sgd", "model.pretrained_optimizer is 'sgd'"),
+        ("--config.augment.temperature=-1", "0 for the likeliest subword"),
         ("--config.augment.cue_words=it:", "a word on each side"),
         ("--config.augment.cue_words=it:er:sie", "one colon"),
         ("--config.augment.cue_words=*", "Give one word"),

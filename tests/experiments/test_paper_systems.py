@@ -152,3 +152,14 @@ def test_round_trips_can_keep_to_the_first_lines(cli, corpus, tmp_path):
     cli(*job(corpus, tmp_path, "doc_repair", data__mono=corpus, augment__round_trip_lines=12))
     counts = [len(path.read_text("utf-8").splitlines()) for path in tmp_path.glob("steps/corpus-*/target")]
     assert sorted(counts) == [8, 10, 10, 12, 12]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("temperature", [0, 1])
+def test_a_round_trip_comes_back_by_greedy_search_only_at_temperature_0(cli, corpus, tmp_path, temperature):
+    cli(*job(corpus, tmp_path, "doc_repair", data__mono=corpus, augment__temperature=temperature))
+    made = {path.parent: json.loads(path.read_bytes())["recipe"] for path in tmp_path.glob("steps/corpus-*/step.json")}
+    (back,) = (x for x, recipe in made.items() if recipe["inputs"]["seed"] is not None)
+    (there,) = (x for x in made if x != back and (x / "target").read_bytes() == (back / "target").read_bytes())
+    flags = f"--model={tmp_path}/systems/sent", f"--input={there}/source", "--beam_size=1", "--dtype=float32"
+    assert (cli("translate", *flags).out == (back / "source").read_text("utf-8")) == (temperature == 0)
