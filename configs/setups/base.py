@@ -86,7 +86,7 @@ def get_config() -> ConfigDict:
                 "steps": 0,  # For a document model on back-translations or round trips. 0 takes train.steps.
                 "multilingual_steps": 0,  # For a model of both directions, which has twice the text. Likewise.
                 "ensemble": 1,  # Backward models that back-translate together.
-                "temperature": 1.0,  # Of back-translation's samples, and a round trip's. 0 takes the likeliest subword.
+                "temperature": 1.0,  # Of back-translation's samples. 0 takes the likeliest subword.
                 "upsample": 1,  # Times that each true pair stands beside the back-translated ones.
                 "round_trips": 1,  # Sampled for each monolingual sentence, to train a repairer.
                 "round_trip_lines": 0,  # Lines from the start of each monolingual corpus that get one. 0 is all.

@@ -118,7 +118,7 @@ def lessons_of(shop: Workshop, part: parts.Model, recipe: Recipe) -> Lessons:
             return Lessons(data.mono or [x.target_alone() for x in parallel], [x.target_alone() for x in data.dev])
         case parts.BackTranslated(by, with_parallel):
             backward = _direct(shop, by, members=augment.ensemble)
-            synthetic = [rewrite(shop, "Back-translating", backward, mono, seed) for mono in data.mono]
+            synthetic = [rewrite(shop, "Back-translating", backward, x, seed, augment.temperature) for x in data.mono]
             return Lessons(synthetic + [x.repeated(recipe.upsample) for x in parallel if with_parallel], data.dev)
         case parts.RoundTrip(there, back):
             backward, most = _direct(shop, there), augment.round_trip_lines

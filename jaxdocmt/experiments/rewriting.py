@@ -21,12 +21,17 @@ FEWEST_LINES, FEWEST_SHARDS = 16, 8  # A small corpus has smaller ones, so that 
 
 
 def rewrite(
-    shop: Workshop, action: str, built: Built, dataset: Dataset, seed: int | None = None, most_lines: int = 0
+    shop: Workshop,
+    action: str,
+    built: Built,
+    dataset: Dataset,
+    seed: int | None = None,
+    temperature: float = 1.0,
+    most_lines: int = 0,
 ) -> Dataset:
-    """With a seed, the translations are samples at `augment.temperature`. `most_lines=0` takes all."""
+    """With a seed, the translations are samples at `temperature`. `most_lines=0` takes all."""
     built = built.with_search(source_contrast=0.0, mbr_samples=0)
     if seed is not None:  # The settings of beam search are reset, so that changing them redoes nothing here.
-        temperature = shop.setup.augment.temperature
         built = built.with_search(temperature=temperature, fresh_samples=True, beam_size=1, length_penalty=1.0)
 
     in_order = shop.setup.data.pseudo_documents

@@ -156,10 +156,23 @@ def test_round_trips_can_keep_to_the_first_lines(cli, corpus, tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("temperature", [0, 1])
-def test_a_round_trip_comes_back_by_greedy_search_only_at_temperature_0(cli, corpus, tmp_path, temperature):
-    cli(*job(corpus, tmp_path, "doc_repair", data__mono=corpus, augment__temperature=temperature))
-    made = {path.parent: json.loads(path.read_bytes())["recipe"] for path in tmp_path.glob("steps/corpus-*/step.json")}
-    (back,) = (x for x, recipe in made.items() if recipe["inputs"]["seed"] is not None)
-    (there,) = (x for x in made if x != back and (x / "target").read_bytes() == (back / "target").read_bytes())
-    flags = f"--model={tmp_path}/systems/sent", f"--input={there}/source", "--beam_size=1", "--dtype=float32"
-    assert (cli("translate", *flags).out == (back / "source").read_text("utf-8")) == (temperature == 0)
+def test_back_translation_is_greedy_only_at_temperature_0_and_a_round_trip_never(cli, corpus, tmp_path, temperature):
+    def sampled_by(config):
+        before = set(tmp_path.glob("steps/corpus-*/step.json"))
+        cli(*job(corpus, tmp_path, config, data__mono=corpus, augment__temperature=temperature, rerank__nbest=2))
+        made = set(tmp_path.glob("steps/corpus-*/step.json")) - before
+        return [x.parent for x in made if json.loads(x.read_bytes())["recipe"]["inputs"]["seed"] is not None]
+
+    def greedily(system, path):
+        flags = f"--model={tmp_path}/systems/{system}", f"--input={path}", "--beam_size=1", "--dtype=float32"
+        return cli("translate", *flags).out
+
+    assert not sampled_by("noisy_channel_sent")  # It saves the backward model.
+    (back_translated,) = sampled_by("doc_bt")
+    sources = (back_translated / "source").read_text("utf-8")
+    assert (sources == greedily("noisy_channel_sent/channel", back_translated / "target")) == (temperature == 0)
+
+    (back,) = sampled_by("doc_repair")
+    same_text = (x for x in tmp_path.glob("steps/corpus-*") if x.is_dir() and x not in (back, back_translated))
+    (there,) = (x for x in same_text if (x / "target").read_bytes() == (back / "target").read_bytes())
+    assert (back / "source").read_text("utf-8") != greedily("sent", there / "source")
