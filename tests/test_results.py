@@ -2,7 +2,7 @@
 
 import json
 
-from jaxdocmt.experiments.report.papers import LAW, NEWS
+from jaxdocmt.experiments.report.papers import LAW, NEWS, SUBTITLES
 from jaxdocmt.experiments.tables import failure_table, score_table
 from tests.helpers import ROOT
 
@@ -45,4 +45,24 @@ def test_the_english_german_table_has_the_study_s_rows_and_figures():
             "formality": scores[name]["formality.opensubtitles.en-de.dev"],
             "CXMI: TED / news": " / ".join(filter(None, [scores[name][f"{x} CXMI"] for x in ("test", "newstest2018")])),
             "training, minutes": f"{results[name]['training'][0].get('seconds', 0) / 60:.0f}",
+        }
+
+
+def test_the_english_russian_table_has_the_study_s_rows_and_figures():
+    results = json.loads((ROOT / "results/en_ru.json").read_bytes())
+    scores, printed = by_system(score_table(results, "bleu", intervals=True)), table_after("English to Russian")
+    assert [*printed] == [*results]
+    earlier = set()
+    for name, row in printed.items():
+        added = {model["seconds"] for model in results[name]["training"]} - earlier
+        earlier |= added
+        assert row.pop("paper: BLEU, deixis, cohesion, VP").startswith(f"{SUBTITLES.row(name)[0]}, ")
+        assert row == {
+            "subtitles BLEU": scores[name]["subtitles-en-ru/test BLEU"],
+            "games BLEU": scores[name]["game-dialogue-en-ru/test BLEU"],
+            "deixis": scores[name]["deixis_test"],
+            "cohesion": scores[name]["lex_cohesion_test"],
+            "inflection": scores[name]["ellipsis_infl"].split()[0],
+            "VP ellipsis": scores[name]["ellipsis_vp"].split()[0],
+            "training, minutes": f"{sum(added) / 60:.0f}",
         }
