@@ -14,6 +14,7 @@ def get_config() -> ConfigDict:
             # Methods for the config's own system, comma-separated: subword_regularization, distillation,
             # multilingual, reconstruction, reranking.
             "add": "",
+            "rows": "",  # The systems of a study to build, comma-separated. By default all.
             "data": {
                 "path": "",  # Parallel corpus folders, or files such as memory.tmx, comma-separated.
                 "documents": "",  # What document models train on, if not the same folders.

@@ -153,7 +153,7 @@ def _train(parser: Parser) -> None:
     parser.epilog = "other commands, each with its own --help:\n" + _listed(COMMANDS)
 
 
-_LISTS = {"add", *(f"data.{name}" for name in ("path", "documents", "mono", "dev", "test", "suites"))}
+_LISTS = {"add", "rows", *(f"data.{name}" for name in ("path", "documents", "mono", "dev", "test", "suites"))}
 MAIN_JOB = Command("Trains a config's system, tests it and saves it. Finished work is not done again.", _train)
 COMMANDS = {
     "fetch": Command("Downloads a public corpus or test suite, and makes its folder.", _fetch),

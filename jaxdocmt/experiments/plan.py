@@ -21,7 +21,8 @@ _log = logging.getLogger(__name__)
 
 def make_plan(config: ConfigDict, name: str, prefix: str) -> dict[str, parts.System]:
     is_study = isinstance(config.system, parts.Study)
-    others = {**(config.baselines or {}), **(config.system.systems if is_study else {})}
+    require(is_study or not config.rows, "--config.rows chooses among a study's systems, and this config has only one.")
+    others = {**(config.baselines or {}), **(_chosen_rows(config.system, config.rows) if is_study else {})}
     plan = {prefix + label: part for label, part in others.items()}
     require(name not in plan, f"The system and a baseline are both called {name}. Give --name.")
     plan |= {} if is_study else {name: config.system}
@@ -36,6 +37,14 @@ def make_plan(config: ConfigDict, name: str, prefix: str) -> dict[str, parts.Sys
     baselines = {prefix + label for label in config.baselines or ()}
     plan |= {label: remedies.add_to(part, config.add) for label, part in plan.items() if label not in baselines}
     return plan if thot.installed() else _without_phrase_based(plan, is_study)
+
+
+def _chosen_rows(study: parts.Study, rows: str) -> dict[str, parts.System]:
+    """In the study's order, so that its baseline stays first."""
+    chosen = {label.strip() for label in rows.split(",")} - {""}
+    unknown = ", ".join(sorted(chosen - study.systems.keys()))
+    require(not unknown, f"The study has no row {unknown}. Its rows are {', '.join(study.systems)}.")
+    return {label: part for label, part in study.systems.items() if label in chosen or not chosen}
 
 
 def _without_phrase_based(plan: dict[str, parts.System], is_study: bool) -> dict[str, parts.System]:

@@ -143,6 +143,21 @@ def test_the_student_starts_from_the_teachers_weights_and_learns_its_translation
         assert [*map(teacher.target_vocabulary.decode, frame.split(tokens.tolist()))] == expected
 
 
+def test_a_study_builds_only_the_rows_that_are_named_in_its_own_order(cli, corpus, tmp_path):
+    cli(*job(corpus, tmp_path, "hallucination_study", rows="source_contrast, sent"))
+    written = json.loads((tmp_path / "hallucination_study.json").read_bytes())
+    assert {name: [*row["baseline"]] for name, row in written.items()} == {"sent": [], "source_contrast": ["sent"]}
+    assert [*written] == ["sent", "source_contrast"]
+    assert len(list(tmp_path.glob("steps/model-*"))) == 1
+
+
+@pytest.mark.parametrize(
+    ("config", "message"), [("robustness_study", "no row mbr. Its rows are smt, sent,"), ("sent", "only one")]
+)
+def test_a_row_that_the_config_lacks_is_refused(cli, corpus, tmp_path, config, message):
+    cli(*job(corpus, tmp_path, config, rows="sent,mbr"), fails_with=message)
+
+
 def test_without_its_engine_smt_says_how_to_install_it(cli, corpus, tmp_path, monkeypatch):
     monkeypatch.setattr(thot, "installed", lambda: False)
     cli(*job(corpus, tmp_path, "smt"), fails_with="jaxdocmt[smt]")
