@@ -89,6 +89,8 @@ def progress(label: str, total: int | None, unit: str) -> Iterator[Callable[...,
             bar.update(done - bar.n)
 
         yield advance
+        if total and bar.n < total:  # Training stopped early, so no time is left.
+            bar.bar_format = _EARLY_BAR
 
 
 @contextlib.contextmanager

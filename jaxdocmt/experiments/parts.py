@@ -159,7 +159,7 @@ def all_domains() -> Corpus:
 
 
 def back_translated(*, by: Model, with_parallel: bool = False) -> Corpus:
-    """`data.mono`, with sources sampled from a backward model. The true pairs may be added, upsampled."""
+    """`data.mono`, with sources that a backward model writes. The true pairs may be added, upsampled."""
     require(_is_backward(by), "Back-translation takes a model with reverse=True.")
     return BackTranslated(by, with_parallel)
 
