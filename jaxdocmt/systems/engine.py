@@ -21,7 +21,7 @@ from jaxdocmt.models.inference import TransformerDecoder
 from jaxdocmt.models.transformer import Params, Transformer
 from jaxdocmt.systems.settings import DirectSettings
 from jaxdocmt.text.consensus import agreement
-from jaxdocmt.text.unrelated import unrelated_to
+from jaxdocmt.text.unrelated import outlasting
 from jaxdocmt.text.vocabulary import Vocabulary
 
 Sentences = Sequence[Sequence[int]]
@@ -107,7 +107,7 @@ class Engine:
 
     def _with_unrelated(self, sources: Sentences) -> list[int]:
         """The source, and one of as many sentences to contrast it with."""
-        others = [self._source_vocabulary.encode(unrelated_to(repr(ids))) for ids in sources]
+        others = [outlasting(ids, self._source_vocabulary.encode) for ids in sources]
         return self._source.join(sources) + self._source.join(others)
 
     def _check_positions(self, length: int) -> None:

@@ -4,6 +4,7 @@ They serve every language: text that a model cannot read sets off the very hallu
 """
 
 import zlib
+from collections.abc import Callable, Sequence
 
 _SENTENCES = (
     "The ferry leaves at dawn, unless the wind turns.",
@@ -20,3 +21,16 @@ _SENTENCES = (
 def unrelated_to(text: str) -> str:
     """It depends on the text alone, and so not on the text's neighbours."""
     return _SENTENCES[zlib.crc32(text.encode(errors="replace")) % len(_SENTENCES)]
+
+
+def outlasting(source: Sequence[int], encode: Callable[[str], list[int]]) -> list[int]:
+    """Unrelated sentences, until they have twice the source's subwords.
+
+    After a shorter text a model stops early, so a contrast with it would hold back the end of a translation.
+    """
+    at = _SENTENCES.index(unrelated_to(repr(source)))
+    ids = encode(_SENTENCES[at])
+    while len(ids) < 2 * len(source):
+        at += 1
+        ids = ids + encode(_SENTENCES[at % len(_SENTENCES)])
+    return ids

@@ -10,7 +10,7 @@ from jaxdocmt.decoding.pool import run_searches
 from jaxdocmt.systems import engine
 from jaxdocmt.systems.engine import Request
 from jaxdocmt.text.consensus import agreement
-from jaxdocmt.text.unrelated import unrelated_to
+from jaxdocmt.text.unrelated import outlasting
 from tests.helpers import untrained_system
 
 SOURCE = ["We are here.", "I am not."]
@@ -48,10 +48,18 @@ def test_contrastive_search_scores_each_token_by_the_difference_of_two_probabili
     system.engine.search([Request([source], [], 1)])
     tokens, score = found[0][0]
 
-    sources = source, system.source_vocabulary.encode(unrelated_to(repr(source)))
+    sources = source, outlasting(source, system.source_vocabulary.encode)
     pairs = [((*ids, tokens[-1]), tuple(tokens)) for ids in sources]
     own, other = np.exp(engine.score_pairs(system.engine._decoder.decoder, system.engine._workers, pairs))
     assert score == pytest.approx(np.log(np.maximum(own - 0.7 * other, 1e-6 * own)).sum(), rel=1e-4)
+
+
+@given(st.lists(st.integers(0, 99), max_size=300))
+def test_the_contrast_is_whole_sentences_that_outlast_the_source(source):
+    words = outlasting(source, str.split)
+    ends = [0] + [at for at, word in enumerate(words, 1) if word.endswith(".")]
+    assert ends[-1] == len(words) >= 2 * len(source)
+    assert ends[-2] < max(1, 2 * len(source))
 
 
 @pytest.mark.parametrize("options", [{"source_contrast": 0.99}, {"mbr_samples": 3, "source_contrast": 0.7}])
