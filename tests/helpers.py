@@ -74,7 +74,7 @@ def untrained_system(max_sentences=3, seeds=(0,), stepwise=False, **shape):
         source_lang="en",
         target_lang="de",
         model=model,
-        context=ContextScheme(max_sentences=max_sentences, max_tokens=32, stepwise=stepwise),
+        context=ContextScheme(max_sentences=max_sentences, max_tokens=112, stepwise=stepwise),
         search=SearchSettings(beam_size=2),
         max_sentence_tokens=16,
         length_ratio=3.0,

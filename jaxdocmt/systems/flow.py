@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
@@ -78,6 +79,7 @@ def flow(
     context: int,
     to_sentences: Callable[[Row], list[Sentence]],
     process: Callable[[list[Span]], None],
+    stretch: float = 1.0,
 ) -> Iterator[Line]:
     """Yields each line as soon as it is processed. A window that may still grow waits for the next block.
 
@@ -92,7 +94,7 @@ def flow(
                 documents.append([])
             lines.append(Line(row, [] if row.blank else to_sentences(row)))
             documents[-1] += lines[-1].sentences
-        spans = [_cut(document, scheme, context) for document in documents]
+        spans = [_cut(document, scheme, context, stretch) for document in documents]
         may_grow, open_spans = block is not None and not scheme.stepwise, spans[-1]
         at_end = open_spans and open_spans[-1].new[-1] is documents[-1][-1]
         if may_grow and at_end and len(open_spans[-1].sentences) < scheme.max_sentences:
@@ -115,17 +117,24 @@ def _finished(lines: deque[Line]) -> Iterator[Line]:
         yield lines.popleft()
 
 
-def lengths_of(sentences: Iterable[Sentence]) -> list[list[int]]:
-    """Only given text decides the windows, so translating and scoring cut a document alike."""
-    return [[1 + max(len(x.source_ids), len(x.target_ids) if x.given else 0)] for x in sentences]
+def lengths_of(sentences: Iterable[Sentence], stretch: float) -> list[list[int]]:
+    """A target that is not given counts as `stretch` times its source, so translating and scoring cut a document alike.
+
+    Training limits both sides, and a model breaks off where its longest examples ended.
+    """
+    return [
+        [len(x.source_ids) + 1, len(x.target_ids) + 1 if x.given else math.ceil(stretch * (len(x.source_ids) + 1))]
+        for x in sentences
+    ]
 
 
-def _cut(document: list[Sentence], scheme: ContextScheme, context: int) -> list[Span]:
+def _cut(document: list[Sentence], scheme: ContextScheme, context: int, stretch: float) -> list[Span]:
     """A sentence that is done is only ever context."""
     spans, at = [], 0
     for done, run in itertools.groupby(document, lambda sentence: sentence.done):
         new, before = list(run), document[max(0, at - context) : at]
         sentences, at = before + new, at + len(new)
-        for start, first, stop in () if done else scheme.windows(lengths_of(sentences), context, len(before)):
+        windows = () if done else scheme.windows(lengths_of(sentences, stretch), context, len(before))
+        for start, first, stop in windows:
             spans.append(Span(sentences[start:first], sentences[first:stop]))
     return spans

@@ -8,6 +8,10 @@ from jaxdocmt.systems.flow import Sentence
 class LanguageModel(DirectSystem):
     kind = "language_model"
 
+    @property
+    def stretch(self) -> float:
+        return 1.0
+
     def _pair(self, source: str, target: str) -> Sentence:
         """With the target in its source's place, the target's length decides the windows."""
         return super()._pair(target, target)

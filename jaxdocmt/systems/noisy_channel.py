@@ -148,15 +148,17 @@ class NoisyChannel(System):
         """Cuts the direct model's sentences anew, into the language model's windows."""
         blocks, copies = itertools.tee(blocks)
         proposed = (line for line in propose(copies) if not line.row.blank)
+        bounded = self.lm.settings.model.positions == "learned"  # Its window must hold whichever candidates are picked.
 
         def anew(sentence: Sentence) -> Sentence:
             ids = sentence.source_ids
-            if self.lm.settings.model.positions == "learned":  # Its window must hold whichever candidates are picked.
+            if bounded:
                 ids = max((self.lm.target_vocabulary.encode(text) for text, _ in sentence.alternatives), key=len)
             return dataclasses.replace(sentence, source_ids=ids, done=sentence.given)
 
         scheme, context = self.lm.settings.context, self.settings.context_sentences
-        return flow(blocks, scheme, context, lambda _: [*map(anew, next(proposed).sentences)], process)
+        stretch = 1.0 if bounded else self.direct.stretch
+        return flow(blocks, scheme, context, lambda _: [*map(anew, next(proposed).sentences)], process, stretch)
 
     def _lm_or_penalty(self, text: str) -> tuple[float, float]:
         ids = self.lm.target_vocabulary.encode(text)

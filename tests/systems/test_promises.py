@@ -108,6 +108,30 @@ def test_earlier_translations_are_forced_as_a_prefix(monkeypatch):
     assert [request.known for request in requests] == [[], [system.target_vocabulary.encode(second)]]
 
 
+@pytest.mark.parametrize("context", [0, 2])
+@pytest.mark.parametrize(("ratio", "together"), [(0.5, 3), (1.0, 2), (2.0, 1)])
+def test_a_window_leaves_room_for_a_translation_that_is_longer_than_its_source(monkeypatch, context, ratio, together):
+    def search(engine, requests):
+        sizes.extend(len(request.sources) for request in requests)
+        return [[request.sources[len(request.known) :]] for request in requests]
+
+    def score(engine, windows):
+        sizes.extend(len(sources) for sources, _ in windows)
+        return [[0.0] * len(targets) for _, targets in windows]
+
+    monkeypatch.setattr(Engine, "search", search)
+    monkeypatch.setattr(Engine, "score", score)
+    system, document = untrained_system(max_sentences=4), ["We are here."] * 6
+    three_sources = 3 * (len(system.source_vocabulary.encode(document[0])) + 1)
+    scheme = dataclasses.replace(system.settings.context, max_tokens=three_sources)
+    settings = dataclasses.replace(system.settings, context=scheme, length_ratio=ratio)
+    system = dataclasses.replace(system, settings=settings).with_search(context_sentences=context)
+    for use, sides in ((system.translate, 1), (system.score, 2), (system.score_last, 2)):
+        sizes = []
+        use(*[[document]] * sides)
+        assert max(sizes) == together
+
+
 def test_a_model_without_separators_takes_from_its_context_only_what_fits_the_sentence(untrained, monkeypatch):
     def search(engine, requests):
         encode, decode = untrained.source_vocabulary.encode, untrained.source_vocabulary.decode
