@@ -28,16 +28,16 @@ VERSIONS = {
     "pretrained": 1,
     "phrases": 1,
     "corpus": 3,
-    "candidates": 2,
+    "candidates": 3,
     "weights": 1,
-    "likelihood": 1,
-    "translation": 2,
+    "likelihood": 2,
+    "translation": 3,
     "scores": 1,
     "intervals": 1,
     "oov": 1,
     "failures": 1,
     "comparison": 2,
-    "contrastive": 2,
+    "contrastive": 3,
 }
 RECORD = "step.json"  # Written last, so a step is whole if it has one.
 

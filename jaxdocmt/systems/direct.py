@@ -23,7 +23,7 @@ from jaxdocmt.text.sentences import has_letters, split_sentences, split_to_fit
 from jaxdocmt.text.styles import Style
 from jaxdocmt.text.vocabulary import Vocabulary
 
-LENGTH_MARGIN = 1.15  # Half of all translations are longer than the mean. Chosen on newstest2016.
+LENGTH_MARGIN = 1.15  # Half of all translations are longer than the mean ratio says.
 
 
 class _Turn(NamedTuple):
@@ -60,7 +60,7 @@ class DirectSystem(System):
         return self.settings.context.max_sentences
 
     @property
-    def stretch(self) -> float:
+    def target_ratio(self) -> float:
         """The target subwords that a window allows for each source subword."""
         return LENGTH_MARGIN * self.settings.length_ratio
 
@@ -132,7 +132,7 @@ class DirectSystem(System):
         spans = []
         for source, target in zip(sources, targets, strict=True):
             sentences = [self._pair(*texts) for texts in zip(source, target, strict=True)]
-            window = scheme.last_window(lengths_of(sentences, self.stretch))
+            window = scheme.last_window(lengths_of(sentences, self.target_ratio))
             spans.append(Span(sentences[window.start : -1], sentences[-1:]))
         self._score(spans)
         return [span.new[0].score for span in spans]
@@ -146,7 +146,7 @@ class DirectSystem(System):
         self, blocks: Blocks, to_sentences: Callable[[Row], list[Sentence]], process: Callable[[list[Span]], None]
     ) -> Iterator[Line]:
         scheme, context = self.settings.context, self.settings.search.context_sentences
-        return flow(blocks, scheme, context, to_sentences, process, self.stretch)
+        return flow(blocks, scheme, context, to_sentences, process, self.target_ratio)
 
     def _pair(self, source: str, target: str) -> Sentence:
         source = clean(source)

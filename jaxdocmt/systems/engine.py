@@ -106,8 +106,9 @@ class Engine:
         return [samples[index] for index in np.argsort(-agreement(texts).round(9), kind="stable")]
 
     def _with_unrelated(self, sources: Sentences) -> list[int]:
-        """The source, and one of as many sentences to contrast it with."""
-        others = [outlasting(ids, self._source_vocabulary.encode) for ids in sources]
+        """The source, and one of as many sentences to contrast it with, which is cut to the size of a window."""
+        room = self._settings.context.max_tokens / sum(len(ids) + 1 for ids in sources)
+        others = [outlasting(ids, self._source_vocabulary.encode)[: int(room * (len(ids) + 1))] for ids in sources]
         return self._source.join(sources) + self._source.join(others)
 
     def _check_positions(self, length: int) -> None:

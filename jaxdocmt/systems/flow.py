@@ -79,7 +79,7 @@ def flow(
     context: int,
     to_sentences: Callable[[Row], list[Sentence]],
     process: Callable[[list[Span]], None],
-    stretch: float = 1.0,
+    target_ratio: float,
 ) -> Iterator[Line]:
     """Yields each line as soon as it is processed. A window that may still grow waits for the next block.
 
@@ -94,7 +94,7 @@ def flow(
                 documents.append([])
             lines.append(Line(row, [] if row.blank else to_sentences(row)))
             documents[-1] += lines[-1].sentences
-        spans = [_cut(document, scheme, context, stretch) for document in documents]
+        spans = [_cut(document, scheme, context, target_ratio) for document in documents]
         may_grow, open_spans = block is not None and not scheme.stepwise, spans[-1]
         at_end = open_spans and open_spans[-1].new[-1] is documents[-1][-1]
         if may_grow and at_end and len(open_spans[-1].sentences) < scheme.max_sentences:
@@ -117,24 +117,22 @@ def _finished(lines: deque[Line]) -> Iterator[Line]:
         yield lines.popleft()
 
 
-def lengths_of(sentences: Iterable[Sentence], stretch: float) -> list[list[int]]:
-    """A target that is not given counts as `stretch` times its source, so translating and scoring cut a document alike.
+def lengths_of(sentences: Iterable[Sentence], target_ratio: float) -> list[list[int]]:
+    """On both sides, since training limits both, and a model breaks off where its longest examples ended.
 
-    Training limits both sides, and a model breaks off where its longest examples ended.
+    Unless `Sentence.given`, a target's length is estimated, so that translating and scoring cut a document alike.
     """
-    return [
-        [len(x.source_ids) + 1, len(x.target_ids) + 1 if x.given else math.ceil(stretch * (len(x.source_ids) + 1))]
-        for x in sentences
-    ]
+    sources = ((x, len(x.source_ids) + 1) for x in sentences)
+    return [[n, len(x.target_ids) + 1 if x.given else math.ceil(target_ratio * n)] for x, n in sources]
 
 
-def _cut(document: list[Sentence], scheme: ContextScheme, context: int, stretch: float) -> list[Span]:
+def _cut(document: list[Sentence], scheme: ContextScheme, context: int, target_ratio: float) -> list[Span]:
     """A sentence that is done is only ever context."""
     spans, at = [], 0
     for done, run in itertools.groupby(document, lambda sentence: sentence.done):
         new, before = list(run), document[max(0, at - context) : at]
         sentences, at = before + new, at + len(new)
-        windows = () if done else scheme.windows(lengths_of(sentences, stretch), context, len(before))
+        windows = () if done else scheme.windows(lengths_of(sentences, target_ratio), context, len(before))
         for start, first, stop in windows:
             spans.append(Span(sentences[start:first], sentences[first:stop]))
     return spans

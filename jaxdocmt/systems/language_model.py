@@ -9,7 +9,7 @@ class LanguageModel(DirectSystem):
     kind = "language_model"
 
     @property
-    def stretch(self) -> float:
+    def target_ratio(self) -> float:
         return 1.0
 
     def _pair(self, source: str, target: str) -> Sentence:

@@ -157,8 +157,8 @@ class NoisyChannel(System):
             return dataclasses.replace(sentence, source_ids=ids, done=sentence.given)
 
         scheme, context = self.lm.settings.context, self.settings.context_sentences
-        stretch = 1.0 if bounded else self.direct.stretch
-        return flow(blocks, scheme, context, lambda _: [*map(anew, next(proposed).sentences)], process, stretch)
+        target_ratio = 1.0 if bounded else self.direct.target_ratio
+        return flow(blocks, scheme, context, lambda _: [*map(anew, next(proposed).sentences)], process, target_ratio)
 
     def _lm_or_penalty(self, text: str) -> tuple[float, float]:
         ids = self.lm.target_vocabulary.encode(text)

@@ -88,7 +88,7 @@ class PhraseBased(System):
         def to_sentences(row: Row) -> list[Sentence]:
             return [Sentence(text, [], Carried(text), in_capitals=in_capitals(text)) for text in pieces(row)]
 
-        return flow(blocks, ContextScheme(), 0, to_sentences, functools.partial(self._translate, count))
+        return flow(blocks, ContextScheme(), 0, to_sentences, functools.partial(self._translate, count), 1.0)
 
     def _translate(self, count: int, spans: list[Span]) -> None:
         sentences = [sentence for span in spans for sentence in span.new]

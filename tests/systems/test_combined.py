@@ -10,6 +10,7 @@ from hypothesis import given, settings
 import jaxdocmt
 from jaxdocmt.data.frames import Frame
 from jaxdocmt.systems.engine import Engine
+from jaxdocmt.systems.flow import Line
 from jaxdocmt.systems.repair import RepairSystem
 from jaxdocmt.systems.saving import save_system
 from jaxdocmt.text.documents import Alternative, Row
@@ -23,7 +24,7 @@ ROWS = [Row((line,), False) for line in SOURCE]
 
 def untrained_repair():
     repairer = untrained_system(seeds=[1])
-    scheme = dataclasses.replace(repairer.settings.context, max_tokens=128)  # An untrained draft is long.
+    scheme = dataclasses.replace(repairer.settings.context, max_tokens=448)  # An untrained draft is long.
     repairer = dataclasses.replace(repairer, settings=dataclasses.replace(repairer.settings, context=scheme))
     return RepairSystem(draft=untrained_system(1), repairer=repairer)
 
@@ -64,6 +65,23 @@ def test_an_nbest_score_is_what_score_gives(system):
             assert system.score([SOURCE], [[*best[:line], text, *best[line + 1 :]]])[0][line] == pytest.approx(
                 score, abs=1e-3
             )
+
+
+def test_a_language_model_s_window_goes_by_a_target_s_own_length_or_the_direct_model_s_estimate(monkeypatch):
+    def score(engine, windows):
+        scored.extend(len(targets) for _, targets in windows)
+        return [[0.0] * len(targets) for _, targets in windows]
+
+    def propose(blocks):
+        return (Line(row, [system.direct._pair(text, text)]) for block in blocks for row in block)
+
+    monkeypatch.setattr(Engine, "score", score)
+    system, scored, spans = untrained_reranker(), [], []
+    text = "We are here. " * 5
+    assert 112 / 3.45 / 2 < system.lm.length(text) < 112 / 3  # Three fit as they are, and one at a ratio of 3.
+    system.lm.score([[text] * 3], [[text] * 3])
+    list(system.in_windows([[Row((text,), False)] * 3], propose, spans.extend))
+    assert (scored, [len(span.new) for span in spans]) == ([3], [1, 1, 1])
 
 
 def by_the_formula(system, target):

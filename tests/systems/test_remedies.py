@@ -62,6 +62,13 @@ def test_the_contrast_is_whole_sentences_that_outlast_the_source(source):
     assert ends[-2] < max(1, 2 * len(source))
 
 
+def test_a_contrast_is_no_longer_than_a_window():
+    system = untrained_system()
+    sources = [[5] * 70, [6] * 30]
+    contrast = system.engine._with_unrelated(sources)[102:]
+    assert len(contrast) == pytest.approx(system.settings.context.max_tokens, abs=2)
+
+
 @pytest.mark.parametrize("options", [{"source_contrast": 0.99}, {"mbr_samples": 3, "source_contrast": 0.7}])
 def test_a_document_still_gets_a_line_for_each_line(options):
     system = untrained_system(2, focused="mbr_samples" in options).with_search(**options)
