@@ -12,6 +12,10 @@ def by_system(table):
     return {name.strip("`"): dict(zip(titles, cells, strict=True)) for name, *cells in rows}
 
 
+def record(name):
+    return json.loads((ROOT / f"results/{name}.json").read_bytes())
+
+
 def table_after(heading):
     section = (ROOT / "docs/results.md").read_text("utf-8").partition(f"\n## {heading}")[2]
     table = next(block for block in section.split("\n\n") if block.startswith("|"))
@@ -20,7 +24,10 @@ def table_after(heading):
 
 
 def test_the_german_romansh_table_has_the_study_s_rows_and_figures():
-    results = json.loads((ROOT / "results/de_rm.json").read_bytes())
+    first, rest = record("de_rm"), record("de_rm_rest")
+    for name in first.keys() & rest.keys():  # One table is fair only if both runs made the same models.
+        assert [x["bleu"] for x in first[name]["test"].values()] == [x["bleu"] for x in rest[name]["test"].values()]
+    results = first | {name: row for name, row in rest.items() if name not in first}
     scores, failures = by_system(score_table(results, "bleu", intervals=True)), by_system(failure_table(results))
     printed = table_after("German to Romansh")
     assert [*printed] == [*results]
@@ -28,7 +35,8 @@ def test_the_german_romansh_table_has_the_study_s_rows_and_figures():
         assert row["`law` BLEU"] == scores[name]["law/test BLEU"]
         assert row["`blogs` BLEU"] == scores[name]["blogs/test BLEU"]
         assert row["`blogs` chrF"] == scores[name]["blogs/test chrF"].split()[0]
-        assert row["flagged, %"] == f"{failures[name]['flagged in']} / {failures[name]['flagged out']}"
+        mark = "" if name in first else " †"
+        assert row["flagged, %"] == f"{failures[name]['flagged in']} / {failures[name]['flagged out']}{mark}"
         assert row["paper"] == " / ".join(map(str, LAW.row(name) or ()))
 
 
@@ -49,7 +57,7 @@ def test_the_english_german_table_has_the_study_s_rows_and_figures():
 
 
 def test_the_english_russian_table_has_the_study_s_rows_and_figures():
-    results = json.loads((ROOT / "results/en_ru.json").read_bytes())
+    results = record("en_ru")
     scores, printed = by_system(score_table(results, "bleu", intervals=True)), table_after("English to Russian")
     assert [*printed] == [*results]
     earlier = set()
