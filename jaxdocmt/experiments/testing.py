@@ -11,7 +11,7 @@ from jaxdocmt.evaluation.significance import compare, compare_wins, intervals
 from jaxdocmt.experiments.assembling import Built
 from jaxdocmt.experiments.datasets import Dataset
 from jaxdocmt.experiments.shards import SHARDS, in_shards, one_for_each_process
-from jaxdocmt.experiments.store import Step
+from jaxdocmt.experiments.store import VERSIONS, Step
 from jaxdocmt.experiments.translations import TestSet
 from jaxdocmt.experiments.workshop import Workshop
 from jaxdocmt.systems.direct import DirectSystem
@@ -98,7 +98,8 @@ def score_contrasts(shop: Workshop, built: Built, name: str, baseline: Built | N
             with shop.progress(f"Testing {name} with {built.label}", len(suite.examples), "example") as advance:
                 return judge(built.system, suite.examples, advance)
 
-        step = shop.store.step("contrastive", {"system": built.content, "suite": suite.content}, make)
+        translating = {"translation": VERSIONS["translation"]} if suite.examples[0].expected else {}
+        step = shop.store.step("contrastive", {"system": built.content, "suite": suite.content} | translating, make)
         return [Verdict(*verdict) for verdict in step.result]
 
     results = summarise(suite.examples, verdicts(built))

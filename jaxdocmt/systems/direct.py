@@ -18,7 +18,7 @@ from jaxdocmt.text.capitals import in_capitals, in_sentence_case
 from jaxdocmt.text.carrying import Carried, carry
 from jaxdocmt.text.documents import Alternative, Row
 from jaxdocmt.text.lines import clean
-from jaxdocmt.text.resemblance import resemble
+from jaxdocmt.text.resemblance import resemble, untranslated
 from jaxdocmt.text.sentences import has_letters, split_sentences, split_to_fit
 from jaxdocmt.text.styles import Style
 from jaxdocmt.text.vocabulary import Vocabulary
@@ -226,7 +226,8 @@ class DirectSystem(System):
             spans = [span for span in spans if any(sentence.target is None for sentence in span.new)]
             work = [(span.new, Request(_sources(span), _targets(span.context), len(span.new))) for span in spans]
         doubted = [sentences[0] for sentences, request in work if request.known and self._may_derail]
-        found = self.engine.search([x for _, x in work] + [Request([x.source_ids], [], 1) for x in doubted])
+        in_company = [x for own, request in work if len(request.sources) > 1 for x in own if x.target is None]
+        found = self.engine.search([x for _, x in work] + [*map(_alone, doubted)])
         for (sentences, _), (best, *_) in zip(work, found, strict=False):
             for sentence, ids in zip(sentences, best, strict=True):
                 if sentence.target is None:
@@ -234,6 +235,17 @@ class DirectSystem(System):
         for sentence, ((ids,), *_) in zip(doubted, found[len(work) :], strict=True):
             if not resemble(sentence.target or "", alone := self._text(sentence, ids)):
                 self._set_target(sentence, alone)
+        self._retry_copies(in_company)
+
+    def _retry_copies(self, sentences: list[Sentence]) -> None:
+        """After one untranslated sentence a model copies the next too, and so on to the document's end."""
+        repairs = self.settings.source_lang == self.settings.target_lang
+        if repairs or self.settings.search.temperature:  # A sample stays a sample.
+            return
+        if copies := [x for x in sentences if untranslated(x.carried.text, x.target or "")]:
+            for sentence, ((ids,), *_) in zip(copies, self.engine.search([*map(_alone, copies)]), strict=True):
+                if not untranslated(sentence.carried.text, alone := self._text(sentence, ids)):
+                    self._set_target(sentence, alone)
 
     @property
     def _may_derail(self) -> bool:
@@ -285,6 +297,10 @@ class DirectSystem(System):
     def _request(self, turn: _Turn) -> Request:
         known = [[]] * turn.place if self.settings.model.focused else _targets(turn.span.sentences[: turn.place])
         return Request(_sources(turn.span), known, 1)
+
+
+def _alone(sentence: Sentence) -> Request:
+    return Request([sentence.source_ids], [], 1)
 
 
 def _sources(span: Span) -> list[list[int]]:
