@@ -41,12 +41,7 @@ def test_the_german_romansh_table_has_the_study_s_rows_and_figures():
 
 
 def test_the_english_german_table_has_the_study_s_rows_and_figures():
-    first, windows = record("en_de"), record("en_de_windows")
-    for name, row in windows.items():
-        assert row["training"][0]["chosen_loss"] == first[name]["training"][0]["chosen_loss"]
-        for scores in [*row["test"].values(), *row["contrastive"].values()]:
-            scores.pop("against", None)  # Its baseline is not Sent.
-    results = {f"{name} †" if name in windows else name: row for name, row in (first | windows).items()}
+    results = record("en_de")
     scores, printed = by_system(score_table(results, "bleu", intervals=True)), table_after("English to German")
     assert [*printed] == [*results]
     for name, row in printed.items():
@@ -54,7 +49,7 @@ def test_the_english_german_table_has_the_study_s_rows_and_figures():
             "TED BLEU": scores[name]["test BLEU"],
             "news BLEU": scores[name]["newstest2018 BLEU"],
             "ContraPro": scores[name]["contrapro-en-de"],
-            "paper": " / ".join(map(str, NEWS.row(name.split()[0]) or ())),
+            "paper": " / ".join(map(str, NEWS.row(name) or ())),
             "formality": scores[name]["formality.opensubtitles.en-de.dev"],
             "CXMI: TED / news": " / ".join(filter(None, [scores[name][f"{x} CXMI"] for x in ("test", "newstest2018")])),
             "training, minutes": f"{results[name]['training'][0].get('seconds', 0) / 60:.0f}",

@@ -22,7 +22,7 @@ def get_config() -> ConfigDict:
     )
     config.context.update(max_sentences=3, max_tokens=128)  # t5-small loses its way in longer windows.
     config.model.update(pretrained="google-t5/t5-small", dropout=0.0)
-    config.augment.update(cue_words="it:er,it:sie,it:ihn", cue_repeats=25)
+    config.augment.update(cue_words="it:er,it:sie,it:ihn", cue_repeats=8)  # 25 does no better on dev.
     config.train.update(steps=400, batch_tokens=1024, warmup_steps=15, label_smoothing=0.0, average_last=0)
     config.search.update(length_penalty=1.0, context_sentences=0)
     return config
