@@ -4,6 +4,7 @@ import re
 import pytest
 
 from jaxdocmt.commands import translate as command
+from jaxdocmt.systems import direct
 from jaxdocmt.systems.engine import Engine
 
 
@@ -35,4 +36,5 @@ def translate(cli, write, untrained, tmp_path, monkeypatch):
     settings = dataclasses.replace(untrained.settings, context=scheme, max_sentence_tokens=3000)
     monkeypatch.setattr(command, "open_system", lambda *_: dataclasses.replace(untrained, settings=settings))
     monkeypatch.setattr(Engine, "search", search)
+    monkeypatch.setattr(direct, "untranslated", lambda *_: False)  # These models copy, and would be asked twice.
     return run
