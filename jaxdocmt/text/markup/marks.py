@@ -14,6 +14,7 @@ class Role(enum.Enum):
     CLOSE = enum.auto()
     POINT = enum.auto()  # Such as a line break. So is an opening or a closing that has no partner.
     WORD = enum.auto()  # It has a part in its sentence, as a placeholder has.
+    CHARACTER = enum.auto()  # Another spelling of a character, as an entity is. Its name is that character.
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -48,6 +49,11 @@ _TYPED = re.compile(f"({TAG})|({_BREAK})|{'|'.join(_PLACEHOLDERS)}")
 def tag_mark(tag: str, typed: bool = False) -> Mark:
     role = Role.CLOSE if tag.startswith("</") else Role.POINT if tag.endswith("/>") else Role.OPEN
     return Mark(tag, role, "".join(re.findall(r"^</?([\w:-]+)", tag)).lower(), typed=typed)
+
+
+def character_mark(spelling: str, character: str) -> Mark:
+    """Returns the mark for an entity or an escape. The model reads the character, and the output has the spelling."""
+    return Mark(spelling, Role.CHARACTER, character)
 
 
 def with_typed_marks(marked: Marked) -> Iterator[str | Mark]:
