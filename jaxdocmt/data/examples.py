@@ -19,6 +19,7 @@ from jaxdocmt.data.context import ContextScheme
 from jaxdocmt.data.corpus import Split
 from jaxdocmt.data.cues import Cues, is_cued
 from jaxdocmt.data.frames import OWN_FRAME, Frame
+from jaxdocmt.settings import encode_settings
 from jaxdocmt.text.carrying import carry
 from jaxdocmt.text.documents import group
 from jaxdocmt.text.output import read_json, write_json
@@ -107,7 +108,8 @@ def write_examples(
     A window that `cues` find is repeated.
     """
     statistics = Statistics()
-    write_json(folder / "frames.json", {side: vars(x.frame) for side, x in zip(SIDES, encoders, strict=True)})
+    frames = {side: x.frame for side, x in zip(SIDES, encoders, strict=True)}
+    write_json(folder / "frames.json", encode_settings(frames))
     with contextlib.ExitStack() as stack:
         tokens = [stack.enter_context(open(folder / f"{side}.tokens", "wb")) for side in SIDES]
         offsets = [stack.enter_context(open(folder / f"{side}.offsets", "wb")) for side in SIDES]

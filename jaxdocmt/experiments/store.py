@@ -15,6 +15,7 @@ import filelock
 from jaxdocmt.errors import require
 from jaxdocmt.experiments.bucket import Bucket
 from jaxdocmt.models import cluster
+from jaxdocmt.settings import stored_fields
 from jaxdocmt.text.output import read_json, sync_folder, write_json
 
 # Raise one when a change alters what that kind of step stores: it is then made again, with all that follows from it.
@@ -135,7 +136,7 @@ class Store:
 
 def as_json(value: Any) -> Any:
     """Settings become dicts, and a step becomes its name."""
-    return json.loads(json.dumps(value, default=lambda part: part.name if isinstance(part, Step) else vars(part)))
+    return json.loads(json.dumps(value, default=lambda x: x.name if isinstance(x, Step) else stored_fields(x)))
 
 
 def digest(paths: Iterable[Path]) -> list[str]:

@@ -14,6 +14,7 @@ from jaxdocmt.data.frames import Frame
 from jaxdocmt.errors import require
 from jaxdocmt.models.settings import ModelSettings
 from jaxdocmt.models.weights import load_weights, save_weights
+from jaxdocmt.settings import encode_settings
 from jaxdocmt.systems.direct import DirectSystem
 from jaxdocmt.systems.language_model import LanguageModel
 from jaxdocmt.systems.noisy_channel import NoisyChannel
@@ -72,7 +73,7 @@ def read_phrase_based(folder: Path, settings: PhraseSettings) -> PhraseBased:
 
 
 def own_settings(system: System) -> dict[str, Any]:
-    return dataclasses.asdict(system.settings) if hasattr(system, "settings") else {}
+    return encode_settings(system.settings) if hasattr(system, "settings") else {}
 
 
 def read_system(folder: Path) -> System:

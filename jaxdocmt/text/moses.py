@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterable
 
 import regex
 
+from jaxdocmt.settings import encode_settings
 from jaxdocmt.text.languages import base_language
 
 JOINER = "\N{HALFWIDTH BLACK SQUARE}"  # Where there was no space. Before a line: it did not begin with a capital.
@@ -52,7 +53,7 @@ class Preparer:
     def serialize(self) -> bytes:
         fields = {
             "language": self._language,
-            "settings": vars(self._settings),
+            "settings": encode_settings(self._settings),
             "lower_words": sorted(self._lower_words),
         }
         return json.dumps(fields).encode()
