@@ -154,7 +154,7 @@ def _store_candidates(shop: Workshop, built: Built, name: str, datasets: Sequenc
         gathered = iter(system.gather([(x.source, x.alternatives) for span in spans for x in span.new]))
 
         def record(sentence: Sentence) -> dict[str, Any]:
-            texts, terms_N4 = next(gathered)
+            texts, terms_N4, _ = next(gathered)
             # A piece of a line that was too long has no reference, and counts for nothing.
             pairs = [(text, references[sentence]) if sentence in references else ("", "") for text in texts]
             return {"texts": texts, "terms": terms_N4.tolist(), "counts": [bleu.add(*pair).tolist() for pair in pairs]}

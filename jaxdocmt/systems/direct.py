@@ -215,7 +215,7 @@ class DirectSystem(System):
         """A row's alternatives or, if it has none, its one target."""
         offers = [Alternative(clean(text), score) for text, score in row.alternatives or [Alternative(row.texts[1], 0)]]
         sentence = self._pair(row.texts[0], offers[0].text)
-        sentence.alternatives = offers
+        sentence.alternatives, sentence.list_scores = offers, [score for _, score in offers]
         return [sentence]
 
     def _translate(self, spans: list[Span]) -> None:
@@ -269,13 +269,14 @@ class DirectSystem(System):
             self._score_alternatives(turns)
 
     def _pick_alternatives(self, spans: list[Span]) -> None:
-        """Ranks them as search ranks its hypotheses."""
+        """Ranks them as search ranks its hypotheses, and adds the scores that they came with."""
         penalty = self.settings.search.length_penalty
         for turns in self._turns(spans):
             self._score_alternatives(turns)
             for sentence in (turn.sentence for turn in turns):
-                best = max(sentence.alternatives, key=lambda x: x.log_probability / self.length(x.text) ** penalty)
-                self._set_target(sentence, best.text)
+                offers = zip(sentence.alternatives, sentence.list_scores, strict=True)
+                totals = [score / self.length(text) ** penalty + listed for (text, score), listed in offers]
+                self._set_target(sentence, sentence.alternatives[totals.index(max(totals))].text)
 
     def _score_alternatives(self, turns: list[_Turn]) -> None:
         """The score is the text's, as `score` gives it: without stand-ins, and in the vocabulary's own spelling."""
@@ -286,7 +287,7 @@ class DirectSystem(System):
             windows += [(sources, [*known, encode(text)]) for text, _ in turn.sentence.alternatives]
         scores = iter(self.engine.score(windows))
         for sentence in (turn.sentence for turn in turns):
-            sentence.alternatives = [Alternative(text, own + next(scores)[-1]) for text, own in sentence.alternatives]
+            sentence.alternatives = [Alternative(text, next(scores)[-1]) for text, _ in sentence.alternatives]
 
     def _turns(self, spans: list[Span]) -> list[list[_Turn]]:
         """The new sentences, in rounds. Each comes after those whose translations it reads."""

@@ -28,6 +28,7 @@ class Sentence:
     target_ids: list[int] = dataclasses.field(default_factory=list)
     score: float = 0.0
     alternatives: list[Alternative] = dataclasses.field(default_factory=list)
+    list_scores: list[float] = dataclasses.field(default_factory=list)  # Those that another toolkit gave them.
     troubles: set[str] = dataclasses.field(default_factory=set)
     troubles_of: dict[str | None, set[str]] = dataclasses.field(default_factory=dict)  # If that is the target.
     done: bool = False

@@ -33,6 +33,7 @@ class Candidates(NamedTuple):
 
     texts: Sequence[str]
     terms_N4: np.ndarray  # The language model's column holds what its score is to be multiplied by.
+    list_scores: Sequence[float] = ()  # From another toolkit's n-best list. They are added to the weighted sums.
 
     def with_lm(self, scores_N: np.ndarray) -> np.ndarray:
         return np.where(np.arange(4) == LM, self.terms_N4 * np.reshape(scores_N, (-1, 1)), self.terms_N4)
@@ -134,7 +135,8 @@ class NoisyChannel(System):
 
         def choice(each: Candidates) -> Choice:
             tokens = [(*encode(text), frame.eos) for text in each.texts]
-            return Choice(tokens, each.with_lm(np.zeros(1)) @ weights, weights[LM] * each.terms_N4[:, LM])
+            without_lm_N = each.with_lm(np.zeros(1)) @ weights + np.asarray(each.list_scores or 0.0)
+            return Choice(tokens, without_lm_N, weights[LM] * each.terms_N4[:, LM])
 
         found = self.lm.engine.choose([[*map(choice, window)] for window in windows], self.settings.beam_size, keep)
         return [
@@ -174,7 +176,8 @@ class NoisyChannel(System):
     def _choose(self, spans: list[Span]) -> None:
         gathered = iter(self.gather([(x.source, x.alternatives) for span in spans for x in span.new]))
         windows = [
-            [Candidates([x.target or ""], np.zeros((1, 4))) for x in span.context] + [next(gathered) for _ in span.new]
+            [Candidates([x.target or ""], np.zeros((1, 4))) for x in span.context]
+            + [next(gathered)._replace(list_scores=x.list_scores) for x in span.new]
             for span in spans
         ]
         for span, window, (best,) in zip(spans, windows, self.read(windows, self.settings.weights, 1), strict=True):

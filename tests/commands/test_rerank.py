@@ -1,6 +1,8 @@
 import pytest
 
+from jaxdocmt.text.documents import Alternative, Row
 from jaxdocmt.text.nbest import read_entries
+from tests.helpers import untrained_reranker
 
 SOURCE = "We are.\n\nI am.\n"
 LIST = "0 ||| Wir &#124; sind. ||| F0= 0 ||| -9\n0||| Hi@@ er. ||| a: 1 2 ||| -1 ||| 0-0\n2 ||| Ich bin. |||  ||| -1\n"
@@ -23,6 +25,15 @@ def test_the_best_score_a_subword_wins_unless_the_lists_own_outweighs_it(rerank,
     assert rerank(LIST, "--join_bpe", "--list_weight=1000").out.startswith("Hier.")
     assert rerank(LIST, "--join_bpe", "--list_weight=-1000").out.startswith("Wir | sind.")
     assert "--join_bpe" in rerank(LIST).err
+
+
+@pytest.mark.parametrize("formula", [None, "sums", "per_source_token", "means"])
+@pytest.mark.parametrize("totals", [(0.5, 0.7), (0.7, 0.5), (-0.5, -0.7), (-0.7, -0.5)])
+def test_with_a_large_weight_the_lists_best_entry_wins_whatever_its_length(untrained, formula, totals):
+    system = untrained_reranker(formula=formula, weights=(0.0, 0.4, 1.0, 2.0)) if formula else untrained
+    texts = ["Ja.", "Wir sind heute alle hier."]
+    entries = [Alternative(text, 10_000 * total) for text, total in zip(texts, totals, strict=True)]
+    assert [*system.rerank_lines([[Row(("We are.",), True, entries)]])] == [texts[totals.index(max(totals))]]
 
 
 @pytest.mark.parametrize(
