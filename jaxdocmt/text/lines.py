@@ -17,6 +17,7 @@ from jaxdocmt.errors import UserError
 
 STDIN = Path("-")
 MAX_LINE_BYTES = 100_000  # As UTF-8. About forty pages.
+MAX_FILE_BYTES = 100_000_000  # Of a file that is read whole, once it is unzipped.
 _GZIP_MAGIC = b"\x1f\x8b"
 _LF = re.compile(r"\r?\n")
 _LF_OR_CR = re.compile(r"\r\n?|\n")
@@ -54,18 +55,36 @@ def read_lines(
 ) -> Iterator[str]:
     """Yields each line, without its ending, as soon as it has arrived. The file may be gzipped."""
     saved = saved or Saved()
-    for number, line in enumerate(_split(_decode(path, encoding, encoding_flag, saved), saved, most_bytes), start=1):
+    texts = _decode(read_bytes(path), path, encoding, encoding_flag, saved)
+    for number, line in enumerate(_split(texts, saved, most_bytes), start=1):
         check_length(line, f"Line {number:,} of {name_of(path)}", most_bytes)
         yield line
 
 
 def read_text(
-    path: Path, encoding: str = "utf-8", encoding_flag: str = "--encoding", saved: Saved | None = None
+    path: Path,
+    encoding: str = "utf-8",
+    encoding_flag: str = "--encoding",
+    saved: Saved | None = None,
+    most_bytes: int = MAX_FILE_BYTES,
 ) -> str:
-    text = "".join(_decode(path, encoding, encoding_flag, saved or Saved()))
+    text = "".join(_decode(read_whole(path, most_bytes), path, encoding, encoding_flag, saved or Saved()))
     if saved and (first := _LF_OR_CR.search(text)):
         saved.newline = first[0]
     return text
+
+
+def read_whole(path: Path, most_bytes: int = MAX_FILE_BYTES) -> Iterator[bytes]:
+    """Returns a file's bytes in pieces, but only after it has been found to lie within the limit."""
+    chunks, size = [], 0
+    for chunk in read_bytes(path):
+        chunks.append(chunk)
+        if (size := size + len(chunk)) > most_bytes:
+            raise UserError(
+                f"{name_of(path)} is larger than {most_bytes / 1e6:g} MB, the limit for a file of its format. "
+                "Split it into smaller files."
+            )
+    return iter(chunks)
 
 
 def read_bytes(path: Path) -> Iterator[bytes]:
@@ -96,12 +115,14 @@ def in_step(columns: Sequence[tuple[str, Iterable[str]]]) -> Iterator[tuple[str,
         yield row
 
 
-def _decode(path: Path, encoding: str, flag: str, saved: Saved) -> Iterator[str]:
-    codec, chunks, line_ends = _find_codec(encoding, flag), read_bytes(path), 0
+def _decode(chunks: Iterator[bytes], path: Path, encoding: str, flag: str, saved: Saved) -> Iterator[str]:
+    codec, line_ends = _find_codec(encoding, flag), 0
     opening = next(chunks, b"")
+    saved.bom = opening.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    if not saved.bom and not codec.codec_info.name.startswith(("utf-16", "utf-32")):
+        _refuse_utf16(opening, path, flag)
     try:
         texts, codec = webencodings.iter_decode(itertools.chain([opening], chunks), codec, errors="strict")
-        saved.bom = opening.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         if codec.codec_info.name.startswith(("utf-16", "utf-32")):
             saved.encoding = codec.codec_info.name
         for text in texts:
@@ -116,6 +137,17 @@ def _decode(path: Path, encoding: str, flag: str, saved: Saved) -> Iterator[str]
         ) from None
 
 
+def _refuse_utf16(opening: bytes, path: Path, flag: str) -> None:
+    """UTF-16 in an alphabet is also valid UTF-8, in which every other character is NUL or another control code."""
+    halves = opening[1:2000:2], opening[0:2000:2]
+    odd, even = (sum(x < 0x20 and x not in b"\r\n" for x in half) / max(1, len(half)) for half in halves)
+    if len(opening) >= 4 and max(odd, even) > 0.7 and min(odd, even) <= 0.5 and 0 in halves[even > odd]:
+        raise UserError(
+            f"{name_of(path)} seems to be UTF-16 without a byte order mark.\n"
+            f"Name its encoding, as in {flag}=utf-16-{'le' if odd > even else 'be'}, or save it as UTF-8."
+        )
+
+
 def _find_codec(encoding: str, flag: str) -> webencodings.Encoding:
     try:
         "x".encode(encoding)  # Also turns away codecs that are not for text, such as base64.
@@ -128,19 +160,22 @@ def _find_codec(encoding: str, flag: str) -> webencodings.Encoding:
 
 def _split(texts: Iterable[str], saved: Saved, most_bytes: int) -> Iterator[str]:
     """LF and CRLF end a line. So does a lone CR, if the first line ends in one."""
-    ending = None
-    rest = ""
+    ending, held = None, ""
+    pieces, length = list[str](), 0  # Of the unfinished line, which is joined only once.
     for text in texts:
-        rest += text
-        held = "\r" if rest.endswith("\r") else ""  # An LF may be on its way.
-        rest = rest.removesuffix(held)
-        if ending is None and (first := _LF_OR_CR.search(rest)):
+        text = held + text
+        held = "\r" if text.endswith("\r") else ""  # An LF may be on its way.
+        text = text.removesuffix(held)
+        if ending is None and (first := _LF_OR_CR.search(text)):
             ending, saved.newline = _LF_OR_CR if first[0] == "\r" else _LF, first[0]
-        *lines, rest = (ending or _LF).split(rest)
-        yield from lines
-        if len(rest) > most_bytes:
+        *lines, rest = (ending or _LF).split(text)
+        if lines:
+            lines[0], pieces, length = "".join([*pieces, lines[0]]), [], 0
+            yield from lines
+        pieces.append(rest)
+        if (length := length + len(rest)) > most_bytes:
             break  # The caller refuses it, so read no further.
-        rest += held
+    rest = "".join([*pieces, held])
     if rest.endswith("\r") and not ending:
         saved.newline = "\r"
     if rest:

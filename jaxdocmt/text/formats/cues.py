@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from jaxdocmt.text.formats.parts import Source, lines_of
 
-_TIME = r"(?:(\d+):)?(\d\d?):(\d\d?)(?:[,.](\d{1,3}))?"
+_TIME = r"(?:(\d{1,9}):)?(\d\d?):(\d\d?)(?:[,.](\d{1,3}))?"
 _TIMES = re.compile(rf"\s*{_TIME}\s*-->\s*{_TIME}(?!\S)")
-_LIKE_TIMES = re.compile(r"\s*(?:\d+:\w+:\w+[,.]\d+\W*(?:$|\d+:)|[\d:,.]+\s*-->|\S*\s*-->\s*\d+:)")
+_LIKE_TIMES = re.compile(r"\s*+(?:\d+:\w+:\w+[,.]\d+\W*(?:$|\d+:)|[\d:,.]+\s*-->|\S*\s*-->\s*\d+:)")
 _BLOCK = re.compile(r"(?:NOTE|STYLE|REGION)(?!\S)")
 
 

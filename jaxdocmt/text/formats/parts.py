@@ -13,6 +13,7 @@ from jaxdocmt.text.lines import Saved, name_of, read_text
 from jaxdocmt.text.markup.marks import Marked
 
 SYSTEM = "jaxdocmt"  # Its name in a submission to WMT.
+MAX_TEXT_BYTES, MAX_TEXT_LINES = 10_000_000, 500_000  # Three times "War and Peace". Parsing takes memory by the line.
 _LINE = re.compile(r"(?=.|\n)([^\r\n]*)(?:\r\n?|\n|\Z)")
 
 _log = logging.getLogger(__name__)
@@ -51,8 +52,13 @@ class Source:
     encoding_flag: str = "--encoding"
     saved: Saved = dataclasses.field(default_factory=Saved)
 
-    def text(self) -> str:
-        return read_text(self.path, self.encoding, self.encoding_flag, self.saved)
+    def text(self, most_bytes: int = MAX_TEXT_BYTES) -> str:
+        """Reads the whole file. The limit on its lines grows with the limit on its bytes."""
+        text = read_text(self.path, self.encoding, self.encoding_flag, self.saved, most_bytes)
+        most_lines = MAX_TEXT_LINES * most_bytes // MAX_TEXT_BYTES
+        if text.count("\n") + text.count("\r") - text.count("\r\n") > most_lines:
+            self.fail(most_lines + 1, "is past the limit for a file of its format. Split it into smaller files.")
+        return text
 
     def fail(self, line: int, problem: str) -> NoReturn:
         raise UserError(f"Line {line:,} of {name_of(self.path)} {problem}")

@@ -7,10 +7,11 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from jaxdocmt.text.formats.parts import SYSTEM, Entry, Part, Segment, Source, Splice, spliced
+from jaxdocmt.text.lines import MAX_FILE_BYTES
 from jaxdocmt.text.markup.marks import Marked, plain
 
 _TAG = re.compile(r"<(/?)(seg|doc|srcset|refset|tstset)\b([^<>]*)>", re.IGNORECASE)
-_ATTRIBUTE = re.compile(r"""(\w+)\s*=\s*(?:"([^"]*)"|'([^']*)'|(\S+))""")
+_ATTRIBUTE = re.compile(r"""\b(\w++)\s*+=\s*(?:"([^"]*)"|'([^']*)'|(\S+))""")
 _ENTITY = re.compile(r"&(?:amp|lt|gt|quot|apos|#\d{1,7}|#x[0-9a-fA-F]{1,6});")
 
 
@@ -24,7 +25,7 @@ class _Segment(NamedTuple):
 
 
 def read_sgml(source: Source) -> Iterator[Part]:
-    text = source.text()
+    text = source.text(MAX_FILE_BYTES)
     found = [*_segments(text, source)]
     segments = [
         Segment([x.text], x.line, not before or before.document is not x.document)
@@ -44,7 +45,8 @@ def read_sgml(source: Source) -> Iterator[Part]:
 def sgml_entries(source: Source) -> Iterator[Entry]:
     """A file has one side, so all its text is given as targets. Each reference repeats the documents."""
     entries: dict[tuple[str, str], dict[str, str]] = {}
-    for document, segments in itertools.groupby(_segments(source.text(), source), lambda segment: segment.document):
+    found = _segments(source.text(MAX_FILE_BYTES), source)
+    for document, segments in itertools.groupby(found, lambda segment: segment.document):
         name, system = (_attributes(document).get(key, "") for key in ("docid", "sysid"))
         for number, segment in enumerate(segments, start=1):
             if system in (versions := entries.setdefault((name, segment.id or str(number)), {})):

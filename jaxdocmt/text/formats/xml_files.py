@@ -4,6 +4,7 @@ import codecs
 import contextlib
 import itertools
 import re
+from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,7 +12,7 @@ from lxml import etree
 
 from jaxdocmt.errors import UserError
 from jaxdocmt.text.formats.parts import Source
-from jaxdocmt.text.lines import name_of, read_bytes
+from jaxdocmt.text.lines import name_of, read_bytes, read_whole
 
 Element = Any
 
@@ -19,9 +20,12 @@ _MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
-def elements(source: Source) -> Iterator[Element]:
-    """Each one as it ends, so the root comes last. libxml2 limits the depth, and how far entities may multiply."""
-    chunks = read_bytes(source.path)
+def elements(source: Source, whole: bool = False) -> Iterator[Element]:
+    """Each one as it ends, so the root comes last. libxml2 limits the depth, and how far entities may multiply.
+
+    A caller that keeps the `whole` tree is held to the limit on a file's size.
+    """
+    chunks = read_whole(source.path) if whole else read_bytes(source.path)
     opening, skipped = _from_first_tag(next(chunks, b""), source)
     says_its_own = source.saved.bom or re.match(rb"<\?xml[^>]*encoding", opening)
     with _reported(source, skipped):
@@ -39,8 +43,7 @@ def elements(source: Source) -> Iterator[Element]:
 
 
 def read_root(source: Source) -> Element:
-    *_, root = elements(source)
-    return root
+    return deque(elements(source, whole=True), maxlen=1)[0]
 
 
 def as_text(root: Element, source: Source) -> str:
@@ -56,8 +59,8 @@ def name(element: Element) -> str:
 
 def add_text(parent: Element, text: str) -> None:
     text = _NOT_XML.sub(" ", text)
-    if len(parent):
-        parent[-1].tail = (parent[-1].tail or "") + text
+    if (last := next(parent.iterchildren(reversed=True), None)) is not None:  # `len` would count them all.
+        last.tail = (last.tail or "") + text
     else:
         parent.text = (parent.text or "") + text
 
