@@ -1,12 +1,15 @@
 """Flags in, one command out."""
 
 import argparse
+import contextlib
 import importlib
 import logging
 import os
+import signal
 import sys
+import threading
 import traceback
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from jaxdocmt.commands import flags
 from jaxdocmt.errors import Stopped, UserError
@@ -44,9 +47,30 @@ def _run(command: str, options: argparse.Namespace) -> None:
 
     prepare_process()
     _quieten_orbax()
-    with console.attached():
+    with _unwinding_on_signals(), console.attached():
         importlib.import_module(f"jaxdocmt.commands.{command}").run(options)
         sys.stdout.flush()
+
+
+@contextlib.contextmanager
+def _unwinding_on_signals() -> Iterator[None]:
+    """Turns SIGTERM and SIGHUP into an exception, so that unfinished files are removed as they are after Ctrl-C."""
+
+    def stop(number: int, _: object) -> None:
+        for each in taken:  # `timeout` sends its signal twice, and the second must not interrupt the cleaning up.
+            signal.signal(each, signal.SIG_IGN)
+        raise Stopped(128 + number)
+
+    numbers = [x for x in signal.Signals if x.name in ("SIGTERM", "SIGHUP")]  # Windows has no SIGHUP.
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    taken = [x for x in numbers if in_main_thread and signal.getsignal(x) == signal.SIG_DFL]  # Not under nohup.
+    for number in taken:
+        signal.signal(number, stop)
+    try:
+        yield
+    finally:
+        for number in taken:
+            signal.signal(number, signal.SIG_DFL)
 
 
 def _quieten_orbax() -> None:

@@ -20,7 +20,7 @@ from jaxdocmt.text.output import whole_file
 
 
 def run(options: argparse.Namespace) -> None:
-    check_paths([options.source, options.target], options.output)
+    check_paths([options.source, options.target], options.output, model=options.model)
     require_lines([options.source, options.target], "`translate --check` checks such a file.")
     checker = jaxdocmt.load_checker(
         options.model, source_lang=options.source_lang, target_lang=options.target_lang, dtype=options.dtype

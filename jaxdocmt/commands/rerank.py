@@ -13,7 +13,7 @@ from jaxdocmt.text.nbest import read_entries, with_entries
 
 def run(options: argparse.Namespace) -> None:
     require(math.isfinite(options.list_weight), f"--list_weight is {options.list_weight}. Give a number.")
-    check_paths([options.nbest_file, options.source, options.doc_ids], options.output)
+    check_paths([options.nbest_file, options.source, options.doc_ids], options.output, model=options.model)
     entries = read_entries(options.nbest_file, options.encoding, options.join_bpe)
     weighted = ((number, Alternative(text, options.list_weight * score)) for number, (text, score) in entries)
     rows = with_entries(read_rows([options.source], options.doc_ids, options.encoding), weighted)

@@ -5,13 +5,14 @@ import os
 import queue
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TextIO
 
 from jaxdocmt.commands import console
 from jaxdocmt.errors import require
 from jaxdocmt.systems.flow import BLOCK_LINES, Item
+from jaxdocmt.text.guarding import Guard
 from jaxdocmt.text.lines import STDIN
 from jaxdocmt.text.output import whole_file
 
@@ -46,14 +47,14 @@ def arriving_blocks(rows: Iterable[Item]) -> Iterator[list[Item]]:
         block = []
 
 
-def check_paths(inputs: Iterable[Path | None], output: Path = STDIN, flag: str = "--output") -> None:
-    """Before a model is loaded, which takes seconds."""
+def check_paths(
+    inputs: Sequence[Path | None], output: Path = STDIN, flag: str = "--output", model: str | None = None
+) -> None:
+    """Refuses missing inputs and a harmful output. It is called before the model is loaded, which takes seconds."""
     require(output.parent.is_dir(), f"Cannot write {output}: the folder {output.parent} does not exist.")
     for path in filter(None, inputs):
-        if path != STDIN:
-            require(path.exists(), f"Cannot read {path}: there is no such file.")
-            same = output != STDIN and output.is_file() and output.samefile(path)
-            require(not same, f"{flag} would replace the input {path}. Give another name.")
+        require(path == STDIN or path.exists(), f"Cannot read {path}: there is no such file.")
+    Guard(inputs, model).require_harmless(output, flag)
 
 
 @contextlib.contextmanager

@@ -26,18 +26,18 @@ _log = logging.getLogger(__name__)
 
 def run(options: argparse.Namespace) -> None:
     inputs = [options.input, options.doc_ids, options.primer]
-    check_paths(inputs, options.output)
+    check_paths(inputs, options.output, model=options.model)
     primer = _read_primer(options)
     if options.input.is_dir():
         return _translate_folder(options, primer)
     if options.output.is_dir():
         require(options.input != STDIN, f"--output is the folder {options.output}. Give a file's name.")
         options.output /= options.input.name
-        check_paths(inputs, options.output)
+        check_paths(inputs, options.output, model=options.model)
     if options.check:
         distinct = options.check != STDIN and options.check.resolve() != options.output.resolve()
         require(distinct, "--check needs a file of its own.")
-        check_paths(inputs, options.check, "--check")
+        check_paths(inputs, options.check, "--check", options.model)
     job = _job(options, options.input, options.output)
     if options.nbest is not None:
         return _write_lists(options, job)

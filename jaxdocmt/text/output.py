@@ -14,6 +14,12 @@ from typing import Any, TextIO
 from jaxdocmt.errors import UserError
 
 
+def require_writable(path: Path) -> None:
+    """Refuses a read-only file, even to root. Renaming another file over it would succeed, so this has to be asked."""
+    if path.is_file() and not (os.access(path, os.W_OK) and path.stat().st_mode & 0o222):
+        raise UserError(f"Cannot write {path}: it is read-only. Give another name, or make it writable.")
+
+
 @contextlib.contextmanager
 def whole_file(path: Path) -> Iterator[TextIO]:
     """A UTF-8 file, gzipped if its name says so, that takes the place of `path` once it is complete."""
@@ -21,19 +27,27 @@ def whole_file(path: Path) -> Iterator[TextIO]:
         with open(path, "w", encoding="utf-8", newline="\n") as stream:
             yield stream
         return
-    final = path.resolve()
+    with drafted(path) as draft, open(draft, "wb") as raw:
+        packed = gzip.GzipFile("", "wb", fileobj=raw, mtime=0) if path.suffix.lower() == ".gz" else raw
+        with io.TextIOWrapper(packed, encoding="utf-8", newline="\n") as text:
+            yield text
+
+
+@contextlib.contextmanager
+def drafted(path: Path) -> Iterator[Path]:
+    """Yields an empty file beside `path`, which takes its place and its permissions if the block ends normally."""
+    final = Path(os.path.realpath(path))
+    require_writable(path)
     if not final.parent.is_dir():
         raise UserError(f"Cannot write {path}: the folder {path.parent} does not exist.")
     if not os.access(final.parent, os.W_OK):
         raise UserError(f"Cannot write {path}: the folder {path.parent} is read-only.")
     draft = final.with_name(f".{final.name[:100]}.{uuid.uuid4().hex[:8]}.partial")
     try:
-        with open(draft, "xb") as raw:
-            if final.exists():
-                shutil.copymode(final, draft)
-            packed = gzip.GzipFile("", "wb", fileobj=raw, mtime=0) if path.suffix.lower() == ".gz" else raw
-            with io.TextIOWrapper(packed, encoding="utf-8", newline="\n") as text:
-                yield text
+        draft.touch(exist_ok=False)
+        if final.exists():
+            shutil.copymode(final, draft)
+        yield draft
         _sync(draft)
         draft.replace(final)
     finally:
