@@ -1,10 +1,13 @@
 """How batches and weights are laid over devices. One CPU is a mesh of one."""
 
 import math
+from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 import jax
 import numpy as np
+from jax.experimental import mesh_utils
 from jax.sharding import AbstractMesh, AxisType, Mesh, NamedSharding, PartitionSpec
 
 from jaxdocmt.errors import require
@@ -14,13 +17,31 @@ _BY_COLUMN, _BY_ROW = ("query", "key", "value", "inner", "linear"), ("output",) 
 
 
 def make_mesh(param_shards: int = 1, tensor_shards: int = 1) -> Mesh:
-    rest, left_over = divmod(jax.device_count(), param_shards * tensor_shards)
+    devices = arrange_devices(jax.devices(), param_shards, tensor_shards)
+    return Mesh(devices, (*ROW_AXES, "tensor"), axis_types=(AxisType.Auto,) * 3)
+
+
+def arrange_devices(devices: Sequence[Any], param_shards: int, tensor_shards: int) -> np.ndarray:
+    """Returns the devices as a [data, params, tensor] array, with the busiest axes on the fastest links.
+
+    A slice is the devices that such links join: a TPU slice, or one node's GPUs. `jax.make_mesh` refuses several
+    slices, and most ways of dividing a TPU's physical axes.
+    """
+    rest, left_over = divmod(len(devices), param_shards * tensor_shards)
     require(
         not left_over,
         f"train.param_shards times train.tensor_shards is {param_shards * tensor_shards}, which does not divide the "
-        f"number of devices ({jax.device_count()}).",
+        f"number of devices ({len(devices)}).",
     )
-    return jax.make_mesh((rest, param_shards, tensor_shards), (*ROW_AXES, "tensor"), axis_types=(AxisType.Auto,) * 3)
+    shape, sizes = (rest, param_shards, tensor_shards), Counter(getattr(x, "slice_index", 0) for x in devices)
+    if len(sizes) == 1 or len(set(sizes.values())) > 1:  # Nodes with unequal numbers of GPUs are taken in order.
+        return mesh_utils.create_device_mesh(shape, devices, allow_split_physical_axes=True)
+    across, slices = [], len(sizes)
+    for size in shape:  # The data axis crosses the slices, and the next ones only if it is too short.
+        across.append(math.gcd(size, slices))
+        slices //= across[-1]
+    within = [size // count for size, count in zip(shape, across, strict=True)]
+    return mesh_utils.create_hybrid_device_mesh(within, across, devices, allow_split_physical_axes=True)
 
 
 def row_shards(mesh: Mesh | AbstractMesh) -> int:
