@@ -5,6 +5,7 @@ import functools
 import json
 import pickle
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -66,16 +67,19 @@ class Checkpoint:
         return {"bias": self.tensor(f"{name}.bias")} if f"{name}.bias" in self.tensors else {}
 
 
-def _read_torch(path: Path) -> dict[str, np.ndarray]:
+def import_torch() -> ModuleType:
+    """Returns PyTorch, for a model that has no safetensors. Refuses if it is missing, or too old to be safe."""
+    problem = "This model has no weights in safetensors format, and reading pytorch_model.bin"
     try:
         import torch  # Large, and needed for nothing else.
     except ImportError:
-        raise UserError(
-            f"This model has only {path.name}, which takes PyTorch to read.\nInstall it: pip install torch"
-        ) from None
-    require(
-        torch.__version__ >= "2.6", f"PyTorch before 2.6 cannot read {path.name} safely.\nRun: pip install -U torch"
-    )
+        raise UserError(f"{problem} takes PyTorch.\nInstall it: pip install torch") from None
+    require(torch.__version__ >= "2.6", f"{problem} is not safe before PyTorch 2.6.\nRun: pip install -U torch")
+    return torch
+
+
+def _read_torch(path: Path) -> dict[str, np.ndarray]:
+    torch = import_torch()
     try:
         state = torch.load(path, map_location="cpu", weights_only=True)
     except (pickle.UnpicklingError, EOFError):

@@ -6,8 +6,8 @@ from pathlib import Path
 import huggingface_hub
 from huggingface_hub import errors
 
-from jaxdocmt.errors import UserError
-from jaxdocmt.models.pretrained.checkpoint import CONFIG, SAFE_WEIGHTS, TORCH_WEIGHTS, Checkpoint
+from jaxdocmt.errors import UserError, require
+from jaxdocmt.models.pretrained.checkpoint import CONFIG, SAFE_WEIGHTS, TORCH_WEIGHTS, Checkpoint, import_torch
 from jaxdocmt.models.pretrained.families import family_of
 
 _TOKENISERS = ("tokenizer.json", "*.model", "*.spm", "merges.txt")
@@ -15,6 +15,10 @@ _TOKENISERS = ("tokenizer.json", "*.model", "*.spm", "merges.txt")
 
 def download(name: str) -> Path:
     """A model that is in the cache is not looked up again, so it works offline and does not change under a study."""
+    require(
+        not huggingface_hub.constants.HF_HUB_CACHE.startswith("~"),  # It would make a folder of that name here.
+        f"There is no home folder to download {name} into. Set HF_HOME to a folder that you can write to.",
+    )
     try:
         with contextlib.suppress(errors.LocalEntryNotFoundError):
             return _snapshot(name, offline=True)
@@ -31,6 +35,8 @@ def _snapshot(name: str, offline: bool) -> Path:
     folder = Path(huggingface_hub.hf_hub_download(name, CONFIG, local_files_only=offline)).parent
     family_of(Checkpoint(folder), name)
     for weights in (SAFE_WEIGHTS, TORCH_WEIGHTS):
+        if weights == TORCH_WEIGHTS and not offline:
+            import_torch()  # If it is missing, say so before gigabytes are fetched.
         # In two goes, so that a folder with weights has the other files too.
         for patterns in (["*.json", *_TOKENISERS], [weights]):
             huggingface_hub.snapshot_download(
