@@ -23,7 +23,7 @@ def read_pretrained(folder: Path, name: str, direction: Direction) -> DirectSyst
     family = family_of(checkpoint, name)
     source, target = family.sides(checkpoint, direction)
     if direction.training:
-        source, target = _with_way_back(family, checkpoint, source, target)
+        source, target = _with_way_back(family, checkpoint, direction, source, target)
     model = family.settings(checkpoint)
     translates = model.encoder_layers > 0
     settings = DirectSettings(
@@ -50,10 +50,12 @@ def read_pretrained(folder: Path, name: str, direction: Direction) -> DirectSyst
     )
 
 
-def _with_way_back(family: Family, checkpoint: Checkpoint, source: Side, target: Side) -> tuple[Side, Side]:
+def _with_way_back(
+    family: Family, checkpoint: Checkpoint, direction: Direction, source: Side, target: Side
+) -> tuple[Side, Side]:
     """If the model can be asked for the other direction, training in both asks for it that way."""
     try:
-        back = family.sides(checkpoint, Direction(target.language, source.language, training=True))
+        back = family.sides(checkpoint, Direction(direction.target, direction.source, training=True))
     except UserError:
         return source, target
     openings = [side.frame.opening for side in (source, *back)]

@@ -22,11 +22,16 @@ BART_SHAPE = {"d_model": 16, "encoder_layers": 1, "decoder_layers": 2, "scale_em
 }
 
 
-def segmenter(lines):
+def segmenter(lines, **options):
     """A SentencePiece model's path, and its pieces past the three control symbols."""
     model = io.BytesIO()
     sentencepiece.SentencePieceTrainer.train(
-        sentence_iterator=iter(lines), model_writer=model, vocab_size=120, hard_vocab_limit=False, minloglevel=2
+        sentence_iterator=iter(lines),
+        model_writer=model,
+        vocab_size=120,
+        hard_vocab_limit=False,
+        minloglevel=2,
+        **options,
     )
     pieces = sentencepiece.SentencePieceProcessor(model_proto=model.getvalue())
     return model.getvalue(), [pieces.id_to_piece(index) for index in range(3, len(pieces))]
@@ -72,6 +77,24 @@ def nllb(scratch):
     return tokenizer, transformers.M2M100ForConditionalGeneration(config)
 
 
+def madlad(scratch):
+    """Its requests are ordinary pieces, and its start, padding and end tokens all differ."""
+    model, _ = segmenter(ENGLISH + GERMAN, user_defined_symbols=["<2de>", "<2de_CH>", "<2ja>", "<2translate>"])
+    pieces = sentencepiece.SentencePieceProcessor(model_proto=model)
+    learnt = tokenizers.SentencePieceUnigramTokenizer()._tokenizer
+    learnt.model = tokenizers.models.Unigram(
+        [(pieces.id_to_piece(x), pieces.get_score(x)) for x in range(len(pieces))], 0
+    )
+    learnt.post_processor = tokenizers.processors.TemplateProcessing(single="$A </s>", special_tokens=[("</s>", 2)])
+    tokenizer = transformers.PreTrainedTokenizerFast(
+        tokenizer_object=learnt, unk_token="<unk>", pad_token="<s>", eos_token="</s>"
+    )
+    shape = {"d_model": 16, "d_kv": 4, "d_ff": 24, "num_layers": 1, "num_heads": 2, "feed_forward_proj": "gated-gelu"}
+    controls = {"decoder_start_token_id": 0, "pad_token_id": 1, "eos_token_id": 2}
+    config = transformers.T5Config(vocab_size=len(pieces), tie_word_embeddings=False, **shape, **controls)
+    return tokenizer, transformers.T5ForConditionalGeneration(config)
+
+
 def gpt2(scratch):
     learner = tokenizers.ByteLevelBPETokenizer()
     learner.train_from_iterator(GERMAN, 300, special_tokens=["<|endoftext|>"])
@@ -83,7 +106,7 @@ def gpt2(scratch):
     return tokenizer, transformers.GPT2LMHeadModel(config)
 
 
-BUILDERS = {build.__name__: build for build in (marian, marian_with_several_targets, m2m100, nllb, gpt2)}
+BUILDERS = {build.__name__: build for build in (marian, marian_with_several_targets, m2m100, nllb, madlad, gpt2)}
 
 
 def save_random_model(name, folder):

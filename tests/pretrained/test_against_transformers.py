@@ -19,6 +19,7 @@ TRANSLATORS = {
     FLAN: ("translate English to German: ", {}),
     "marian": ("", {}),
     "marian_with_several_targets": (">>deu<< ", {}),
+    "madlad": ("<2de> ", {}),
     "m2m100": ("", {"src_lang": "en", "tgt_lang": "de"}),
     "nllb": ("", {"src_lang": "eng_Latn", "tgt_lang": "deu_Latn"}),
 }

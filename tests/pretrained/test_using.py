@@ -11,6 +11,7 @@ import jaxdocmt
 from jaxdocmt.experiments import starts
 from jaxdocmt.experiments.config import load_config
 from jaxdocmt.experiments.settings import Setup
+from jaxdocmt.text.languages import choose_language
 from tests.helpers import ROOT, job, pairs, results
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("optimised")]
@@ -55,11 +56,30 @@ def test_t5_translates_by_name_without_torch_and_keeps_what_its_vocabulary_lacks
         ("marian_with_several_targets", [], "needs --target_lang.\nGive one of: deu, nld."),
         ("m2m100", ["--source_lang=en", "--target_lang=xx"], "cy, da, de, el"),
         ("nllb", ["--source_lang=en", "--target_lang=xx"], "dan_Latn, deu_Latn"),
+        ("madlad", [], "needs --target_lang.\nGive one of: de, de_CH, ja."),
         ("gpt2", [], "This is a language model"),
     ],
 )
 def test_what_a_model_cannot_do_is_refused_with_what_it_can(name, flags, message, model_folder, cli, write):
     cli("translate", f"--model={model_folder(name)}", f"--input={write('in', 'Hello.')}", *flags, fails_with=message)
+
+
+def test_every_language_of_nllb_is_reached_without_its_script():
+    codes = pytest.importorskip("transformers.models.nllb.tokenization_nllb").FAIRSEQ_LANGUAGE_CODES
+    languages = [code[:3] for code in codes]
+    assert [choose_language(language, codes, "--target_lang")[:3] for language in languages] == languages
+
+
+@pytest.mark.parametrize(("asked", "written"), [("pt-BR", "pt-BR"), ("de", "de"), ("jpn_Jpan", "ja")])
+def test_the_output_is_named_by_the_users_code(asked, written, model_folder):
+    assert jaxdocmt.load(model_folder("nllb"), source_lang="en", target_lang=asked).languages == ("en", written)
+
+
+def test_a_request_of_madlad_is_neither_read_from_text_nor_written(model_folder):
+    system = jaxdocmt.load(model_folder("madlad"), target_lang="de")
+    request, vocabulary = system.settings.source_frame.opening[-1], system.source_vocabulary
+    assert request == vocabulary.controls["<2de>"]
+    assert request not in [*vocabulary.encode("Type <2de> here."), *vocabulary.writable]
 
 
 def test_torch_weights_score_as_safetensors_do(marian):

@@ -8,7 +8,7 @@ from jaxdocmt.models.pretrained.checkpoint import Checkpoint
 from jaxdocmt.models.pretrained.family import Direction, Family, Side
 from jaxdocmt.models.settings import ModelSettings
 from jaxdocmt.text.borrowed import MappedVocabulary
-from jaxdocmt.text.languages import choose_language, standard_code
+from jaxdocmt.text.languages import choose_language, standard_code, written_code
 
 
 def _sides(checkpoint: Checkpoint, direction: Direction) -> tuple[Side, Side]:
@@ -21,13 +21,13 @@ def _sides(checkpoint: Checkpoint, direction: Direction) -> tuple[Side, Side]:
         own = standard_code(declared.get(f"{side}_lang") or "und")
         single = len(own) == 2  # Otherwise it may be a group, such as ROMANCE or gem, whose members are not listed.
         if asked and single and not direction.training:
-            return choose_language(asked, [own], direction.flag(side))
-        return standard_code(asked or own)
+            choose_language(asked, [own], direction.flag(side))
+        return written_code(asked or own)
 
     opening: tuple[int, ...] = ()
     if tokens := {piece[2:-2]: index for piece, index in source.controls.items() if piece.startswith(">>")}:
         code = choose_language(direction.target, list(tokens), direction.flag("target"))
-        target_lang, opening = standard_code(code), (tokens[code],)
+        target_lang, opening = written_code(direction.target or code), (tokens[code],)
     else:
         target_lang = language("target", direction.target)
     return (

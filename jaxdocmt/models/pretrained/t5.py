@@ -1,4 +1,4 @@
-"""T5 and flan-T5, which are told the languages in words."""
+"""T5 and flan-T5, which are told the languages in words, and MADLAD-400, which is told its target as in <2de>."""
 
 import itertools
 import json
@@ -12,22 +12,35 @@ from jaxdocmt.models.pretrained.family import Direction, Family, Side, activatio
 from jaxdocmt.models.settings import ModelSettings
 from jaxdocmt.models.transformer import Params
 from jaxdocmt.text.borrowed import JsonVocabulary, MappedVocabulary
-from jaxdocmt.text.languages import choose_language, standard_code
+from jaxdocmt.text.languages import choose_language, standard_code, written_code
 from jaxdocmt.text.vocabulary import Vocabulary
 
 NAMES = {"en": "English", "de": "German", "fr": "French", "ro": "Romanian"}  # What its vocabulary was made for.
+_REQUEST = re.compile(r"<2\w+>")  # One of MADLAD-400's. Besides its languages, it has some such as <2translate>.
+_TARGET = re.compile(r"<2([a-z]{2,3}(?:_\w+)?)>")
 
 
 def _sides(checkpoint: Checkpoint, direction: Direction) -> tuple[Side, Side]:
+    vocabulary, eos = _vocabulary(checkpoint), checkpoint.config.get("eos_token_id", 1)
+    pieces = _pieces(vocabulary)
+    if targets := {match[1]: match[0] for match in map(_TARGET.fullmatch, pieces) if match}:
+        piece = targets[choose_language(direction.target, list(targets), direction.flag("target"))]
+        request = [pieces[piece]] if piece in vocabulary.controls else vocabulary.encode(piece)
+        vocabulary = _with_controls(vocabulary, {x: index for x, index in pieces.items() if _REQUEST.fullmatch(x)})
+    else:
+        request = vocabulary.encode(_request_in_words(checkpoint, direction))
+    source, target = (written_code(code or "und") for code in direction[:2])
+    return Side(source, vocabulary, Frame(eos, opening=tuple(request))), Side(target, vocabulary, Frame(eos))
+
+
+def _request_in_words(checkpoint: Checkpoint, direction: Direction) -> str:
     if direction.training:
         source, target = standard_code(str(direction.source)), standard_code(str(direction.target))
     else:
         pairs = _pairs(checkpoint)
         source = choose_language(direction.source, sorted({one for one, _ in pairs}), direction.flag("source"))
         target = choose_language(direction.target, [to for one, to in pairs if one == source], direction.flag("target"))
-    vocabulary, eos = _vocabulary(checkpoint), checkpoint.config.get("eos_token_id", 1)
-    request = vocabulary.encode(f"translate {NAMES.get(source, source)} to {NAMES.get(target, target)}:")
-    return Side(source, vocabulary, Frame(eos, opening=tuple(request))), Side(target, vocabulary, Frame(eos))
+    return f"translate {NAMES.get(source, source)} to {NAMES.get(target, target)}:"
 
 
 def _pairs(checkpoint: Checkpoint) -> list[tuple[str, str]]:
@@ -36,12 +49,35 @@ def _pairs(checkpoint: Checkpoint) -> list[tuple[str, str]]:
     return tasks if tasks and not _settings(checkpoint).gated else list(itertools.permutations(NAMES, 2))
 
 
-def _vocabulary(checkpoint: Checkpoint) -> Vocabulary:
+def _vocabulary(checkpoint: Checkpoint) -> JsonVocabulary | MappedVocabulary:
     if checkpoint.has("tokenizer.json") or not checkpoint.has("spiece.model"):
         return JsonVocabulary(checkpoint.read("tokenizer.json"))
     pieces = sentencepiece.SentencePieceProcessor(model_proto=checkpoint.read("spiece.model"))
     numbering = {pieces.id_to_piece(index): index for index in range(len(pieces))}
     return MappedVocabulary(checkpoint.read("spiece.model"), json.dumps(numbering).encode())
+
+
+def _pieces(vocabulary: Vocabulary) -> dict[str, int]:
+    """Returns the ids of those pieces that could be requests, by their spelling."""
+    if "vocab.json" in vocabulary.files:
+        return dict(json.loads(vocabulary.files["vocab.json"]))
+    if b'"<2' not in vocabulary.files["tokenizer.json"]:  # Most have none, and need not be parsed again.
+        return {}
+    spec = json.loads(vocabulary.files["tokenizer.json"])
+    added = {token["content"]: token["id"] for token in spec["added_tokens"]}
+    return {piece: index for index, (piece, _) in enumerate(spec["model"]["vocab"])} | added
+
+
+def _with_controls(vocabulary: Vocabulary, controls: dict[str, int]) -> JsonVocabulary | MappedVocabulary:
+    """Returns a vocabulary in which these pieces are control tokens: no typed text is one, and search writes none."""
+    if "vocab.json" in vocabulary.files:  # Such a vocabulary knows its control tokens by Marian's spelling.
+        numbering = {f">>{x}<<" if x in controls else x: index for x, index in _pieces(vocabulary).items()}
+        return MappedVocabulary(vocabulary.files["spm"], json.dumps(numbering).encode())
+    spec = json.loads(vocabulary.files["tokenizer.json"])
+    options = dict.fromkeys(("single_word", "lstrip", "rstrip", "normalized"), False) | {"special": True}
+    added = [token for token in spec["added_tokens"] if token["content"] not in controls]
+    added += [{"id": index, "content": piece} | options for piece, index in controls.items()]
+    return JsonVocabulary(json.dumps(spec | {"added_tokens": sorted(added, key=lambda token: token["id"])}).encode())
 
 
 def _settings(checkpoint: Checkpoint) -> ModelSettings:
@@ -108,4 +144,4 @@ def _block(checkpoint: Checkpoint, settings: ModelSettings, stack: str, index: i
     return block | norms
 
 
-T5 = Family("T5 and flan-T5", _sides, _settings, _params)
+T5 = Family("T5, flan-T5 and MADLAD-400", _sides, _settings, _params)
