@@ -343,3 +343,26 @@ def test_names_are_known_without_heavy_imports():
     code = "import sys, jaxdocmt.data.public, jaxdocmt.commands.fetch; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"jax", "tensorflow_datasets", "sacrebleu", "requests"} & set(modules)
+
+
+def test_fetch_replaces_its_own_dataset_and_no_file_of_the_users(cli, site, data, write, monkeypatch):
+    from jaxdocmt.data.public import fetching
+
+    def export_while_the_user_writes(*arguments):
+        export(*arguments)
+        write(data / BOOKS / "train.en", "Mine.")
+
+    site.publish(BOOKS_URL, zipped({"Books.de-en.en": "One.\n", "Books.de-en.de": "Eins.\n"}))
+    export = fetching.export
+    with monkeypatch.context() as patch:
+        patch.setattr(fetching, "export", export_while_the_user_writes)
+        cli("fetch", BOOKS, fails_with="has been filled")
+    assert (data / BOOKS / "train.en").read_text() == "Mine."
+
+    (data / BOOKS / "train.en").unlink()
+    (dataset,) = data.glob("tensorflow_datasets/*/1.0.0")
+    other_version, diary = (write(folder / "diary.txt", "Mine.") for folder in (dataset.with_name("2.0.0"), dataset))
+    cli("fetch", BOOKS, fails_with="did not write")
+    diary.unlink()
+    cli("fetch", BOOKS)
+    assert (other_version.read_text(), (data / BOOKS / "train.en").read_text()) == ("Mine.", "One.\n")

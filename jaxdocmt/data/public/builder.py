@@ -21,6 +21,7 @@ from jaxdocmt.errors import require
 ID, SENTENCES = "document_id", "sentences"
 SHARD_EXAMPLES = 200_000  # A shard's index is held in memory.
 _WRITING = "group_size:1,uncompressed"  # TFDS reads records one by one, and they are too short to compress.
+_DATASET_FILE = re.compile(r"dataset_info\.json|features\.json|LICENSE|.+\.array_record-\d+-of-\d+")
 
 
 def stay_offline() -> None:
@@ -30,6 +31,7 @@ def stay_offline() -> None:
 
 def build(corpus: Corpus, splits: Splits, licence: str, data_dir: Path, progress: Progress) -> Path:
     """Returns the dataset's folder. Examples keep their order."""
+    description = f"From {', '.join(file.url for file in corpus.files)}"
 
     class Builder(FileReaderBuilder, skip_registration=True):  # type: ignore[call-arg]
         name = re.sub(r"\W", "_", corpus.name).lower()
@@ -39,7 +41,7 @@ def build(corpus: Corpus, splits: Splits, licence: str, data_dir: Path, progress
             sentences = tfds.features.Sequence(tfds.features.Translation(corpus.languages))
             return tfds.core.DatasetInfo(
                 builder=self,
-                description=f"From {', '.join(file.url for file in corpus.files)}",
+                description=description,
                 features=tfds.features.FeaturesDict({ID: tfds.features.Text(), SENTENCES: sentences}),
                 license=licence,
                 disable_shuffling=True,
@@ -59,11 +61,26 @@ def build(corpus: Corpus, splits: Splits, licence: str, data_dir: Path, progress
             return tfds.core.SplitInfo(split, lengths, size, template)
 
     stay_offline()
-    shutil.rmtree(data_dir / Builder.name, ignore_errors=True)  # The downloads may have changed since it was built.
+    _remove_earlier(data_dir / Builder.name / str(Builder.VERSION), description)
     builder = Builder(data_dir=data_dir, file_format="array_record")
     with contextlib.redirect_stdout(io.StringIO()):  # It would print that it downloads, though that is done.
         builder.download_and_prepare(download_config=tfds.download.DownloadConfig(try_download_gcs=False))
     return Path(builder.data_dir)
+
+
+def _remove_earlier(folder: Path, description: str) -> None:
+    """Removes the dataset that an earlier fetch built, since the downloads may have changed. Refuses any other."""
+    for unfinished in folder.parent.glob(f"incomplete.*_{folder.name}"):  # TFDS leaves one when it is killed.
+        shutil.rmtree(unfinished)
+    if not folder.exists():
+        return
+    info = folder / "dataset_info.json"
+    require(
+        all(_DATASET_FILE.fullmatch(path.name) for path in folder.iterdir())
+        and (not any(folder.iterdir()) or (info.is_file() and description.encode() in info.read_bytes())),
+        f"{folder} holds files that `fetch` did not write, and would be replaced. Move it, or give another --output.",
+    )
+    shutil.rmtree(folder)
 
 
 def _write_shards(records: Iterator[bytes], folder: Path, label: str, progress: Progress) -> list[int]:

@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import os
 import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -50,7 +51,7 @@ def _download_all(files: Sequence[RemoteFile], downloads: Path, progress: Progre
 def _make(
     resource: Resource, licence: str, paths: Sequence[Path], scratch: Path, output: Path, progress: Progress
 ) -> None:
-    with whole_folder(output / resource.name) as draft:
+    with _new_folder(output / resource.name) as draft:
         if isinstance(resource, Corpus):
             built = build(resource, resource.read(paths, scratch), licence, output / DATASETS_FOLDER, progress)
             dataset = StoredDataset(built)
@@ -69,7 +70,7 @@ def _export_stored(source: Path, output: Path, progress: Progress) -> Path:
     )
     with _alone_in(output):
         if _is_missing(folder):
-            with whole_folder(folder) as draft:
+            with _new_folder(folder) as draft:
                 export(dataset.splits(), dataset.languages, draft, progress)
     return folder
 
@@ -80,6 +81,17 @@ def _is_missing(folder: Path) -> bool:
         _log.info(f"{folder} is there already. To fetch it again, delete it.")
         return False
     return True
+
+
+@contextlib.contextmanager
+def _new_folder(folder: Path) -> Iterator[Path]:
+    """Yields a draft that becomes `folder`, unless the user has put files there while the corpus was being made."""
+    with whole_folder(folder) as draft:
+        yield draft
+        require(
+            not os.path.lexists(folder) or (folder.is_dir() and not any(folder.iterdir())),
+            f"{folder} has been filled since the fetch began. Move it, and run the command again.",
+        )
 
 
 @contextlib.contextmanager
