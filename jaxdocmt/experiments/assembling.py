@@ -13,19 +13,15 @@ from jaxdocmt.experiments.models import Trained
 from jaxdocmt.experiments.parts import Model
 from jaxdocmt.experiments.settings import Setup
 from jaxdocmt.experiments.starts import digest_of_weights
-from jaxdocmt.experiments.store import Step, Store, as_json
-from jaxdocmt.experiments.translations import RESULTS
+from jaxdocmt.experiments.store import Step, as_json
 from jaxdocmt.experiments.workshop import Workshop
 from jaxdocmt.systems.direct import DirectSystem
 from jaxdocmt.systems.language_model import LanguageModel
 from jaxdocmt.systems.loading import load_system
-from jaxdocmt.systems.saving import own_settings, save_system
+from jaxdocmt.systems.saving import own_settings
 from jaxdocmt.systems.settings import DirectSettings, SearchSettings
 from jaxdocmt.systems.system import System
-from jaxdocmt.text.output import read_json, whole_folder, write_json
 from jaxdocmt.text.styles import Style, style_of
-
-ORIGIN = "origin.json"
 
 _log = logging.getLogger(__name__)
 
@@ -103,33 +99,3 @@ def as_it_comes(shop: Workshop, label: str) -> Built:
 
 def training_style(shop: Workshop) -> Style:
     return style_of(row.texts[0] for row in itertools.islice(shop.data.train[0].split.pairs(), 1000))
-
-
-def publish(store: Store, name: str, built: Built, results: dict[str, Any]) -> Path:
-    """Saves the system with its results. A folder that already holds it is kept, with any other files in it."""
-    folder = system_folder(store, name)
-    with store.lock(f"system-{name}"):
-        origin = _origin(folder)
-        if origin == built.content:
-            write_json(folder / RESULTS, results)
-            return folder
-        if origin is not None:
-            _log.warning(f"Replacing {folder}, which had other settings. Its steps stay stored; --name keeps both.")
-        with whole_folder(folder) as draft:
-            save_system(built.system, draft)
-            write_json(draft / ORIGIN, built.content)
-            write_json(draft / RESULTS, results)
-    return folder
-
-
-def system_folder(store: Store, name: str) -> Path:
-    return store.workdir / "systems" / name
-
-
-def _origin(folder: Path) -> Any:
-    """`None` for a folder that is missing or damaged."""
-    try:
-        load_system(str(folder.resolve()))
-        return read_json(folder / ORIGIN)
-    except (UserError, OSError, ValueError):
-        return None

@@ -16,9 +16,10 @@ from jaxdocmt.evaluation.suites.example import Example
 from jaxdocmt.evaluation.suites.finding import read_suites
 from jaxdocmt.experiments.detokenising import detokenised
 from jaxdocmt.experiments.importing import import_splits
+from jaxdocmt.experiments.ownership import BEING_WRITTEN, may_hold_step
 from jaxdocmt.experiments.settings import DataSettings
 from jaxdocmt.experiments.setups import BUILT_IN_CORPUS
-from jaxdocmt.experiments.store import Store, digest, digest_of
+from jaxdocmt.experiments.store import Store, digest_of
 from jaxdocmt.text.formats.parallel import find_parallel, is_parallel
 from jaxdocmt.text.formats.parts import Source
 
@@ -203,7 +204,17 @@ def _how_to_fetch(path: Path) -> str:
 
 
 def _built_in(store: Store) -> Path:
-    return store.step("synthetic", {}, synthetic.write_corpus, folder=store.workdir / "synthetic").folder
+    """Returns the built-in corpus's folder: `synthetic/`, or one under `steps/` if the user has taken that name."""
+
+    def make(folder: Path) -> None:
+        (folder / BEING_WRITTEN).touch()
+        if store.bucket:
+            store.bucket.send(folder / BEING_WRITTEN)
+        synthetic.write_corpus(folder)
+
+    folder = store.workdir / "synthetic"
+    is_free = may_hold_step(folder, "synthetic", store.bucket)
+    return store.step("synthetic", {}, make, folder=folder if is_free else None).folder
 
 
 def _locate_prefix(name: str) -> Path:
@@ -238,7 +249,7 @@ def _dataset(prefix: Path, settings: DataSettings, store: Store) -> Dataset:
             + _how_to_fetch(prefix.parent)
         )
     split = detokenised(split, (settings.source_lang, settings.target_lang), store) if settings.detokenise else split
-    return Dataset(split, [digest(split.files), split.encoding])
+    return Dataset(split, [store.files.digests(split.files), split.encoding])
 
 
 def _monolingual(prefix: Path, settings: DataSettings, store: Store) -> Dataset:
@@ -248,4 +259,4 @@ def _monolingual(prefix: Path, settings: DataSettings, store: Store) -> Dataset:
     split = Split(text, text, find_file(prefix, "docids"), settings.encoding)
     require(next(split.pairs(), None), f"{text} has no text. Fill it, or take its folder out of data.mono.")
     split = detokenised(split, (settings.target_lang,) * 2, store) if settings.detokenise else split
-    return Dataset(split, [digest(split.files[1:]), split.encoding])
+    return Dataset(split, [store.files.digests(split.files[1:]), split.encoding])

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from jaxdocmt.data.corpus import Split
-from jaxdocmt.experiments.store import Store, digest
+from jaxdocmt.experiments.store import Store
 from jaxdocmt.text.lines import read_lines
 from jaxdocmt.text.styles import Style, restyler, style_of
 
@@ -34,7 +34,7 @@ def detokenised(split: Split, languages: tuple[str, str], store: Store) -> Split
 
         if not style_of(lines(SAMPLE_LINES)).tokenised:
             return path
-        inputs = {"files": digest([path]), "encoding": split.encoding, "detokenised": language}
+        inputs = {"files": store.files.digests([path]), "encoding": split.encoding, "detokenised": language}
         return store.step("lines", inputs, make).folder / PLAIN
 
     source, target = languages

@@ -5,20 +5,21 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from jaxdocmt.experiments import parts, testing
-from jaxdocmt.experiments.assembling import ORIGIN, Built, publish
+from jaxdocmt.experiments.assembling import Built
 from jaxdocmt.experiments.building import build
 from jaxdocmt.experiments.config import NamedConfig
 from jaxdocmt.experiments.datasets import find_datasets
 from jaxdocmt.experiments.domains import choose_judge, measure_domains
+from jaxdocmt.experiments.ownership import require_room_for_study
 from jaxdocmt.experiments.plan import check_plan, make_plan
+from jaxdocmt.experiments.publishing import publish
 from jaxdocmt.experiments.settings import Setup
 from jaxdocmt.experiments.store import Store
-from jaxdocmt.experiments.translations import RESULTS, write_test_sets
+from jaxdocmt.experiments.translations import write_test_sets
 from jaxdocmt.experiments.workshop import Progress, Workshop
 from jaxdocmt.models import cluster
 from jaxdocmt.systems.language_model import LanguageModel
 from jaxdocmt.systems.noisy_channel import NoisyChannel
-from jaxdocmt.systems.saving import MANIFEST
 from jaxdocmt.text.documents import Row, group
 from jaxdocmt.text.metrics import new_tallies
 from jaxdocmt.text.output import write_json
@@ -39,6 +40,9 @@ def run_experiment(named: NamedConfig, store: Store, name: str | None, progress:
     plan = make_plan(named.config, name or named.name, f"{name}-" if name else "")
     setup = Setup.from_config(named.config)
     new_tallies(setup.data.target_lang)  # A missing tokeniser should not show only after training.
+    study = store.workdir / f"{name or named.name}.json" if isinstance(named.config.system, parts.Study) else None
+    if study:
+        require_room_for_study(store, study)
     shop = Workshop(setup, find_datasets(setup.data, store), store, progress)
     check_plan(shop, plan)
 
@@ -48,15 +52,15 @@ def run_experiment(named: NamedConfig, store: Store, name: str | None, progress:
         systems[label] = build(shop, plan[label], label)
         results[label] = results_of(shop, plan, systems[label], None if label == first else systems[first])
         _save(shop, systems[label], results[label])
-    study = store.workdir / f"{name or named.name}.json" if isinstance(named.config.system, parts.Study) else None
     if study and cluster.is_leader():
+        require_room_for_study(store, study)
         write_json(study, results)
         if store.bucket:
             store.bucket.send(study)
     translates = all(map(_translates, systems.values()))
-    return Outcome(
-        results, _sample(shop, [*map(systems.__getitem__, plan)]) if translates else [], study, translates, first
-    )
+    with store.files.unchanged():
+        sample = _sample(shop, [*map(systems.__getitem__, plan)]) if translates else []
+    return Outcome(results, sample, study, translates, first)
 
 
 def baseline_of(plan: dict[str, parts.System]) -> str:
@@ -66,16 +70,13 @@ def baseline_of(plan: dict[str, parts.System]) -> str:
 
 def _save(shop: Workshop, built: Built, results: dict[str, Any]) -> None:
     tests = shop.data.test.items() if _translates(built) else ()
-    translated = {name: testing.translated_set(shop, built, name, dataset) for name, dataset in tests}
+    with shop.store.files.unchanged():
+        translated = {name: testing.translated_set(shop, built, name, dataset) for name, dataset in tests}
     if cluster.is_leader():
-        folder = publish(shop.store, built.label, built, results)
+        publish(shop.store, built, results)
         translations = write_test_sets(shop.store.workdir, built.label, translated)
-        if bucket := shop.store.bucket:
-            if not all(bucket.read(folder / name) == (folder / name).read_bytes() for name in (ORIGIN, MANIFEST)):
-                bucket.remove(folder)
-                bucket.send_folder(folder, MANIFEST)
-            bucket.send(folder / RESULTS)
-            bucket.send(translations)
+        if shop.store.bucket:
+            shop.store.bucket.send(translations)
 
 
 def _translates(built: Built) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 
 from jaxdocmt.data.corpus import Split
 from jaxdocmt.errors import require
-from jaxdocmt.experiments.store import Store, digest
+from jaxdocmt.experiments.store import Store
 from jaxdocmt.text.formats.parallel import files_of, read_pairs
 from jaxdocmt.text.formats.parts import Entry, Source
 
@@ -54,7 +54,8 @@ def import_splits(source: Source, store: Store, held_out: tuple[str, ...] = ()) 
             _log.info(f"{source.path}: {', '.join(f'{count:,} pairs for {x}' for x, count in written.items())}.")
         return {"pairs": +written, "marked": marked, "references": names[3:]}
 
-    inputs = {"files": digest(files_of(source)), "encoding": source.encoding, "languages": source.languages}
+    digests = store.files.digests(files_of(source))
+    inputs = {"files": digests, "encoding": source.encoding, "languages": source.languages}
     step = store.step("lines", inputs | {"held_out": held_out}, make)
     return {
         split: Split(

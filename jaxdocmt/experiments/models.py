@@ -25,6 +25,7 @@ from jaxdocmt.models.sharding import count_weights
 from jaxdocmt.models.transformer import Params, Transformer, param_shapes
 from jaxdocmt.models.weights import load_weights, save_weights
 from jaxdocmt.text.vocabulary import UNKNOWN, OwnVocabulary
+from jaxdocmt.training.curves import EVENT_FILES
 from jaxdocmt.training.history import History
 from jaxdocmt.training.loop import Job, train
 from jaxdocmt.training.reconstruction import Reconstruction
@@ -102,7 +103,7 @@ def train_model(shop: Workshop, label: str, part: Model, start: Start, lessons: 
         if cluster.is_leader():
             save_weights(folder / WEIGHTS, params)
         if bucket and job.curve_folder:
-            bucket.send(next(job.curve_folder.iterdir()))
+            bucket.send(next(job.curve_folder.glob(EVENT_FILES)))
         kept = {
             name: getattr(history, name)
             for name in ("chosen_steps", "chosen_loss", "tokens", "seconds", "train", "dev")

@@ -31,7 +31,8 @@ _log = logging.getLogger(__name__)
 
 
 def build_phrase_based(shop: Workshop, datasets: Sequence[Dataset], label: str) -> Built:
-    dev = [row.texts for dataset in shop.data.dev for row in dataset.split.pairs()]
+    with shop.store.files.unchanged():
+        dev = [row.texts for dataset in shop.data.dev for row in dataset.split.pairs()]
     dev = [pair for pair in dev if len(pair[0].split()) <= LONGEST_TUNED] or dev
     count = min(len(dev), shop.setup.smt_tuning.dev_pairs)
     dev = [dev[index * len(dev) // count] for index in range(count)]

@@ -8,8 +8,9 @@ from ml_collections import ConfigDict
 
 from jaxdocmt.errors import require
 from jaxdocmt.experiments import parts, remedies, starts
-from jaxdocmt.experiments.assembling import load_pretrained, system_folder
+from jaxdocmt.experiments.assembling import load_pretrained
 from jaxdocmt.experiments.domains import named_judge
+from jaxdocmt.experiments.ownership import require_room_for_system, system_folder
 from jaxdocmt.experiments.workshop import Workshop
 from jaxdocmt.systems import thot
 from jaxdocmt.systems.settings import require_context
@@ -56,6 +57,19 @@ def _without_phrase_based(plan: dict[str, parts.System], is_study: bool) -> dict
     return {**others}
 
 
+def check_folders(shop: Workshop, plan: dict[str, parts.System]) -> None:
+    """Refuses a plan whose saved systems would replace a user's files, or a model that the run starts from."""
+    models = {model for part in plan.values() for model in parts.models_in(part)}
+    for start in {shop.setup.model.pretrained, *map(shop.setup.pretrained, models)} - {""}:
+        path = Path(start).expanduser().resolve()
+        require(
+            not any(path.is_relative_to(system_folder(shop.store, label).resolve()) for label in plan),
+            f"This run would replace {start}, which it starts from. Give the new system a --name.",
+        )
+    for label in plan:
+        require_room_for_system(shop.store, label)
+
+
 def check_plan(shop: Workshop, plan: dict[str, parts.System]) -> None:
     """Says now what would otherwise show after hours of training."""
     setup, data = shop.setup, shop.data
@@ -65,12 +79,7 @@ def check_plan(shop: Workshop, plan: dict[str, parts.System]) -> None:
     for part in plan.values():
         if isinstance(part, parts.Searching) and isinstance(part.model, parts.Model):
             require_context(dict(part.changes).get("context_sentences", 0), setup.scheme(part.model))
-    for start in {setup.model.pretrained, *map(setup.pretrained, models)} - {""}:
-        path = Path(start).expanduser().resolve()
-        require(
-            not any(path.is_relative_to(system_folder(shop.store, label).resolve()) for label in plan),
-            f"This run would replace {start}, which it starts from. Give the new system a --name.",
-        )
+    check_folders(shop, plan)
     for model in {(setup.pretrained(x), x.regularized, x.reverse): x for x in models if setup.pretrained(x)}.values():
         starts.from_pretrained(setup, model, member=0, seed=0)
     for corpus in [x.corpus for x in models] + [x.corpus for x in plan.values() if isinstance(x, parts.PhraseBased)]:

@@ -28,6 +28,7 @@ def in_shards(
         if name not in done and next(turns) == cluster.index():
             with whole_file(folder / name) as file:
                 file.writelines(f"{line}\n" for line in work(piece))
+                store.files.require_untouched()  # A later run would resume from this shard.
             if bucket:
                 bucket.send(folder / name)
     cluster.gather()

@@ -14,6 +14,7 @@ import filelock
 
 from jaxdocmt.errors import require
 from jaxdocmt.experiments.bucket import Bucket
+from jaxdocmt.experiments.watching import DataFiles, digest_of_file
 from jaxdocmt.models import cluster
 from jaxdocmt.settings import stored_fields
 from jaxdocmt.text.output import read_json, sync_folder, write_json
@@ -59,6 +60,7 @@ class Store:
     def __init__(self, workdir: Path | str) -> None:
         self.bucket = Bucket(workdir) if isinstance(workdir, str) else None
         self.workdir = self.bucket.copy if self.bucket else Path(workdir)
+        self.files = DataFiles()
 
     def step(
         self,
@@ -106,7 +108,9 @@ class Store:
         if not (shared or cluster.is_leader()):
             return None
         folder.mkdir(parents=True, exist_ok=True)
-        result = as_json(make(folder))
+        # Training reads only other steps, so a change to a data file need not cost the model that is being trained.
+        with contextlib.nullcontext() if recipe["kind"] == "model" else self.files.unchanged():
+            result = as_json(make(folder))
         if shared:
             cluster.gather()
         if not cluster.is_leader():
@@ -140,11 +144,7 @@ def as_json(value: Any) -> Any:
 
 
 def digest(paths: Iterable[Path]) -> list[str]:
-    digests = []
-    for path in paths:
-        with open(path, "rb") as file:
-            digests.append(hashlib.file_digest(file, "sha256").hexdigest())
-    return digests
+    return [digest_of_file(path) for path in paths]
 
 
 def digest_of(parts: Iterable[bytes | memoryview]) -> str:

@@ -24,21 +24,26 @@ class TestSet(NamedTuple):
     in_domain: bool
 
 
+def translations_file(workdir: Path, system: str) -> Path:
+    return workdir / "translations" / f"{system}.json"
+
+
 def write_test_sets(workdir: Path, system: str, sets: dict[str, TestSet]) -> Path:
     """Each set has this one system."""
-    (workdir / "translations").mkdir(exist_ok=True)
+    path = translations_file(workdir, system)
+    path.parent.mkdir(exist_ok=True)
     stored = {
         name: {"in_domain": test.in_domain, "rows": [[*row.texts, row.opens_document] for row in test.rows]}
         for name, test in sets.items()
     }
-    write_json(path := workdir / "translations" / f"{system}.json", {"format_version": FORMAT_VERSION, "sets": stored})
+    write_json(path, {"format_version": FORMAT_VERSION, "sets": stored})
     return path
 
 
 def read_test_sets(workdir: Path, systems: Sequence[str] | None = None) -> dict[str, TestSet]:
     sets: dict[str, TestSet] = {}
     for system in saved_systems(workdir) if systems is None else systems:
-        path = workdir / "translations" / f"{system}.json"
+        path = translations_file(workdir, system)
         for name, stored in read_stored(path)["sets"].items() if path.is_file() else ():
             rows = [Row(tuple(texts), opens) for *texts, opens in stored["rows"]]
             test = sets.setdefault(
@@ -65,5 +70,5 @@ def read_stored(path: Path) -> Any:
         stored = read_json(path)
         require(stored["format_version"] <= FORMAT_VERSION, f"{path} is from a newer jaxdocmt. Upgrade to read it.")
     except (ValueError, KeyError, TypeError):
-        raise UserError(f"{path} is damaged. Run the command that trained it again, which writes it anew.") from None
+        raise UserError(f"{path} is damaged. Delete it, and run the command that trained it again.") from None
     return stored

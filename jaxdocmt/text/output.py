@@ -59,6 +59,8 @@ def whole_folder(path: Path) -> Iterator[Path]:
     """An empty folder that takes the place of `path` once it is complete. The caller keeps other writers out."""
     draft, old = path.with_name(f".{path.name}.partial"), path.with_name(f".{path.name}.old")
     shutil.rmtree(draft, ignore_errors=True)  # A killed run leaves one.
+    if old.exists() and not path.exists():  # It was killed between the two renames.
+        old.rename(path)
     draft.mkdir(parents=True)
     try:
         yield draft

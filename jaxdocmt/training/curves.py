@@ -1,6 +1,5 @@
 """Learning curves for TensorBoard."""
 
-import shutil
 import time
 from pathlib import Path
 
@@ -12,13 +11,16 @@ from jaxdocmt.training.history import History
 from jaxdocmt.training.optimizer import learning_rate
 from jaxdocmt.training.settings import TrainSettings
 
+EVENT_FILES = "events.out.tfevents.*"
+
 
 class Curves:
     """Mirrors a history, so a resumed run shows no point twice and none that was lost with the kill."""
 
     def __init__(self, folder: Path, settings: TrainSettings) -> None:
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir(parents=True)
+        folder.mkdir(parents=True, exist_ok=True)
+        for earlier in folder.glob(EVENT_FILES):
+            earlier.unlink()
         # Not `SummaryWriter`, whose background thread would die unheard on a full disk.
         self._writer = EventsWriter(str(folder.resolve() / "events"))
         self._settings = settings

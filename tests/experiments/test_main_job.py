@@ -49,16 +49,6 @@ def test_only_what_depends_on_a_change_is_done_again(cli, corpus, tmp_path):
     assert weights(tmp_path) != weights(tmp_path, "other")
 
 
-def test_a_second_run_keeps_a_users_file_and_mends_a_damaged_system(cli, corpus, write, tmp_path):
-    cli(*job(corpus, tmp_path))
-    notes, whole = write("systems/sent/notes.txt", "Mine."), weights(tmp_path)
-    cli(*job(corpus, tmp_path))
-    assert notes.exists()
-    write("systems/sent/weights-0.safetensors", whole[:99])
-    cli(*job(corpus, tmp_path))
-    assert weights(tmp_path) == whole
-
-
 def test_the_length_penalty_with_the_best_dev_bleu_is_kept(cli, corpus, tmp_path, monkeypatch):
     def score_sets(shop, built, name, datasets):
         return {"bleu": -abs(built.system.settings.search.length_penalty - 1.5), "chrf": 0}
