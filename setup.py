@@ -26,6 +26,7 @@ setup(
         "flax>=0.12.8",
         "fsspec>=2024.2",
         "huggingface-hub>=1",
+        "identify>=2.6",
         "importlib-resources>=6",  # TensorFlow Datasets imports it, but does not ask for it.
         "jax>=0.10.2",
         "jinja2>=3.1",

@@ -15,7 +15,7 @@ from jaxdocmt.systems.system import System
 from jaxdocmt.text.documents import Row, read_rows
 from jaxdocmt.text.formats.names import require_lines
 from jaxdocmt.text.formats.parts import Segment
-from jaxdocmt.text.markup.marks import Marked, plain
+from jaxdocmt.text.markup.marks import Marked, words_of
 from jaxdocmt.text.output import whole_file
 
 
@@ -51,8 +51,9 @@ class Checking:
             checking._write()
 
     def add(self, segment: Segment, translation: Marked, with_line: bool) -> None:
-        if segment.known is None:
-            self._rows.append(Row((plain(segment.content), plain(translation)), True, line=segment.line * with_line))
+        """A translation that the file already had is checked too."""
+        target = words_of(translation) if segment.known is None else segment.known
+        self._rows.append(Row((words_of(segment.content), target), True, line=segment.line * with_line))
         if len(self._rows) == BLOCK_LINES:
             self._write()
 

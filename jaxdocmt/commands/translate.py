@@ -1,25 +1,33 @@
 """`jaxdocmt translate`."""
 
 import argparse
+import dataclasses
+import functools
 import itertools
 import logging
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 from jaxdocmt.commands.check import Checking
 from jaxdocmt.commands.model import open_system
-from jaxdocmt.commands.streaming import arriving_blocks, check_paths, write_results
-from jaxdocmt.commands.translate_file import Job, survey, translate_file
-from jaxdocmt.errors import UserError, require
+from jaxdocmt.commands.streaming import arriving_blocks, check_paths, opened, write_results
+from jaxdocmt.errors import require
+from jaxdocmt.systems.files import FileOptions, Job, survey, translate_file
+from jaxdocmt.systems.folders import SystemFor, translate_folder
 from jaxdocmt.systems.segments import Primer
+from jaxdocmt.systems.system import System
 from jaxdocmt.text.documents import read_rows
 from jaxdocmt.text.formats.choosing import format_of
 from jaxdocmt.text.formats.parts import Source
 from jaxdocmt.text.formats.tsv import tsv_entries
+from jaxdocmt.text.guarding import Guard
+from jaxdocmt.text.languages import LanguageNeeded
 from jaxdocmt.text.lines import STDIN
 from jaxdocmt.text.nbest import format_entries
 
 SEARCH = ("beam_size", "length_penalty", "temperature", "seed", "split_sentences", "source_contrast", "mbr_samples")
+MOST_NAMED = 20  # Files, in a line of a folder's summary.
 
 _log = logging.getLogger(__name__)
 
@@ -27,9 +35,17 @@ _log = logging.getLogger(__name__)
 def run(options: argparse.Namespace) -> None:
     inputs = [options.input, options.doc_ids, options.primer]
     check_paths(inputs, options.output, model=options.model)
-    primer = _read_primer(options)
+    system_for = _system_opener(options)
+    file_options = FileOptions(
+        primer=_read_primer(options),
+        adds_context=options.context_sentences is None,
+        opened=lambda job: opened(
+            job.output, "Translated", job.segments, "line" if job.format == "lines" else "segment"
+        ),
+        blocks=arriving_blocks,
+    )
     if options.input.is_dir():
-        return _translate_folder(options, primer)
+        return _translate_folder(options, system_for, file_options)
     if options.output.is_dir():
         require(options.input != STDIN, f"--output is the folder {options.output}. Give a file's name.")
         options.output /= options.input.name
@@ -38,18 +54,51 @@ def run(options: argparse.Namespace) -> None:
         distinct = options.check != STDIN and options.check.resolve() != options.output.resolve()
         require(distinct, "--check needs a file of its own.")
         check_paths(inputs, options.check, "--check", options.model)
-    job = _job(options, options.input, options.output)
-    if options.nbest is not None:
-        return _write_lists(options, job)
-    system = open_system(options, *SEARCH)
-    with Checking.beside(system, options) as checking:
-        return translate_file(system, job, primer, options.context_sentences is None, checking)
-
-
-def _job(options: argparse.Namespace, path: Path, output: Path) -> Job:
-    format = format_of(path, options.format)
+    format = format_of(options.input, options.format, lambda: system_for(("", "")).languages[0])
     require(format == "lines" or not options.doc_ids, f"--doc_ids is for lines, and {format} has documents of its own.")
-    return survey(Job(Source(path, options.encoding, doc_ids=options.doc_ids, field=options.field), format, output))
+    job = survey(
+        Job(
+            Source(options.input, options.encoding, doc_ids=options.doc_ids, field=options.field),
+            format,
+            options.output,
+        )
+    )
+    if options.nbest is not None:
+        return _write_lists(options, job, system_for)
+    system = system_for(job.declared)
+    with Checking.beside(
+        system, _with_languages(options, system.languages) if any(job.declared) else options
+    ) as checking:
+        if checking:
+            file_options = dataclasses.replace(
+                file_options, on_segment=functools.partial(checking.add, with_line=format != "lines")
+            )
+        return translate_file(system, job, file_options)
+
+
+def _system_opener(options: argparse.Namespace) -> SystemFor:
+    """A model that knows several languages takes those of the file, where the flags name none."""
+
+    @functools.lru_cache(maxsize=1)
+    def opened_with(languages: tuple[str, str]) -> System:
+        return open_system(_with_languages(options, languages), *SEARCH)
+
+    @functools.lru_cache(maxsize=1)
+    def system_for(declared: tuple[str, str]) -> System:
+        try:
+            return opened_with(("", ""))
+        except LanguageNeeded:
+            if not any(declared):
+                raise
+        _log.info(f"The file's languages are {' and '.join(x or 'not named' for x in declared)}.")
+        return opened_with(declared)
+
+    return system_for
+
+
+def _with_languages(options: argparse.Namespace, languages: tuple[str, str]) -> argparse.Namespace:
+    flags = zip(("source_lang", "target_lang"), languages, strict=True)
+    return argparse.Namespace(**vars(options) | {flag: getattr(options, flag) or x or None for flag, x in flags})
 
 
 def _read_primer(options: argparse.Namespace) -> Primer:
@@ -66,52 +115,30 @@ def _read_primer(options: argparse.Namespace) -> Primer:
     return pairs
 
 
-def _write_lists(options: argparse.Namespace, job: Job) -> None:
+def _write_lists(options: argparse.Namespace, job: Job, system_for: SystemFor) -> None:
     require(job.format == "lines", f"--nbest is for lines, and the input is {job.format}.")
     require(not (options.check or options.primer), "--nbest takes neither --check nor --primer.")
     blocks = arriving_blocks(read_rows([options.input], options.doc_ids, options.encoding))
-    lists = open_system(options, *SEARCH).nbest_lines(blocks, options.nbest)
+    lists = system_for(job.declared).nbest_lines(blocks, options.nbest)
     write_results(map(format_entries, itertools.count(), lists), options.output, "Translated")
 
 
-def _translate_folder(options: argparse.Namespace, primer: Primer) -> None:
-    """A bad file does not stop the rest."""
+def _translate_folder(options: argparse.Namespace, system_for: SystemFor, file_options: FileOptions) -> None:
     for flag in ("doc_ids", "nbest", "check"):
         require(getattr(options, flag) is None, f"--{flag} is for one file, and --input is a folder.")
-    require(options.output != STDIN and not options.output.is_file(), "--input is a folder, so give --output one too.")
+    require(options.output != STDIN, "--input is a folder, so give --output one too.")
+    source, guard = Source(options.input, options.encoding, field=options.field), Guard([options.primer], options.model)
+    summary = translate_folder(system_for, source, options.output, guard, file_options, options.format)
+    for label, names in (("Translated", summary.translated), ("Copied unchanged", summary.copied)):
+        _log.info(f"{label}: {len(names):,} file{'s' * (len(names) != 1)}{_listed(names)}.")
+    total = len(summary.translated) + len(summary.copied) + len(summary.failed)
     require(
-        not options.input.resolve().is_relative_to(options.output.resolve()),
-        "--output holds the input, which its files could replace. Give another folder.",
-    )
-    paths, jobs, failed = [*_files_in(options.input, options.output)], list[Job](), list[Path]()
-    require(paths, f"{options.input} has no files to translate.")
-
-    def fail(path: Path, error: Exception) -> None:
-        _log.warning(f"Leaving out {path}. {error}")
-        failed.append(path)
-
-    for path in paths:
-        try:
-            jobs.append(_job(options, path, options.output / path.relative_to(options.input)))
-        except (UserError, OSError) as error:
-            fail(path, error)
-    if jobs:
-        system = open_system(options, *SEARCH)
-    for job in jobs:
-        _log.info(f"{job.source.path} → {job.output}")
-        try:
-            job.output.parent.mkdir(parents=True, exist_ok=True)
-            translate_file(system, job, primer, options.context_sentences is None)
-        except (UserError, OSError) as error:
-            fail(job.source.path, error)
-    require(
-        not failed, f"{len(failed):,} of {len(paths):,} files were not translated: {', '.join(map(str, failed[:10]))}."
+        not summary.failed, f"{len(summary.failed):,} of {total:,} files were left out{_listed([*summary.failed])}."
     )
 
 
-def _files_in(folder: Path, output: Path) -> Iterator[Path]:
-    """At any depth, but for hidden ones and an earlier run's output."""
-    for path in sorted(folder.rglob("*")):
-        hidden = any(part.startswith((".", "~$")) for part in path.relative_to(folder).parts)
-        if path.is_file() and not hidden and not path.resolve().is_relative_to(output.resolve()):
-            yield path
+def _listed(names: Sequence[Path]) -> str:
+    """Names the first few files, and counts the others by their suffix."""
+    counts = Counter(name.suffix.lower() or "without a suffix" for name in names[MOST_NAMED:])
+    others = ", ".join(f"{count:,} {suffix}" for suffix, count in counts.most_common())
+    return f" ({', '.join(map(str, names[:MOST_NAMED]))}{f'; also {others}' if others else ''})" if names else ""

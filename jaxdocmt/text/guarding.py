@@ -19,9 +19,11 @@ class Guard:
         folder = Path(os.path.expanduser(model or ""))
         # A system of several models has a subfolder for each.
         of_model = [*folder.glob("*"), *folder.glob("*/*")] if model else []
-        names = [(path, f"{path}, a file of the model") for path in of_model]
-        names += [(path, f"the input {name_of(path)}") for path in inputs if path]
-        self._read = {identity: name for path, name in names if (identity := _identity(path, 0))}
+        self._read = {_identity(path, 0): f"{path}, a file of the model" for path in of_model}
+        self.add_inputs(inputs)
+
+    def add_inputs(self, inputs: Iterable[Path | None]) -> None:
+        self._read |= {_identity(path, 0): f"the input {name_of(path)}" for path in inputs if path}
 
     def require_harmless(self, output: Path, flag: str = "--output") -> None:
         """Raises a `UserError` if writing `output` would destroy something. `-` stands for standard output."""

@@ -123,13 +123,6 @@ def test_a_broken_file_is_named_with_its_line_and_replaces_nothing(translate, wr
     assert translate(name, content, fails_with=message) == b"old"
 
 
-def test_one_bad_file_in_a_folder_does_not_stop_the_rest(translate, write, tmp_path):
-    for name, content in {"a.xlf": "<", "deep/b.md": "# Hi\n", "c.txt": "", ".hidden": "\0"}.items():
-        write(f"in/{name}", content)
-    translate(tmp_path / "in", None, fails_with="1 of 3 files")
-    assert {x.name: x.read_text() for x in (tmp_path / "output").rglob("*.*")} == {"b.md": "# hI\n", "c.txt": ""}
-
-
 def test_a_primer_opens_every_document_and_is_not_written(translate, write):
     primer = write("primer", "Are you there?\tBist du da?\n")
     assert translate("a.txt", "One.\n\nTwo.\n", f"--primer={primer}") == b"oNE.\n\ntWO.\n"

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from jaxdocmt.errors import UserError
 from jaxdocmt.text.formats.parts import Part, Segment, Source
 from jaxdocmt.text.lines import read_lines
 from jaxdocmt.text.markup.marks import Marked, plain
@@ -30,6 +31,16 @@ def read_json_lines(source: Source) -> Iterator[Part]:
         pieces = [piece for text in texts for piece in _LINE_END.split(text)[::2] if piece.strip()]
         segments = [Segment([piece], number, opens_document=not at) for at, piece in enumerate(pieces)]
         yield Part(segments, functools.partial(_write, line[:start], value, line[stop:] + source.saved.newline))
+
+
+def has_text_field(source: Source) -> bool:
+    """Whether the first record has the field to translate. A file in which it has none holds other data."""
+    lines = read_lines(source.path, source.encoding, most_bytes=MAX_LINE_BYTES)
+    try:
+        value, _, _ = _field(next(filter(str.strip, lines), ""), 1, source)
+    except UserError:
+        return False
+    return isinstance(value, str | list)
 
 
 def _field(line: str, number: int, source: Source) -> tuple[Any, int, int]:

@@ -15,6 +15,8 @@ SUFFIXES = {
     "sgml": ("sgm", "sgml"),
     "xml": ("xml",),
     "jsonl": ("jsonl", "ndjson"),
+    "csv": ("csv",),
+    "tsv": ("tsv",),
 }
 PARALLEL_SUFFIXES = ("tmx", "tsv", *SUFFIXES["xliff"], *SUFFIXES["xml"], *SUFFIXES["sgml"])
 

@@ -3,7 +3,7 @@
 import dataclasses
 import logging
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
@@ -31,6 +31,7 @@ class Part(NamedTuple):
 
     segments: Sequence[Segment]
     write: Callable[[Sequence[Marked]], str]
+    declared: tuple[str, str] = ("", "")  # The source and target languages, where the file names them.
 
 
 class Entry(NamedTuple):
@@ -86,6 +87,29 @@ def spliced(text: str, splices: Sequence[Splice]) -> str:
         pieces += [text[done:start], new]
         done = stop
     return "".join([*pieces, text[done:]])
+
+
+class Stretch(NamedTuple):
+    """A piece of a text, with the segments in it. `write` returns what takes its place."""
+
+    start: int
+    stop: int
+    segments: Sequence[Segment]
+    write: Callable[[Sequence[Marked]], str]
+
+
+def splices_of(stretches: Sequence[Stretch], translations: Iterable[Marked]) -> Iterator[Splice]:
+    """A stretch in which no segment has changed gets none, and so keeps its bytes."""
+    found = iter(translations)
+    for stretch in stretches:
+        own = [next(found) for _ in stretch.segments]
+        if any(new is not old.content for new, old in zip(own, stretch.segments, strict=True)):
+            yield Splice(stretch.start, stretch.stop, stretch.write(own))
+
+
+def part_of(text: str, stretches: Sequence[Stretch]) -> Part:
+    segments = [segment for stretch in stretches for segment in stretch.segments]
+    return Part(segments, lambda translations: spliced(text, [*splices_of(stretches, translations)]))
 
 
 def lines_of(text: str) -> list[re.Match[str]]:

@@ -46,6 +46,11 @@ def read_root(source: Source) -> Element:
     return deque(elements(source, whole=True), maxlen=1)[0]
 
 
+def root_name(source: Source) -> str:
+    """Reads only as far as the first element's end."""
+    return name(next(elements(source)).getroottree().getroot())
+
+
 def as_text(root: Element, source: Source) -> str:
     encoding = "UTF-16" if source.saved.encoding.startswith("utf-16") else "UTF-8"
     text = f'<?xml version="1.0" encoding="{encoding}"?>\n{etree.tostring(root.getroottree(), encoding="unicode")}\n'
