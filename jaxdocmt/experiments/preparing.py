@@ -33,7 +33,10 @@ def learn_vocabularies(shop: Workshop, part: Model) -> list[Encoder]:
         def learn(sides: list[int]) -> bytes:
             texts = ((side, row.texts[side]) for row in _rows(datasets) for side in sides)
             sentences = (preparers[side].prepare(text) if preparers else text for side, text in texts)
-            return train_vocabulary(sentences, settings).files["spm"]
+            vocabulary = train_vocabulary(sentences, settings, len(sides))
+            name = "joint" if settings.joint else SIDES[sides[0]]
+            _log.info(f"The {name} vocabulary has {len(vocabulary):,} pieces, of at most {settings.size:,}.")
+            return vocabulary.files["spm"]
 
         for side, pieces in enumerate([learn([0, 1])] * 2 if settings.joint else [learn([0]), learn([1])]):
             vocabulary = PreparedVocabulary(pieces, preparers[side]) if preparers else OwnVocabulary(pieces)

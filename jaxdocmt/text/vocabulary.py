@@ -7,8 +7,10 @@ import io
 import random
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import sentencepiece
+from sentencepiece import sentencepiece_model_pb2
 
 from jaxdocmt.errors import require
 from jaxdocmt.text.lines import MAX_LINE_BYTES
@@ -19,6 +21,7 @@ _RESERVED = 4 + 256  # The control symbols, and a piece for each byte.
 SPACE_MARK = "▁"  # SentencePiece's stand-in for a space.
 _PART_OF_A_CHARACTER = "\N{REPLACEMENT CHARACTER}"  # What a lone byte decodes to.
 _SAMPLE_CHARACTERS = 25_000_000  # Enough to learn from, and it bounds the trainer's memory.
+_SEVERAL = -1  # In the place of a pair's number, for a sentence that several pairs have.
 _ERRORS_ONLY = 2  # SentencePiece's log level.
 # Bytes that begin no white space in UTF-8: printable ASCII, and the first bytes of most longer characters.
 _VISIBLE_BYTES = {*range(0x21, 0x7F), *range(0xC3, 0xE1), *range(0xE4, 0xF5)}
@@ -96,7 +99,8 @@ class OwnVocabulary(Vocabulary):
 
     @property
     def is_unigram(self) -> bool:
-        return self._scores[_RESERVED] != 0  # BPE's scores are the ranks of its merges, from 0.
+        trainer = _parse(self.files["spm"]).trainer_spec
+        return bool(trainer.model_type == trainer.UNIGRAM)
 
     def segmentations(self, ids: Sequence[int], most: int) -> list[tuple[list[int], float]]:
         """A unigram model's likeliest ways to spell the same text, each with its log-probability."""
@@ -136,11 +140,15 @@ class PreparedVocabulary(OwnVocabulary):
         return self._preparer.undo(super().decode(ids))
 
 
-def train_vocabulary(sentences: Iterable[str], settings: VocabularySettings) -> Vocabulary:
-    sample = _sample(sentences)
+def train_vocabulary(sentences: Iterable[str], settings: VocabularySettings, sides: int = 1) -> Vocabulary:
+    """Learns a vocabulary in which each piece of several characters occurs in two pairs or more.
+
+    Every `sides` successive sentences are one pair.
+    """
+    sample = _sample(sentences, sides)
     model = io.BytesIO()
     sentencepiece.SentencePieceTrainer.train(
-        sentence_iterator=iter(_with_fitting_alphabet(sample, settings.size - _RESERVED - 2)),
+        sentence_iterator=iter(_with_fitting_alphabet([*sample], settings.size - _RESERVED - 2)),
         model_writer=model,
         model_type=settings.algorithm,
         vocab_size=settings.size,
@@ -158,22 +166,59 @@ def train_vocabulary(sentences: Iterable[str], settings: VocabularySettings) -> 
         num_threads=8,  # The result depends on it, so it must not depend on the machine.
         minloglevel=_ERRORS_ONLY,
     )
-    return OwnVocabulary(model.getvalue())
+    return OwnVocabulary(_without_pieces_of_one_pair(model.getvalue(), sample))
 
 
-def _sample(sentences: Iterable[str]) -> list[str]:
-    """An even sample of bounded size. Repeats are left out: they make the unigram trainer crawl."""
+def _parse(serialized: bytes) -> Any:
+    return sentencepiece_model_pb2.ModelProto.FromString(serialized)
+
+
+def _without_pieces_of_one_pair(serialized: bytes, sample: dict[str, int]) -> bytes:
+    """A vocabulary travels with its system, and one with room to spare would hold the corpus's names and addresses.
+
+    No merge of BPE loses its parts, since they occur wherever it does.
+    """
+    pairs: dict[int, list[str]] = {_SEVERAL: []}
+    for sentence, pair in sample.items():
+        pairs.setdefault(pair, []).append(sentence)
+    seen, lines = Counter[str](), []
+    for sentences in (pairs[_SEVERAL], *pairs.values()):  # So the repeated sentences count twice.
+        words = {word for sentence in sentences for word in sentence.split(" ") if seen[word] < 2}
+        seen.update(words)  # No piece reaches over a space, so a word's later pairs would only slow the search.
+        lines.append("".join(f" {word}" for word in words) + "\n" * bool(words))
+    text, model = "".join(lines), _parse(serialized)
+
+    def is_in_two_pairs(piece: str) -> bool:
+        first = text.find(piece)
+        return first >= 0 and text.find(piece, text.index("\n", first)) >= 0
+
+    learnt = model.pieces[_RESERVED:]
+    kept = [x for x in learnt if len(x.piece) == 1 or is_in_two_pairs(x.piece.replace(SPACE_MARK, " "))]
+    if len(kept) == len(learnt):
+        return serialized
+    del model.pieces[_RESERVED:]
+    model.pieces.extend(kept)
+    return bytes(model.SerializeToString())
+
+
+def _sample(sentences: Iterable[str], sides: int) -> dict[str, int]:
+    """Returns an even sample of bounded size, with the number of each sentence's pair.
+
+    Repeats are left out: they make the unigram trainer crawl.
+    """
     rng = random.Random(0)
-    kept: dict[str, None] = {}
+    kept: dict[str, int] = {}
     share, characters = 1.0, 0
-    for sentence in sentences:
-        if sentence not in kept and rng.random() < share:
-            kept[sentence] = None
+    for number, sentence in enumerate(sentences):
+        if sentence in kept:
+            kept[sentence] = kept[sentence] if kept[sentence] == number // sides else _SEVERAL
+        elif rng.random() < share:
+            kept[sentence] = number // sides
             characters += len(sentence)
         if characters > _SAMPLE_CHARACTERS:
-            kept = {sentence: None for sentence in kept if rng.random() < 0.5}
+            kept = {sentence: pair for sentence, pair in kept.items() if rng.random() < 0.5}
             share, characters = share / 2, sum(map(len, kept))
-    return list(kept)
+    return kept
 
 
 def _with_fitting_alphabet(sentences: list[str], room: int) -> list[str]:

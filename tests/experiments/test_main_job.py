@@ -2,6 +2,7 @@ import json
 import shutil
 
 import pytest
+import sentencepiece
 from tensorboardX.proto.event_pb2 import Event
 
 from tests.helpers import job, results, weights
@@ -74,6 +75,12 @@ def test_training_goes_on_from_a_saved_system(cli, corpus, tmp_path):
     cli(*further, "--name=further")
     first, further = (results(tmp_path, name)["training"][0]["train"][0][1] for name in ("sent", "further"))
     assert further < first - 0.05
+
+
+def test_the_log_gives_the_size_that_the_vocabulary_reached(cli, corpus, tmp_path):
+    log = cli(*job(corpus, tmp_path, vocabulary__size=8000)).err
+    size = len(sentencepiece.SentencePieceProcessor(str(tmp_path / "systems/sent/source.spm")))
+    assert f"vocabulary has {size} pieces, of at most 8,000" in log
 
 
 def test_an_ensemble_with_a_vocabulary_a_side_and_no_held_out_sets(cli, corpus, tmp_path):

@@ -1,4 +1,5 @@
 import pytest
+import sentencepiece
 from hypothesis import example, given
 from hypothesis import strategies as st
 
@@ -20,6 +21,21 @@ def test_any_text_comes_back_unchanged_and_holds_no_control_symbol(text):
 def test_a_tiny_corpus_gets_a_smaller_vocabulary(algorithm):
     sentences = [text for pair in pairs(40) for text in pair]
     assert 260 < len(train_vocabulary(sentences, VocabularySettings(size=32_000, algorithm=algorithm))) < 1000
+
+
+@pytest.mark.parametrize("algorithm", ["unigram", "bpe"])
+def test_a_string_of_one_pair_is_no_piece_however_often_that_pair_has_it(algorithm):
+    private = ("Ask Quoxbry, Quoxbry or kim.vax@mail.test.", "Frag Quoxbry, Quoxbry oder kim.vax@mail.test.")
+    corpus = [*pairs(40), private, ("Jubq Jubq", "Jubq Jubq"), ("Wyzzle.", "Wyzzle!"), ("A Wyzzle", "Ein Wyzzle")]
+    settings = VocabularySettings(size=8000, algorithm=algorithm)
+    vocabulary = train_vocabulary([text for pair in corpus for text in pair], settings, sides=2)
+    pieces = sentencepiece.SentencePieceProcessor(model_proto=vocabulary.files["spm"])
+    learnt = [pieces.id_to_piece(index).replace("▁", " ") for index in range(260, len(vocabulary))]
+    texts = [f" {source}\n {target}" for source, target in corpus]
+    assert [piece for piece in learnt if len(piece) > 1 and sum(piece in text for text in texts) < 2] == []
+    assert " Wyzzle" in learnt
+    assert vocabulary.is_unigram == (algorithm == "unigram")
+    assert vocabulary.decode(vocabulary.encode(private[0])) == private[0]
 
 
 def test_more_characters_than_pieces_fall_back_to_bytes():
