@@ -45,7 +45,37 @@ def test_a_sentence_over_several_cues_is_translated_whole(translate):
 
 def test_a_song_and_a_caption_do_not_run_into_speech(translate):
     translate("a.srt", srt("♪ We sing ♪", "♪ all day ♪", "I came.", '"Years later"\nIt is time.'))
-    assert translate.read == ["We sing all day", "I came.", '"Years later"', "It is time."]
+    assert translate.read == ["We sing", "all day", "I came.", '"Years later"', "It is time."]
+
+
+@pytest.mark.parametrize(
+    ("cues", "read"),
+    [
+        (["[door slams]", "and so we left."], ["door slams", "and so we left."]),
+        (["We left", "(dog barks)", "<i>[ far\naway ]</i>"], ["We left", "dog barks", "far away"]),
+        (["- [sighs] We went", "home. (laughs)"], ["sighs", "We went home.", "laughs"]),
+        (["[wind]\nwe went (all)", "home"], ["wind", "we went (all) home"]),
+        (["♪ Row the boat\n♪ down the stream", "# and on #"], ["Row the boat", "down the stream", "and on"]),
+    ],
+)
+def test_a_caption_or_a_sung_line_is_translated_alone(translate, cues, read):
+    output = translate("a.srt", srt(*cues)).decode()
+    assert translate.read == read
+    assert output == srt(*cues).swapcase().replace("FAR\nAWAY", "FAR AWAY").replace("I>", "i>")
+
+
+@pytest.mark.parametrize("form", ["{}: ", "- {}: ", "<b>{}:</b> ", ">> {}: "])
+@pytest.mark.parametrize("names", [("Ada Byron", "Émile de Witt"), ("ADA", "MAN 2 (V.O.)"), ("Ada", "Dr. Lee")])
+def test_a_speakers_name_stays_in_its_cue_and_ends_anothers_sentence(translate, form, names):
+    labels, words = [form.format(names[x]) for x in (0, 0, 1, 0)], ["we must", "go on", "but I", "no"]
+    output = translate("a.srt", srt(*map(str.__add__, labels, words))).decode()
+    assert translate.read == ["we must go on", "but I", "no"]
+    assert output == srt(*(label + text.swapcase() for label, text in zip(labels, words, strict=True)))
+
+
+def test_a_word_before_a_colon_is_not_always_a_name(translate):
+    translate("a.srt", srt("Remember: eat.", "One thing: rest."))
+    assert translate.read == ["Remember: eat.", "One thing: rest."]
 
 
 def test_webvtt_keeps_its_blocks_settings_and_voices(translate):
