@@ -9,7 +9,8 @@ CUE = "1\n00:00:01,000 --> 00:00:02,000\n"
 
 
 @pytest.mark.parametrize(
-    ("suffix", "megabytes"), [("md", 10), ("srt", 10), ("vtt", 10), ("sgm", 100), ("xlf", 100), ("xml", 100)]
+    ("suffix", "megabytes"),
+    [("md", 10), ("srt", 10), ("vtt", 10), ("csv", 10), ("sgm", 100), ("xlf", 100), ("xml", 100)],
 )
 def test_a_file_that_is_read_whole_is_refused_past_its_size_however_small_it_zips(translate, suffix, megabytes):
     content = gzip.compress(b"We are up\n" * 100_000) * (megabytes + 1)

@@ -23,7 +23,8 @@ def canonical(data):
 
 
 def test_xliff_1_gains_only_its_missing_targets_and_reads_the_others(translate):
-    target = '<target>a <g id="1">RED</g> <x id="2"/> &amp; <bpt id="3">[</bpt>MORE<ept id="3">]</ept></target>'
+    text = 'a <g id="1">RED</g> <x id="2"/> &amp; <bpt id="3">[</bpt>MORE<ept id="3">]</ept>'
+    target = f'<target state="needs-review-translation">{text}</target>'
     expected = XLIFF_1.replace("<note>", f"\n{target}<note>").replace('"en"', '"en" target-language="de"')
     assert translate("a.xlf", XLIFF_1).decode() == expected
     assert ["Kaffee"] in translate.prefixes

@@ -1,26 +1,73 @@
 """The inline elements of XLIFF and TMX, as marks."""
 
 import copy
-from collections.abc import Iterator
+import itertools
+from collections.abc import Hashable, Iterator
 
 from lxml import etree
 
 from jaxdocmt.text.formats.xml_files import Element, add_text, name
-from jaxdocmt.text.markup.marks import Mark, Marked, Role, joined
+from jaxdocmt.text.markup.marks import Mark, Marked, Role, joined, partners
 
 _HOLD_TEXT = {"g", "mrk", "pc", "hi"}
 _OPENING, _CLOSING = {"bpt", "bx", "sc", "sm"}, {"ept", "ex", "ec", "em"}
 _PAIRED_BY = ("startRef", "rid", "i", "id")
 
 
-def read_inline(element: Element) -> Marked:
-    return joined(_items(element))
+def read_inline(element: Element, protected: set[str] | None = None) -> Marked:
+    """`protected` holds the ids of the <sm translate="no"/> that are open before the element, and then after it."""
+    items, protected = joined(_items(element)), set() if protected is None else protected
+    pairs, is_kept = partners(items), dict[int, bool]()
+    for at, item in enumerate(items):
+        tag = item.value if isinstance(item, Mark) else None
+        if tag is not None and name(tag) == "sm" and tag.get("translate") == "no":
+            protected.add(tag.get("id"))
+        is_kept[at] = bool(protected)
+        if tag is not None and name(tag) == "em":
+            protected.discard(tag.get("startRef"))
+    marked: list[str | Mark] = []
+    for kept, run in itertools.groupby(range(len(items)), is_kept.get):
+        own = [items[at] for at in run]
+        marked += _as_words(own, pairs) if kept else own
+    return marked
+
+
+def _as_words(items: Marked, pairs: dict[Mark, Mark]) -> Iterator[str | Mark]:
+    """A protected span becomes one mark. An element that only begins or ends in it has to stay a mark of its own."""
+    inside = set(items)
+
+    def crosses(item: str | Mark) -> bool:
+        return isinstance(item, Mark) and name(item.value) in _HOLD_TEXT and pairs.get(item, item) not in inside
+
+    for apart, run in itertools.groupby(items, crosses):
+        own = tuple(run)
+        yield from own if apart else [Mark(own, Role.WORD)]
+
+
+def with_tags_of(source: Marked, other_source: Marked, translation: Marked) -> Marked | None:
+    """Fits the translation of `other_source` to `source`, whose tags may have other ids. None if a tag has no match."""
+
+    def key(mark: Mark) -> Hashable:
+        tag = mark.value
+        return object() if isinstance(tag, tuple) else (mark.role, tag.tag, *map(tag.get, _PAIRED_BY))
+
+    own: dict[Hashable, list[Mark]] = {}
+    for new, old in zip(source, other_source, strict=True):
+        if isinstance(new, Mark) and isinstance(old, Mark):
+            own.setdefault(key(old), []).append(new)
+    fitted: list[str | Mark] = []
+    for item in translation:
+        if isinstance(item, Mark) and not own.get(key(item)):
+            return None
+        fitted.append(own[key(item)].pop(0) if isinstance(item, Mark) else item)
+    return None if any(own.values()) else fitted
 
 
 def write_inline(element: Element, marked: Marked) -> None:
     """In the place of what it holds."""
     element.text, element[:], parents = None, [], [element]
-    for item in marked:
+    spans = (x.value if isinstance(x, Mark) and isinstance(x.value, tuple) else [x] for x in marked)
+    for item in itertools.chain.from_iterable(spans):
         if isinstance(item, str):
             add_text(parents[-1], item)
         elif item.role not in (Role.OPEN, Role.CLOSE) or name(item.value) not in _HOLD_TEXT:
