@@ -1,5 +1,4 @@
 import csv
-import json
 from collections import Counter
 
 import openpyxl
@@ -16,11 +15,6 @@ SCORES = [["Rater", "Item", "System", "Score"]] + [
     for item in range(5)
     for system, base in (("a", 40), ("b", 60))
 ]
-
-
-@pytest.fixture
-def analyse(cli):
-    return lambda *flags: json.loads(cli("human", "analyse", "--json", "--ratings", *flags).out)
 
 
 @pytest.fixture

@@ -1,27 +1,22 @@
-"use strict";
+// Shows one task at a time, and lets the rater answer it, move among the tasks, and save and open files.
 const $ = (id) => document.getElementById(id);
-const page = JSON.parse($("data").textContent);
-const storageKey = `jaxdocmt-${page.id}`;
-const answers = {}; // By the task's number, from 1.
+const total = page.tasks.length;
+const numbers = page.tasks.map((_, index) => index + 1);
+let current; // The number of the task in view. One past the last is the closing screen.
+let edited = false; // Whether the score in view has been changed since it was last recorded.
+let unsaved = false; // Whether an answer has been given since the last file was saved.
 
-// What is stored is read first, since the page may be open twice.
-function keep(changes = {}) {
-  try {
-    Object.assign(answers, JSON.parse(localStorage.getItem(storageKey)), changes);
-    localStorage.setItem(storageKey, JSON.stringify(answers));
-  } catch {
-    Object.assign(answers, changes);
-    $("unkept").hidden = false;
-  }
+const ratedCount = () => Object.keys(answers).length;
+const firstUnrated = () => numbers.find((number) => !(number in answers)) ?? total + 1;
+const asksForScore = () => current <= total && !optionsOf(page.tasks[current - 1]).length;
+
+// One question's tasks are open at a time, so that fluency is judged, and stays, without a sight of the sources.
+function openTasks() {
+  const { question } = page.tasks[Math.min(firstUnrated(), total) - 1];
+  return numbers.filter((number) => page.tasks[number - 1].question === question);
 }
 
-const firstOpen = () => page.tasks.findIndex((_, index) => !(index + 1 in answers)) + 1 || page.tasks.length + 1;
-// Once a rater has seen the sources, fluency stays as it was judged without them.
-const firstChangeable = () => {
-  const { question } = page.tasks[Math.min(firstOpen(), page.tasks.length) - 1];
-  return page.tasks.findIndex((task) => task.question === question) + 1;
-};
-const optionsOf = (task) => (task ? page.questions[task.question].options : []);
+const canShow = (number) => openTasks().includes(number) || number === firstUnrated();
 
 function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -30,18 +25,36 @@ function element(tag, properties, ...children) {
 }
 
 function show(number) {
-  current = Math.max(firstChangeable(), Math.min(number, firstOpen()));
+  current = canShow(number) ? number : firstUnrated();
   const task = page.tasks[current - 1];
-  const done = Object.keys(answers).length;
-  $("count").textContent = `${done} of ${page.tasks.length} rated`;
-  Object.assign($("progress"), { max: page.tasks.length, value: done });
-  $("back").disabled = current === firstChangeable();
-  $("forward").disabled = current === firstOpen();
   $("task").hidden = !task;
   $("end").hidden = !!task;
   if (task) showTask(task);
-  else $("finish").focus();
+  showProgress();
+  // With the focus on the heading, keys scroll the page and no phone covers the text with its keyboard.
+  $(task ? "prompt" : "finish").focus({ preventScroll: true });
   scrollTo(0, 0);
+}
+
+function showProgress() {
+  $("count").textContent = `${ratedCount()} of ${total} rated`;
+  Object.assign($("progress"), { max: total, value: ratedCount() });
+  $("back").disabled = !canShow(current - 1);
+  $("forward").disabled = !canShow(current + 1);
+  $("unrated").disabled = firstUnrated() > total || firstUnrated() === current;
+  $("unkept").hidden = browserKeeps;
+  $("kept").hidden = !browserKeeps;
+  $("lock").textContent = lockNotice();
+}
+
+function lockNotice() {
+  const open = openTasks();
+  const left = open.filter((number) => !(number in answers));
+  if (open.at(-1) === total) return current === open[0] && current > 1 ? "Your answers on fluency are now locked." : "";
+  if (left.length === 1 && left[0] === current) {
+    return "This is the last text to rate for fluency. Your answer locks all answers on fluency, so go back first to change any.";
+  }
+  return `You can change your answers on fluency until all ${open.length} are given. Then they are locked, and the sources are shown.`;
 }
 
 function showTask(task) {
@@ -65,7 +78,7 @@ function showTask(task) {
         {
           type: "button",
           ariaPressed: String(answers[current] === answer),
-          onclick: (click) => click.detail < 2 && rate(answer), // A double click would also rate the next task.
+          onclick: (click) => click.detail < 2 && choose(answer), // A double click would also rate the next task.
         },
         `${label} `,
         element("kbd", {}, `(${index + 1})`),
@@ -73,49 +86,178 @@ function showTask(task) {
     ),
   );
   $("score").hidden = $("number").disabled = options.length > 0;
-  setScore(answers[current] ?? "");
-  // On a phone, a focused field would cover the text with a keyboard.
-  const types = !options.length && !matchMedia("(pointer: coarse)").matches;
-  $(types ? "number" : "prompt").focus({ preventScroll: true });
-  if (types) $("number").select();
+  showRecordedScore();
 }
 
-function setScore(score) {
-  if ($("number").value !== score) $("number").value = $("score").hidden ? "" : score;
-  $("slider").value = score || 50;
-  $("slider").classList.toggle("untouched", !score);
+function showRecordedScore() {
+  $("number").value = asksForScore() ? (answers[current] ?? "") : "";
+  edited = false;
+  matchSlider();
+}
+
+function matchSlider() {
+  $("slider").value = $("number").value || 50;
+  $("slider").classList.toggle("untouched", !$("number").value);
+}
+
+function say(message, failed = false) {
+  Object.assign($("message"), { textContent: message, className: failed ? "warning" : "" });
+  if (message) $("message").scrollIntoView({ block: "nearest" });
 }
 
 function rate(answer) {
-  keep({ [current]: answer });
+  record(current, answer);
+  unsaved = true;
+  say(""); // What it said of a saved file no longer holds.
+}
+
+function choose(answer) {
+  rate(answer);
   show(current + 1);
 }
 
-function save() {
-  keep();
-  const file = { format_version: page.version, page: page.id, saved: new Date().toISOString(), answers };
-  const blob = new Blob([JSON.stringify(file, null, 1)], { type: "application/json" });
-  element("a", { href: URL.createObjectURL(blob), download: page.file }).click();
+// Records the score in view. Returns false, and says why, if what was typed is no score.
+// Whatever leaves a task or saves calls this first, so that what the page shows is what is saved.
+function recordScore() {
+  if (!edited) return true;
+  const field = $("number");
+  if (!field.validity.valid && (field.value || field.validity.badInput)) return field.reportValidity();
+  if (field.value) rate(String(field.valueAsNumber));
+  showRecordedScore();
+  showProgress();
+  return true;
 }
 
-$("slider").oninput = $("slider").onclick = () => setScore($("slider").value);
-$("number").oninput = () => setScore($("number").value);
+function move(step) {
+  if (recordScore() && canShow(current + step)) show(current + step);
+}
+
+function showFirstUnrated() {
+  if (recordScore()) show(firstUnrated());
+}
+
+// Shows answers that came from a file or from another tab.
+function refresh() {
+  if (!canShow(current)) return show(firstUnrated());
+  if (!edited && current <= total) showTask(page.tasks[current - 1]);
+  showProgress();
+}
+
+function save() {
+  if (!recordScore()) return;
+  element("a", { href: URL.createObjectURL(answersAsFile()), download: page.file }).click();
+  unsaved = false;
+  refresh();
+  const next = ratedCount() < total ? "To go on elsewhere, open this page there and press Open." : "Send that file back.";
+  say(`Saved ${ratedCount()} of ${total} ratings as ${page.file}, among your downloads. ${next}`);
+}
+
+async function openFile(file) {
+  try {
+    const read = Object.entries(readAnswers(await file.text()));
+    const newer = read.filter(([number, answer]) => answers[number] !== answer).length;
+    show(firstUnrated());
+    const kept = newer ? ` For ${newer} of them, this browser has a newer rating, which stays.` : "";
+    say(`Read ${read.length} of ${total} ratings from ${file.name}.${kept}`);
+  } catch (error) {
+    say(`Cannot open ${file.name}: ${error.message}. Your ratings are as they were.`, true);
+  }
+}
+
+function openList() {
+  if (!recordScore()) return;
+  $("search").value = "";
+  fillList();
+  $("list").showModal();
+  $("items").querySelector("[aria-current=true]")?.scrollIntoView({ block: "center" });
+}
+
+// Lists the open tasks that hold the words in the search field. The task of that number comes first.
+function fillList() {
+  const fold = (text) => text.normalize("NFC").toLowerCase().trim();
+  const sought = fold($("search").value);
+  const texts = (number) => page.tasks[number - 1].columns.map(([, lines]) => lines.join(" "));
+  const exact = openTasks().filter((number) => String(number) === sought);
+  const found = new Set([...exact, ...openTasks().filter((x) => fold(texts(x).join(" ")).includes(sought))]);
+  $("items").replaceChildren(
+    ...[...found].map((number) => {
+      const label = optionsOf(page.tasks[number - 1]).find(([own]) => own === answers[number])?.[1];
+      return element(
+        "button",
+        { type: "button", ariaCurrent: String(number === current), onclick: () => jumpTo(number) },
+        element("b", {}, `${number}.`),
+        element("span", { dir: "auto", translate: false }, texts(number).at(-1)),
+        element("span", { className: number in answers ? "" : "note" }, label ?? answers[number] ?? "unrated"),
+      );
+    }),
+  );
+}
+
+function jumpTo(number) {
+  $("list").close();
+  show(number);
+}
+
+$("number").oninput = () => {
+  edited = true;
+  matchSlider();
+};
+$("slider").oninput = () => {
+  $("number").value = $("slider").value;
+  $("number").oninput();
+};
+// A finger that scrolls the page from the slider moves it too, until the browser takes the touch for a scroll.
+let scrolledFromSlider = false;
+$("slider").onpointerdown = () => {
+  scrolledFromSlider = false;
+  if ($("number").validity.valid) recordScore();
+};
+$("slider").onpointercancel = () => {
+  scrolledFromSlider = true;
+  showRecordedScore();
+};
+$("slider").onkeydown = () => {
+  scrolledFromSlider = false;
+};
+$("slider").onchange = () => (scrolledFromSlider ? showRecordedScore() : recordScore());
+// A click on the untouched slider's middle changes no value, but gives a score.
+$("slider").onclick = () => {
+  $("slider").oninput();
+  recordScore();
+};
 $("form").onsubmit = (event) => {
   event.preventDefault();
-  rate(String($("number").valueAsNumber));
+  if (recordScore()) show(current + 1);
 };
-$("back").onclick = () => show(current - 1);
-$("forward").onclick = () => show(current + 1);
+$("back").onclick = () => move(-1);
+$("forward").onclick = () => move(1);
+$("unrated").onclick = showFirstUnrated;
+$("jump").onclick = openList;
+$("search").oninput = fillList;
+$("find").onsubmit = (event) => {
+  event.preventDefault();
+  $("items").firstChild?.click();
+};
+$("close").onclick = () => $("list").close();
 $("save").onclick = $("finish").onclick = save;
-document.onkeydown = (event) => {
-  if (event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
-  const step = { p: -1, n: 1 }[event.key.toLowerCase()] ?? { KeyP: -1, KeyN: 1 }[event.code];
-  const option = optionsOf(page.tasks[current - 1])[event.code.match(/^(?:Digit|Numpad)(\d)$/)?.[1] - 1];
-  if (step || option) event.preventDefault();
-  if (step) show(current + step);
-  else if (option) rate(option[0]);
+$("open").onclick = () => recordScore() && $("file").click();
+$("file").onchange = async () => {
+  if ($("file").files.length) await openFile($("file").files[0]);
+  $("file").value = ""; // So that the same file can be chosen again.
 };
 
-let current;
-keep();
-show(firstOpen());
+// A phone may end a page that is out of sight, and gives no further notice.
+const recordIfValid = () => $("number").validity.valid && recordScore();
+document.onvisibilitychange = window.onpagehide = recordIfValid;
+window.onbeforeunload = (event) => {
+  recordIfValid();
+  if (unsaved && !browserKeeps) event.preventDefault();
+};
+window.onstorage = (event) => {
+  if (event.key !== `${storageKey}-times`) return;
+  readFromBrowser();
+  refresh();
+};
+
+syncWithBrowser();
+show(firstUnrated());
