@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from jaxdocmt.data.corpus import find_file
@@ -19,12 +19,20 @@ _log = logging.getLogger(__name__)
 
 
 def read_suites(
-    paths: Iterable[Path], languages: Sequence[str], encoding: str = "utf-8", encoding_flag: str = "--encoding"
+    paths: Iterable[Path],
+    languages: Sequence[str],
+    encoding: str = "utf-8",
+    encoding_flag: str = "--encoding",
+    on_read: Callable[[Path], None] = lambda path: None,
 ) -> dict[str, list[Example]]:
-    """Each path is a set, or a folder with sets at any depth. A set is named after its file or its folder."""
+    """Each path is a set, or a folder with sets at any depth. A set is named after its file or its folder.
+
+    `on_read` is told of each file that the sets come from.
+    """
     languages = [*map(base_language, languages)]
 
     def read(path: Path) -> list[str]:
+        on_read(path)
         return list(read_lines(path, encoding, encoding_flag))
 
     files: dict[str, Path] = {}
@@ -35,6 +43,7 @@ def read_suites(
         require(found, f"{path} holds no .json file for {'-'.join(languages)}, and no en.txt with its labels.")
         for name, file in found:
             require(files.setdefault(name, file).samefile(file), f"{files[name]} and {file} have one name. Rename one.")
+            on_read(file)
     suites = {
         name: read_text_suite(file, read)
         if file == labels_of(file.parent)
