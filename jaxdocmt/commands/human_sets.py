@@ -2,21 +2,23 @@
 
 import argparse
 import functools
+import itertools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import jaxdocmt
 from jaxdocmt.commands.human_flags import SetFlags
-from jaxdocmt.commands.streaming import check_paths
 from jaxdocmt.data.corpus import short_names
 from jaxdocmt.errors import require
 from jaxdocmt.evaluation.human import sampling
 from jaxdocmt.evaluation.human.campaign import REFERENCE, Passage
+from jaxdocmt.evaluation.suites.example import Example
 from jaxdocmt.evaluation.suites.finding import read_suites
 from jaxdocmt.experiments.translations import read_test_sets, saved_systems
 from jaxdocmt.systems.system import System
 from jaxdocmt.text.documents import read_rows
 from jaxdocmt.text.formats.names import require_lines
+from jaxdocmt.text.guarding import Guard
 from jaxdocmt.text.lines import clean, read_lines
 from jaxdocmt.text.output import whole_file
 
@@ -44,19 +46,44 @@ def read_passages(options: argparse.Namespace) -> tuple[list[Passage], list[str]
     def load(model: str) -> System:
         return jaxdocmt.load(model, source_lang=options.source_lang, target_lang=options.target_lang)
 
+    inputs = [path for each in sets for path in (each.source, each.doc_ids, *_files(each).values())]
+    sources = []
     for each, name in zip(sets, _names(sets, [*tested]), strict=True):
         count = each.sample or count
         if each.suite:
             given = options.source_lang, options.target_lang
             require(all(given) or models, "A suite needs --source_lang and --target_lang.")
             languages = given if all(given) else load(next(iter(models.values()))).languages
-            passages += _of_suite(each, name, languages, count, options)
+            suites = read_suites([each.suite], languages, options.encoding, on_read=inputs.append)
+            drawn = _of_suites(suites, name, languages, count, options.seed)
+            if each.write_sources:
+                sources.append((each.write_sources, _source_lines(drawn)))
+            _add_translations(drawn, each, options.encoding)
+            passages += drawn
         else:
             passages += sampling.draw(name, _of_files(each, name, sentences, options.encoding), count, options.seed)
         in_domain += [name] * each.in_domain
-    for name, model in () if any(each.write_sources for each in sets) else models.items():
+    if sources:
+        inputs += options.workdir.glob("translations/*.json") if options.workdir else ()
+        _write_sources(sources, inputs, [*models.values()])
+        return passages, in_domain
+    for name, model in models.items():
         passages = sampling.translated(passages, name, load(model))
     return passages, in_domain
+
+
+def _write_sources(sources: list[tuple[Path, list[str]]], inputs: list[Path | None], models: Sequence[str]) -> None:
+    """Writes each file's lines, unless one would replace an input, a model's file or another of them."""
+    require(len({path.resolve() for path, _ in sources}) == len(sources), "Give each --write_sources its own file.")
+    for model, (path, _) in itertools.product(models or [None], sources):
+        Guard(inputs, model).require_harmless(path, "--write_sources")
+    for path, lines in sources:
+        with whole_file(path) as file:
+            file.writelines(f"{line}\n" for line in lines)
+
+
+def _source_lines(passages: Sequence[Passage]) -> list[str]:
+    return [line for passage in passages for line in (*passage.source, "")][:-1]
 
 
 def _names(sets: Sequence[SetFlags], taken: list[str]) -> list[str]:
@@ -81,21 +108,20 @@ def _of_files(flags: SetFlags, name: str, sentences: int, encoding: str) -> Iter
     return sampling.passages_of_rows(name, rows, [*files], sentences)
 
 
-def _of_suite(
-    flags: SetFlags, name: str, languages: Sequence[str], count: int, options: argparse.Namespace
+def _of_suites(
+    suites: dict[str, list[Example]], name: str, languages: Sequence[str], count: int, seed: int
 ) -> list[Passage]:
     passages = []
-    for part, examples in read_suites(filter(None, [flags.suite]), languages, options.encoding).items():
-        passages += sampling.draw(
-            part, sampling.passages_of_suite(name, part, examples, languages), count, options.seed
-        )
-    sources = [line for passage in passages for line in (*passage.source, "")][:-1]
-    if flags.write_sources:
-        check_paths([flags.suite], flags.write_sources, "--write_sources")
-        with whole_file(flags.write_sources) as file:
-            file.writelines(f"{line}\n" for line in sources)
+    for part, examples in suites.items():
+        passages += sampling.draw(part, sampling.passages_of_suite(name, part, examples, languages), count, seed)
+    return passages
+
+
+def _add_translations(passages: Sequence[Passage], flags: SetFlags, encoding: str) -> None:
+    """Gives a suite's passages the translations in the set's files, which follow --write_sources line for line."""
+    sources = _source_lines(passages)
     for system, path in _files(flags).items():
-        lines = [*map(clean, read_lines(path, options.encoding))]
+        lines = [*map(clean, read_lines(path, encoding))]
         require(
             len(lines) == len(sources),
             f"{path} has {len(lines):,} lines, but the sample of {flags.suite} has {len(sources):,}.\n"

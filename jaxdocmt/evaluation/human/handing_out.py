@@ -1,10 +1,12 @@
 """Writes a round: for each rater a page, and a spreadsheet for those who prefer one. Neither names a system."""
 
+import os
 from pathlib import Path
 
+from jaxdocmt.errors import require
 from jaxdocmt.evaluation.human.campaign import Campaign, Page, Task
 from jaxdocmt.evaluation.human.questions import FLUENCY, QUESTIONS
-from jaxdocmt.text.output import whole_folder
+from jaxdocmt.text.output import require_writable, whole_folder
 from jaxdocmt.text.pages import render
 from jaxdocmt.text.spreadsheets import write_workbook
 
@@ -12,15 +14,32 @@ ANSWERS_VERSION = 1  # Of the file that a page saves.
 
 
 def hand_out(campaign: Campaign, key: Path) -> Path:
-    """The last round, in a folder beside the key. The key is saved last, so a killed run is simply made again."""
+    """Writes the last round into a folder beside the key, and then the key.
+
+    A folder that is there already is never replaced: raters may have filled in its sheets. If it has this very round,
+    as after a run that was killed before it saved the key, it is used as it is.
+    """
+    require_writable(key)  # Pages that it does not know would be of no use.
     number = campaign.pages[-1].round
-    with whole_folder(key.with_name(f"round-{number}")) as folder:
-        for page in (page for page in campaign.pages if page.round == number):
-            (folder / f"{page.rater}.html").write_bytes(_page(campaign, page).encode())
-            choices = [[option.answer for option in QUESTIONS[task.question].options] for task in page.tasks]
-            write_workbook(folder / f"{page.rater}.xlsx", _sheet(campaign, page), choices)
+    folder, pages = key.with_name(f"round-{number}"), [page for page in campaign.pages if page.round == number]
+    if os.path.lexists(folder):
+        require(
+            all(_is_page(folder / f"{page.rater}.html", campaign, page) for page in pages),
+            f"Round {number} cannot be written: {folder} is there already, and {key} does not know it.\n"
+            "Move it away or, if its pages were sent out, give the key that was written with them.",
+        )
+    else:
+        with whole_folder(folder) as draft:
+            for page in pages:
+                (draft / f"{page.rater}.html").write_bytes(_page(campaign, page).encode())
+                choices = [[option.answer for option in QUESTIONS[task.question].options] for task in page.tasks]
+                write_workbook(draft / f"{page.rater}.xlsx", _sheet(campaign, page), choices)
     campaign.save(key)
-    return key.with_name(f"round-{number}")
+    return folder
+
+
+def _is_page(path: Path, campaign: Campaign, page: Page) -> bool:
+    return path.is_file() and path.read_bytes() == _page(campaign, page).encode()
 
 
 def _columns(campaign: Campaign, task: Task) -> dict[str, list[str]]:
