@@ -2,6 +2,7 @@
 
 import argparse
 import itertools
+import os
 import re
 import shlex
 from collections.abc import Sequence
@@ -11,12 +12,14 @@ from jaxdocmt.errors import require
 from jaxdocmt.evaluation.human.assigning import first_round
 from jaxdocmt.evaluation.human.campaign import KEY, REFERENCE, RETURNED, Campaign, Passage
 from jaxdocmt.evaluation.human.handing_out import hand_out
+from jaxdocmt.evaluation.human.spellings import require_distinct
 
 JUDGEMENTS = 3
 
 
 def run(options: argparse.Namespace) -> None:
     folder, judgements = options.output, _judgements(options)
+    require(folder.is_dir() or not os.path.lexists(folder), f"{folder} is not a folder. Give a new --output.")
     require(
         not folder.exists() or not any(folder.glob("[!.]*")),
         f"{folder} is not empty, and its key may be needed for ratings to come. Give a new --output.",
@@ -26,6 +29,7 @@ def run(options: argparse.Namespace) -> None:
         print("Translate the sources, then run this again with --hyp=NAME=FILE in the place of --write_sources.")
         return
     systems = _systems(options, passages)
+    require_distinct(systems, "systems")
     passages = [
         x._replace(translations={y: x.translations[y] for y in systems if y in x.translations}) for x in passages
     ]
@@ -53,7 +57,8 @@ def _judgements(options: argparse.Namespace) -> int:
     raters = options.raters
     for rater in raters:
         require(re.fullmatch(r"\w[\w .'@+-]{0,59}", rater), f"{rater!r} cannot name a file. Give a plainer name.")
-    require(len({rater.casefold() for rater in raters}) == len(raters) > 0, "Give --raters different names.")
+    require(raters, "Give --raters one name or more.")
+    require_distinct(raters, "raters")
     judgements = options.judgements or (min(JUDGEMENTS, len(raters)) if options.protocol == "adequacy" else JUDGEMENTS)
     require(
         judgements <= len(raters),

@@ -1,11 +1,8 @@
 """A table of results, as Markdown, CSV or LaTeX. Whatever its cells hold stays text."""
 
 import re
-from collections.abc import Iterable
-from pathlib import Path
 from typing import NamedTuple
 
-from jaxdocmt.text.output import whole_file
 from jaxdocmt.text.spreadsheets import as_csv
 
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
@@ -40,21 +37,6 @@ class Table(NamedTuple):
         opening = [r"\begin{table}", r"\centering", rf"\begin{{tabular}}{{l{'r' * len(self.rows[0][1:])}}}"]
         ending = [r"\end{tabular}", rf"\caption{{{caption}}}", r"\end{table}", ""]
         return "\n".join([*opening, r"\toprule", heading, r"\midrule", *rows, r"\bottomrule", *ending])
-
-
-def write_tables(folder: Path, tables: Iterable[Table]) -> set[str]:
-    """Each is named after its title. Returns the names."""
-    folder.mkdir(parents=True, exist_ok=True)
-    taken = set[str]()
-    for table in tables:
-        name = "-".join(re.findall(r"\w+", table.title.lower()))[:60] or "table"
-        while name in taken:
-            name += "-2"
-        taken.add(name)
-        for suffix, text in table.as_files().items():
-            with whole_file(folder / f"{name}.{suffix}") as file:
-                file.write("\N{BYTE ORDER MARK}" * (suffix == "csv") + text)  # Excel needs it to see UTF-8.
-    return taken
 
 
 def figure(value: float | None, places: int = 1, starred: bool = False) -> str:

@@ -65,7 +65,8 @@ def test_the_report_shows_a_runs_results_and_its_ratings(cli, corpus, visit, wri
         assert page.eval_on_selector_all("img", "all => all.map(x => x.naturalWidth > 0 && x.alt)") == [
             "Consistency against BLEU",
             "BLEU by system and domain",
-            "Learning curves",
+            "Learning curve of sent",
+            "Learning curve of doc2doc",
             "Adequacy against fluency",
         ]
         assert ODD in page.locator(".excerpt .text").all_text_contents()

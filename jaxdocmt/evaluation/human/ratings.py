@@ -24,6 +24,15 @@ class Rating(NamedTuple):
     round: int = 1
 
 
+class Answer(NamedTuple):
+    """A rating as one file gives it."""
+
+    rating: Rating
+    where: str
+    from_key: bool = False  # Whether its names come from a campaign's key, and so were not typed.
+    time: str = ""  # When it was given, if a page saved it.
+
+
 def gather(values: Iterable[Value], key: Callable[[Value], Key]) -> dict[Key, list[Value]]:
     groups = defaultdict(list)
     for value in values:

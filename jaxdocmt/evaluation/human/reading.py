@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from jaxdocmt.errors import UserError, require
-from jaxdocmt.evaluation.human.assigning import item_of
-from jaxdocmt.evaluation.human.campaign import KEY, Campaign
+from jaxdocmt.evaluation.human.campaign import KEY, RETURNED, Campaign
 from jaxdocmt.evaluation.human.handing_out import ANSWERS_VERSION
+from jaxdocmt.evaluation.human.progress import Progress, blank_ratings, progress_of
 from jaxdocmt.evaluation.human.questions import ADEQUACY, FLUENCY, PREFERENCE, QUESTIONS, SCORE, as_number, value_of
-from jaxdocmt.evaluation.human.ratings import STANDARDISED, Item, Rating, gather
+from jaxdocmt.evaluation.human.ratings import STANDARDISED, Answer, Item, Rating, gather
+from jaxdocmt.evaluation.human.spellings import respelled
 from jaxdocmt.text.lines import read_text
 from jaxdocmt.text.spreadsheets import read_table
 
@@ -36,19 +37,12 @@ _log = logging.getLogger(__name__)
 class Ratings(NamedTuple):
     all: list[Rating]
     from_wmt: bool
-    from_campaign: bool
-    awaited: int  # Of the campaign's ratings.
-
-
-class _Answer(NamedTuple):
-    rating: Rating
-    where: str
-    saved: str = ""  # When, if a page saved it.
+    progress: Progress | None  # Of the campaign, if these ratings answer its tasks.
 
 
 def read_ratings(paths: Sequence[Path], campaign: Campaign | None, encoding: str) -> Ratings:
     """Each path is a file or a folder of them. What stands in several files counts once."""
-    answers, published, tasks = list[_Answer](), Counter[Rating](), _Tasks(campaign)
+    answers, published, tasks = list[Answer](), Counter[Rating](), _Tasks(campaign)
     for path in _files(paths):
         if ".json" in path.name.lower():
             answers += _of_page(path, encoding, tasks)
@@ -62,36 +56,24 @@ def read_ratings(paths: Sequence[Path], campaign: Campaign | None, encoding: str
             answers += [tasks.answer(row["task"], row["answer"], where) for where, row in rows.items() if row["answer"]]
         else:
             answers += _of_table(path, {_COLUMN.get(title, title) for title in titles}, rows)
-    ratings = [*map(_settled, gather(answers, lambda answer: answer.rating._replace(value=0)).values())]
-    require(ratings or published, f"There are no ratings in {', '.join(map(str, paths))}.")
+    ratings = [*map(_settled, gather(respelled(answers), lambda answer: answer.rating._replace(value=0)).values())]
     require(not (ratings and published), "WMT's files have other rules than the rest. Analyse them apart.")
-    awaited = tasks.report_missing(ratings) if tasks.answered else 0
-    return Ratings(ratings or list(published.elements()), bool(published), tasks.answered, awaited)
+    progress = progress_of(campaign, ratings) if campaign and any(answer.from_key for answer in answers) else None
+    return Ratings(ratings or list(published.elements()), bool(published), progress)
 
 
 class _Tasks:
     """What a campaign's task ids stand for."""
 
     def __init__(self, campaign: Campaign | None) -> None:
-        self.answered = False
-        self._blanks = {
-            f"{page.id}-{number}": Rating(item_of(campaign, task), page.rater, task.question, 0, page.round)
-            for page in (campaign.pages if campaign else ())
-            for number, task in enumerate(page.tasks, start=1)
-            if campaign
-        }
+        self._blanks = blank_ratings(campaign) if campaign else {}
 
-    def answer(self, task: str, text: str, where: str, saved: str = "") -> _Answer:
+    def answer(self, task: str, text: str, where: str, time: str = "") -> Answer:
         require(self._blanks, f"{where} answers a task of `human prepare`. Give its {KEY} as --key.")
+        task = task.lower()
         require(task in self._blanks, f"{where} answers a task that the key lacks. Is it from another evaluation?")
-        blank, self.answered = self._blanks[task], True
-        return _Answer(blank._replace(value=value_of(blank.question, text, where)), where, saved)
-
-    def report_missing(self, ratings: Sequence[Rating]) -> int:
-        missing = set(self._blanks.values()) - {rating._replace(value=0) for rating in ratings}
-        for (number, rater), count in sorted(Counter((blank.round, blank.rater) for blank in missing).items()):
-            _log.warning(f"Round {number} lacks {count:,} of {rater}'s ratings.")
-        return len(missing)
+        blank = self._blanks[task]
+        return Answer(blank._replace(value=value_of(blank.question, text, where)), where, True, time)
 
 
 def _files(paths: Sequence[Path]) -> Iterator[Path]:
@@ -101,7 +83,10 @@ def _files(paths: Sequence[Path]) -> Iterator[Path]:
             if file.is_file() and file.name != KEY and not file.name.lower().startswith((".", "~$", "readme")):
                 if _SUFFIX.search(file.name):
                     yield file
-                elif file.suffix != ".html":
+                elif file.suffix == ".html":
+                    if file.parent.name == RETURNED:
+                        _log.warning(f"{file} is a page, which holds no ratings. Ask for the file that its Save gives.")
+                else:
                     _log.warning(f"Leaving out {file}, which is not JSON, CSV or XLSX.")
         if not path.is_dir():
             yield path
@@ -117,17 +102,20 @@ def _by_column(titles: list[str], cells: list[str], number: int, path: Path) -> 
     return {name: " ".join(cell for _, cell in own if cell) for name, own in columns.items()}
 
 
-def _of_page(path: Path, encoding: str, tasks: _Tasks) -> list[_Answer]:
+def _of_page(path: Path, encoding: str, tasks: _Tasks) -> list[Answer]:
     try:
         file = json.loads(read_text(path, encoding))
         require(file["format_version"] <= ANSWERS_VERSION, f"{path} is from a newer jaxdocmt's page. Upgrade.")
-        answers = {f"{file['page']}-{number}": str(text) for number, text in file["answers"].items()}
-        return [tasks.answer(task, text, str(path), str(file["saved"])) for task, text in answers.items()]
+        times = file.get("times", {})
+        return [
+            tasks.answer(f"{file['page']}-{number}", str(text), str(path), str(times.get(number, file["saved"])))
+            for number, text in file["answers"].items()
+        ]
     except (ValueError, KeyError, TypeError, AttributeError):
         raise UserError(f"{path} is not a file that a rating page saved, or is cut short. Ask for it again.") from None
 
 
-def _of_table(path: Path, columns: set[str], rows: dict[str, Cells]) -> Iterator[_Answer]:
+def _of_table(path: Path, columns: set[str], rows: dict[str, Cells]) -> Iterator[Answer]:
     questions = [question for question in (SCORE, PREFERENCE, FLUENCY, ADEQUACY) if question in columns]
     names = ["rater", "item", "system", *["system_b"] * (PREFERENCE in questions)]
     lacking = [name for name in names if name not in columns] + [" or ".join(QUESTIONS)] * (not questions)
@@ -139,7 +127,7 @@ def _of_table(path: Path, columns: set[str], rows: dict[str, Cells]) -> Iterator
             require(number.is_integer(), f"{where} has the round {row.get('round')!r}. Give a whole number.")
             systems = (row["system"], row["system_b"]) if question == PREFERENCE else (row["system"],)
             item, value = Item(row.get("set") or "all", row["item"], systems), value_of(question, row[question], where)
-            yield _Answer(Rating(item, row["rater"], question, value, int(number)), where)
+            yield Answer(Rating(item, row["rater"], question, value, int(number)), where)
 
 
 def _of_wmt(path: Path, rows: dict[str, Cells]) -> Iterator[Rating]:
@@ -154,11 +142,11 @@ def _of_wmt(path: Path, rows: dict[str, Cells]) -> Iterator[Rating]:
         yield Rating(Item(group, row["item"], systems), row.get("rater", ""), question, value)
 
 
-def _settled(answers: list[_Answer]) -> Rating:
-    """Of a page's saves, the last one holds. Any other disagreement is for the organiser to settle."""
-    last = max(answers, key=lambda answer: answer.saved)
+def _settled(answers: list[Answer]) -> Rating:
+    """Of the answers that a page saved, the newest holds. Any other disagreement is for the organiser to settle."""
+    last = max(answers, key=lambda answer: answer.time)
     for other in answers:
-        outdated = other.saved and other.saved < last.saved
+        outdated = other.time and other.time < last.time
         require(
             other.rating == last.rating or outdated,
             f"{last.rating.rater} gives one item two ratings:\n{last.where}, and {other.where}. Remove one.",

@@ -10,11 +10,15 @@ from jaxdocmt.text.tables import Table, figure
 
 
 def tables_of(analysis: Analysis) -> Iterator[Table]:
+    """Yields a table for each group. Its note says so if the figures are not final, since tables get passed on."""
     for group, systems in analysis.groups.items():
-        if systems and analysis.protocol == "direct":
-            yield _direct(group, systems, analysis.baseline)
-        elif systems:
-            yield (_preference if analysis.protocol == "preference" else _adequacy)(group, systems)
+        if not systems:
+            continue
+        if analysis.protocol == "direct":
+            table = _direct(group, systems, analysis.baseline)
+        else:
+            table = (_preference if analysis.protocol == "preference" else _adequacy)(group, systems)
+        yield table._replace(note=f"{analysis.caveat()} {table.note}".strip())
 
 
 def _direct(group: str, systems: dict[str, Any], baseline: str | None) -> Table:
