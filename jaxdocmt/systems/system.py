@@ -11,8 +11,9 @@ from jaxdocmt.systems.flow import in_blocks
 from jaxdocmt.systems.segments import Primer, translate_segments
 from jaxdocmt.text.documents import Alternative, Row
 from jaxdocmt.text.formats.line_by_line import segment_of
+from jaxdocmt.text.formats.parts import Segment
 from jaxdocmt.text.lines import check_length
-from jaxdocmt.text.markup.marks import plain
+from jaxdocmt.text.markup.marks import Marked, plain
 from jaxdocmt.text.styles import Style
 
 Documents = Sequence[Sequence[str]]
@@ -50,7 +51,10 @@ class System(abc.ABC):
 
     def translate_rows(self, rows: Iterable[Row], primer: Primer = ()) -> Iterator[str]:
         segments = in_blocks(map(segment_of, rows, itertools.count(1)), bool(self.context_sentences))
-        return map(plain, translate_segments(self.translate_lines, segments, primer))
+        return map(plain, self.translate_segments(segments, primer))
+
+    def translate_segments(self, blocks: Iterable[Sequence[Segment]], primer: Primer = ()) -> Iterator[Marked]:
+        return translate_segments(self.translate_lines, blocks, primer, entities=not self.style.tokenised)
 
     def primed(self, primer: Primer) -> Self:
         """With the context that it needs to read a primer."""

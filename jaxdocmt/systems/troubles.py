@@ -11,8 +11,7 @@ CUT_SHORT = "a translation ran to the length limit and was stopped there. The mo
 NOT_CARRIED = "the model's vocabulary lacks a character of the source, whose place in the translation is not certain"
 NOT_WRITTEN = "the translation needs a character that the model's vocabulary lacks, and has \ufffd in its place"
 NOT_READ = "the model's vocabulary lacks a character, which was scored as its unknown token"
-NOT_PLACED = "the place of a tag or a placeholder in the translation is not certain. Look for it at the segment's edge"
-KEPT_WHOLE = "an ICU plural or choice is kept as it is. Translate its variants by hand"
+NOT_PLACED = "the place of a tag or a placeholder in the translation is a guess"
 MOST_LINES = 10  # That a warning lists.
 
 _log = logging.getLogger(__name__)

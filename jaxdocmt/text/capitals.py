@@ -2,7 +2,7 @@
 
 import regex
 
-from jaxdocmt.text.markup.stripping import STAND_IN
+from jaxdocmt.text.markup.stand_ins import STAND_IN
 
 _LOWERED = regex.compile(rf"({STAND_IN}|\bI\b)|\p{{Lu}}")
 _OPENING = regex.compile(r"(?:^|[.!?]\s)\P{L}{0,5}\K\p{Ll}")

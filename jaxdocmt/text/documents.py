@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from jaxdocmt.text.lines import Saved, in_step, name_of, read_lines
+from jaxdocmt.text.markup.stand_ins import Kept
 
 Item = TypeVar("Item")
 
@@ -24,6 +25,7 @@ class Row(NamedTuple):
     known: str | None = None  # Its translation, if that is given. It is then only context.
     line: int = 0  # Of its file, if the rows are not that file's lines.
     references: tuple[str, ...] = ()  # Besides the one among its texts.
+    kept: Kept = Kept()  # What its translation is to have unchanged.
 
     @property
     def blank(self) -> bool:

@@ -5,8 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from lxml import etree
 
+from jaxdocmt.systems.segments import translate_segments
+from jaxdocmt.text.formats.parts import Segment
 from jaxdocmt.text.markup.marks import plain
-from jaxdocmt.text.markup.stripping import Stripped
+from jaxdocmt.text.markup.units import Units
 
 PLACEHOLDERS = ["%s", "%1$d", "{name}", "{{ x }}", "https://example.org/a_(b)?c=1"]
 WORDS = st.lists(st.sampled_from(["the", "red", "house", "X", "Y", "Z", "is.", "字", "", *PLACEHOLDERS]), max_size=4)
@@ -19,7 +21,10 @@ SOURCES = st.recursive(
 
 
 def restored(source, translation, **phrases):
-    marked, certain = Stripped([source]).restore(translation, {x.replace("_", " "): y for x, y in phrases.items()})
+    """One translation serves for every unit, unless a list gives each its own."""
+    units = Units([source])
+    translations = translation if isinstance(translation, list) else [translation] * len(units.stripped)
+    marked, certain = units.restore(translations, {x.replace("_", " "): y for x, y in phrases.items()})
     return plain(marked), certain
 
 
@@ -45,33 +50,109 @@ def test_whatever_a_model_writes_each_mark_comes_back_once_and_well_nested(sourc
         ),
         ("%s sent {n} files", "47 Dateien kamen von X", {}, "{n} Dateien kamen von %s"),
         ("Plan X costs <i>%d</i>.", "47 kostet Plan X.", {}, "<i>%d</i> kostet Plan X."),
-        ("Go.<br><i>Run!</i> Now.", "Los. Lauf! Jetzt.", {}, "Los.<br> <i>Lauf!</i> Jetzt."),
+        ("Go.<br><i>Run!</i> Now.", ["Los.", "Lauf! Jetzt."], {}, "Los.<br><i>Lauf!</i> Jetzt."),
         ("<a></a> Use <code>rm -r</code> %s%s", "X Y nutzen", {}, "<a></a> <code>rm -r</code> %s%s nutzen"),
-        ("One.\n  Two.\\nThree.", "Eins. Zwei. Drei.", {}, "Eins.\n  Zwei.\\nDrei."),
+        ("One.\n  Two.\\nThree.", ["Eins.", "Zwei.", "Drei."], {}, "Eins.\n  Zwei.\\nDrei."),
         ("See<x/> Berlin now", "Sieh Berlin jetzt", {"Berlin_now": "Berlin jetzt"}, "Sieh<x/> Berlin jetzt"),
         ("So <b>B</b>erlin", "Also Berlin", {}, "Also <b>Berlin</b>"),
         (" <p>Hello</p>\t", "Hallo", {}, " <p>Hallo</p>\t"),
         ("Ask <b>Tokyo</b> first", "先问东京吧", {"Tokyo": "东京"}, "先问<b>东京</b>吧"),
+        ("%s's hat is old.", "Xs Hut ist alt.", {}, "%ss Hut ist alt."),
+        ("{a} told {b} of {c}.", "X sagte Y von Z und Zähnen.", {}, "{a} sagte {b} von {c} und Zähnen."),
+        ("It is %d%% full.", "Es ist zu 47 voll.", {}, "Es ist zu %d%% voll."),
+        ("It weighs 5&nbsp;kg in all.", "Insgesamt wiegt es 5 kg.", {}, "Insgesamt wiegt es 5&nbsp;kg."),
+        ("Stop.&nbsp;Go on now.", "Halt an. Weiter.", {}, "Halt an.&nbsp;Weiter."),
+        ("Say &quot;hi&quot; &mdash; now", "Sag „hallo“ – jetzt", {}, "Sag &quot;hallo&quot; &mdash; jetzt"),
+        ("Type &lt;city&gt; here.", "Hier X eingeben.", {}, "Hier &lt;city&gt; eingeben."),
+        ("We ate :pizza: Monday", "Wir aßen Montag", {"Monday": "Montag"}, "Wir aßen :pizza: Montag"),
+        ("the rain kept on\nfalling all day", "der Regen fiel den ganzen Tag", {}, "der Regen fiel\nden ganzen Tag"),
+        ("Rose Lane\nOld Town", ["Rosenweg", "Altstadt"], {}, "Rosenweg\nAltstadt"),
+        ("&Print", "Drucken", {}, "&Drucken"),
+        ("Zoom &Out", "Verkleinern oder so", {}, "Verkleinern &oder so"),
+        ("C&ut...", "剪切...", {}, "剪切(&U)..."),
+        ("Sa_ve", "Speichern", {}, "_Speichern"),
+        ("{n, plural, other {# from {x}}}", "47 d'X", {}, "{n, plural, other {# d’{x}}}"),
+        ('<img alt="A cat" src="cat.png">', 'Eine "Katze"', {}, '<img alt="Eine &quot;Katze&quot;" src="cat.png">'),
     ],
 )
 def test_a_mark_moves_with_its_words(source, translation, phrases, expected):
     assert restored(source, translation, **phrases) == (expected, True)
 
 
-def test_a_mark_without_a_place_goes_to_the_edge_with_a_warning(translate):
-    output = translate("a.txt", "Fine.\n%s is <b>not</b> at %d.\n", model=lambda text: "Nein" if " " in text else "Gut")
-    assert output.decode().splitlines()[1] == "%s Nein<b></b> %d"
+@pytest.mark.parametrize(
+    ("source", "read"),
+    [
+        ("Ask {country} or {account_name} for {file_count} files", "Ask X or Y for 47 files"),
+        ("Up 20%% at %H:%M, says %user%", "Up 47 at X, says Y"),
+        ("The :attribute of [[page]] is ${ a.b } or $PATH", "The X of Y is Z or Q"),
+        ("Open photos/2020/a.jpg, /etc/hosts or D:\\My Files\\b.doc.", "Open X, Y or Z."),
+        ("Set max_size with --size=3 in setup.cfg", "Set X with Y in Z"),
+        ("Press <b class='a notranslate'>Go on</b> or `go on`", "Press X or Y"),
+        (":bulb: Try it, @sam! #tips", "Try it, X!"),
+        ("Nice day #sun #sea", "Nice day"),
+        ("写信给a@example.org或看https://example.org/b吧", "写信给 X 或看 Y 吧"),
+        ("Fill in <your name> here", "Fill in X here"),
+        *(
+            (prose, prose)
+            for prose in (
+                "He/she and/or they drive 50 km/h, 24/7, since 1/2/2020.",
+                "It costs $5 or US$6, i.e. 10% more, at 9:30 a.m. in the U.S.",
+                "R&D at AT&T, Johnson&Johnson and black&white",
+                "My iPhone was #1: a 3 < 4 > 2 thing -- or so.",
+            )
+        ),
+    ],
+)
+def test_the_model_reads_all_that_is_language_and_nothing_else(source, read):
+    assert [unit.text for unit in Units([source]).stripped] == [read]
+
+
+def test_a_pair_whose_words_are_not_found_holds_words_of_the_sentence():
+    output = restored("You <b>may</b> open the gate.", "Sie dürfen das Tor öffnen.", may="Mai")
+    assert output == ("Sie <b>dürfen</b> das Tor öffnen.", False)
+
+
+def test_placeholders_that_count_by_their_place_keep_their_order():
+    pieces = {"We_wrote_to_X": "Wir schrieben an X", "47_days_ago.": "vor 47 Tagen."}
+    swapped = "Wir schrieben vor 47 Tagen an X."
+    assert restored("We wrote to %s %d days ago.", swapped, **pieces) == ("Wir schrieben an %s vor %d Tagen.", False)
+    assert restored("We wrote to %1$s %2$d days ago.", swapped) == ("Wir schrieben vor %2$d Tagen an %1$s.", True)
+
+
+def test_a_placeholder_that_the_model_drops_or_doubles_comes_back_once_with_a_warning(translate):
+    output = translate(
+        "a.txt", "Fine.\n{a} saw {b} at {c}.\n", model=lambda text: "Y sah Y." if "X" in text else "Gut."
+    )
+    assert output.decode() == "Gut.\n{a} {b} sah {c}.\n"
     assert "On line 2, the place of a tag" in translate.log
 
 
-def test_an_icu_choice_stays_valid_and_each_line_with_one_is_named(translate):
-    choice = "{n, plural, one {# file of {owner}} other {# files}}"
-    assert translate("a.txt", f"We have {choice}.\nOn {{day, date, short}}.\n{choice}\n").decode().splitlines() == [
-        f"wE HAVE {choice}.",
-        "oN {day, date, short}.",
-        choice,
-    ]
-    assert "On lines 1, 3, an ICU plural" in translate.log
+def test_each_variant_of_an_icu_message_is_translated(translate):
+    message = "{n, plural, offset:1 one {# cat of {owner}} other {{g, select, f {her # cats} other {cats}}}}"
+    expected = "{n, plural, offset:1 one {# CAT OF {owner}} other {{g, select, f {HER # CATS} other {CATS}}}}"
+    assert translate("a.txt", f"See {message}.\n").decode() == f"sEE {expected}.\n"
+    assert {"1 cat of X", "her 47 cats"} <= set(translate.read)
+
+
+def test_tabs_and_an_indent_stay_and_each_field_is_translated_apart(translate):
+    assert translate("a.txt", "  one\ttwo\t\t3\t \n") == b"  ONE\tTWO\t\t3\t\n"
+    assert translate.read == ["one", "two"]
+
+
+def test_a_line_of_tags_ends_no_document():
+    rows = []
+
+    def note(blocks):
+        return (rows.append(row) or row.texts[0] for block in blocks for row in block)
+
+    [*translate_segments(note, [[Segment([line]) for line in ("One.", "<br>", "Two.", "", "Three.")]])]
+    assert [(row.opens_document, row.blank) for row in rows] == [(x in (0, 4), x == 3) for x in range(5)]
+
+
+def test_deep_nesting_is_no_trouble():
+    tags, messages = "<b>2 " * 3000 + "old" + "</b>" * 3000, "{n, select, a {old " * 500 + "}}" * 500
+    assert restored(tags, "alt")[0].count("<b>") == 3000
+    assert restored(messages, "alt X")[0].count("select") == 500
 
 
 @pytest.mark.parametrize("command", ["check", "score"])

@@ -1,12 +1,15 @@
 """Finds where a phrase stands in a translation, though it may be inflected or reworded."""
 
+import functools
+import unicodedata
 from collections.abc import Callable, Iterable
 
 import regex
 
-LONGEST_PHRASE, FARTHEST = 40, 400  # In words; and in characters from where it is expected.
+from jaxdocmt.text.markup.placeholders import UNSPACED
+
+MOST_WORDS, FARTHEST = 40, 400  # Of a phrase; and in characters from where it is expected.
 LEAST_LIKENESS = 0.45
-UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 WORD = regex.compile(rf"[{UNSPACED}]\p{{M}}*|[\w--[{UNSPACED}]]+", regex.V1)
 
 Interval = tuple[int, int]
@@ -17,7 +20,7 @@ def locate(phrases: Iterable[str], text: str, expected: int, allowed: Callable[[
     best, found = LEAST_LIKENESS, None
     for phrase in phrases:
         sought = WORD.findall(phrase)
-        if not 0 < len(sought) <= LONGEST_PHRASE:
+        if not 0 < len(sought) <= MOST_WORDS:
             continue
         wanted = set().union(*map(_trigrams, sought))
         start, stop = max(0, expected - FARTHEST), expected + len(phrase) + FARTHEST
@@ -35,6 +38,8 @@ def locate(phrases: Iterable[str], text: str, expected: int, allowed: Callable[[
     return found
 
 
-def _trigrams(word: str) -> set[str]:
-    padded = f" {word.casefold()} "
-    return {padded[at : at + 3] for at in range(len(padded) - 2)}
+@functools.lru_cache(maxsize=10_000)
+def _trigrams(word: str) -> frozenset[str]:
+    """Accents are left out, since inflection changes them: muß, müssen."""
+    padded = " {} ".format(regex.sub(r"[\u0300-\u036f]", "", unicodedata.normalize("NFD", word.casefold())))
+    return frozenset(padded[at : at + 3] for at in range(len(padded) - 2))

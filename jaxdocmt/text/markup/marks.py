@@ -5,7 +5,7 @@ import enum
 import itertools
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 
@@ -23,52 +23,23 @@ class Mark:
     role: Role
     name: Any = None  # An opening and its closing have the same.
     needs_text: bool = False  # An empty pair would be lost, as a link without words is.
-    typed: bool = False  # Its value is part of the text, to be escaped as the rest is.
 
 
 Marked = Sequence[str | Mark]
 
 TAG = r"</?[A-Za-z][\w:.-]*(?:\s[^<>]{0,2000})?/?>"
 URL = r"(?:(?:https?|ftp)://|www\.)(?:[^\s<>()\[\]\"“”«»。，、]|\([^\s()]*\))+(?<![.,;:!?'’])"
-_BRACED = r"(?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})*+\}"
-ICU_CHOICE = re.compile(rf"\{{\s*\w+\s*,\s*(?:plural|select|selectordinal)\s*,{_BRACED}")
-_PLACEHOLDERS = (
-    URL,
-    ICU_CHOICE.pattern,
-    r"\{\w+, ?(?:number|date|time)\b[^{}]{0,100}\}",
-    r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+",
-    r"(?<![\d%])%(?:\d+\$|\(\w+\))?[-+0#]?\d*(?:\.\d+)?l{0,2}[sdifuxrc@](?![A-Za-z])",
-    r"(?<![\d%])%\d(?![\d$])",
-    r"\{\{[^{}]{1,100}\}\}",
-    r"[$%#]?\{(?:[^{}\s]{0,100}|\w+ \w+)\}",
-)
-_BREAK = r"(?<=[.!?:])[ \t]{0,9}\n\s*|\n[ \t]{0,200}\n\s*|\\n(?![a-z])"  # Any other line end is a space.
-_TYPED = re.compile(f"({TAG})|({_BREAK})|{'|'.join(_PLACEHOLDERS)}")
+LINE_BREAK = "br"  # The name of a mark that ends a line.
 
 
-def tag_mark(tag: str, typed: bool = False) -> Mark:
-    role = Role.CLOSE if tag.startswith("</") else Role.POINT if tag.endswith("/>") else Role.OPEN
-    return Mark(tag, role, "".join(re.findall(r"^</?([\w:-]+)", tag)).lower(), typed=typed)
+def tag_mark(tag: str) -> Mark:
+    role = Role.CLOSE if tag[1] == "/" else Role.POINT if tag.endswith("/>") else Role.OPEN
+    return Mark(tag, role, "".join(re.findall(r"^./?([\w:-]+)", tag)).lower())
 
 
 def character_mark(spelling: str, character: str) -> Mark:
     """Returns the mark for an entity or an escape. The model reads the character, and the output has the spelling."""
     return Mark(spelling, Role.CHARACTER, character)
-
-
-def with_typed_marks(marked: Marked) -> Iterator[str | Mark]:
-    """Finds the placeholders, addresses and tags that stand in the text itself."""
-    for item in joined(marked):
-        if isinstance(item, Mark):
-            yield item
-            continue
-        done = 0
-        for match in _TYPED.finditer(item):
-            yield from filter(None, [item[done : match.start()]])
-            role = Role.POINT if match[2] else Role.WORD
-            yield tag_mark(match[0], typed=True) if match[1] else Mark(match[0], role, typed=True)
-            done = match.end()
-        yield from filter(None, [item[done:]])
 
 
 def partners(marked: Marked) -> dict[Mark, Mark]:
@@ -98,5 +69,8 @@ def plain(marked: Marked) -> str:
 
 def words_of(marked: Marked) -> str:
     """Without the marks, and with a space where one parted two words."""
-    spaced = (item if isinstance(item, str) else " " if item.role in (Role.POINT, Role.WORD) else "" for item in marked)
-    return re.sub(" +", " ", "".join(spaced))
+    return re.sub(" +", " ", "".join(item if isinstance(item, str) else _as_read(item) for item in marked))
+
+
+def _as_read(mark: Mark) -> str:
+    return str(mark.name) if mark.role is Role.CHARACTER else " " * (mark.role in (Role.POINT, Role.WORD))

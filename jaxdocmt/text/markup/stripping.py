@@ -1,160 +1,159 @@
-"""Takes the marks out of a segment, and puts them into its translation.
+"""Takes the marks out of a unit of text, and puts them into its translation.
 
 The model reads plain text, so tags cost it nothing. A placeholder becomes a stand-in, which models tend to copy. The
 words inside a pair of tags are also translated alone, and then looked for in the sentence's translation.
 """
 
-import bisect
-import dataclasses
 import itertools
 import re
 from collections.abc import Iterator, Mapping
 
 from jaxdocmt.text.lines import clean
-from jaxdocmt.text.markup.locating import LONGEST_PHRASE, WORD, Interval, locate
-from jaxdocmt.text.markup.marks import Mark, Marked, Role, joined, partners, with_typed_marks
+from jaxdocmt.text.markup.locating import MOST_WORDS, WORD, Interval
+from jaxdocmt.text.markup.marks import Mark, Marked, Role, joined, partners, words_of
+from jaxdocmt.text.markup.placing import Placement, Span
+from jaxdocmt.text.markup.spellings import is_symbol, with_spellings
+from jaxdocmt.text.markup.stand_ins import Kept, StandIns, find_stand_ins
+from jaxdocmt.text.markup.typed import Typed
 from jaxdocmt.text.sentences import has_letters
 
-STAND_IN = r"(?<![0-9A-Za-z])(?:[XYZQ][0-9]*|47|83|62)(?![0-9A-Za-z])"
-_HOLD_CODE = ("code", "kbd", "samp", "tt")
-_COUNTS = re.compile(r"%.*[diuf]|.?\{+ ?(n|\w*(count|num)\w*) ?\}+", re.IGNORECASE)
-_SENTENCE_BREAK = re.compile(r"[.!?…][\"'“”»«)]*(\s+)|[。！？](\s*)(?=.)")
-_PUNCTUATION = re.compile(r"[^\w\s]{0,4}")
+Code = list[str | Mark]  # What one stand-in replaces.
 
-
-@dataclasses.dataclass(eq=False)
-class _Span:
-    """A pair of tags, or a lone one, with its interval of the plain source."""
-
-    marks: list[Mark]
-    start: int
-    stop: int = 0
-    inner: list["_Span"] = dataclasses.field(default_factory=list)
+_JOINS_PLACEHOLDERS = re.compile(r"[-/:._=@x×|]{1,3}")
+_AFTER_A_STAND_IN = re.compile(r"(?:['’]s)?[^\w\s]{0,3}")
 
 
 class Stripped:
-    def __init__(self, marked: Marked) -> None:
-        self._marked, self._codes, self._whole = marked, dict[str, Marked](), _Span([], 0)
-        self._spans: list[_Span] = []
-        self._before, items, self._after = _with_edges_apart([*with_typed_marks(marked)])
-        text = self._strip(items)
-        self.text = text.strip()  # What the model reads.
-        for span in (self._whole, *self._spans):
-            inside, dropped = text[span.start : span.stop], len(text) - len(text.lstrip())
-            start = min(max(span.stop - len(inside.lstrip()) - dropped, 0), len(self.text))
-            span.start, span.stop = _to_whole_words(self.text, start, start + len(inside.strip()))
+    """A unit's plain `text`, which the model reads, and all that it takes to mark up a translation of it."""
 
-    @property
-    def has_words(self) -> bool:
-        return has_letters(self._without_stand_ins(self.text))
+    def __init__(self, marked: Marked) -> None:
+        self.marked, self._codes, self._spans = marked, dict[str, Code](), [Span([], 0)]
+        self._before, self._items, self._after = _with_edges_apart(marked)
+        text = self._strip(self._items)
+        self.text, dropped = text.strip(), len(text) - len(text.lstrip())
+        for span in self._spans:
+            start, stop = _without_spaces(text, span.start, span.stop)
+            start, stop = (min(max(at - dropped, 0), len(self.text)) for at in (start, stop))
+            span.start, span.stop = _to_whole_words(self.text, start, stop)
+        characters = (x.name for x in self._items if isinstance(x, Mark) and x.role is Role.CHARACTER)
+        in_order = {x for x, code in self._codes.items() if any(isinstance(y, Typed) and y.positional for y in code)}
+        self.kept = Kept(set(self._codes), in_order if len(in_order) > 1 else (), set(filter(is_symbol, characters)))
+        self.has_words = has_letters(self.kept.without_stand_ins(self.text))
 
     @property
     def phrases(self) -> set[str]:
-        """What `restore` needs the translations of."""
-        own = (self._phrase(span) for span in self._spans if {span.start, span.stop} - {0, len(self.text)})
-        return {phrase for phrase in own if has_letters(phrase) and len(WORD.findall(phrase)) <= LONGEST_PHRASE}
+        """The parts of the text whose own translations `restore` needs."""
+        inside = (x for x in self._spans if not x.is_space and {x.start, x.stop} - {0, len(self.text)})
+        own = (phrase for x in inside if len(WORD.findall(phrase := x.phrase(self.text))) <= MOST_WORDS)
+        return {phrase for phrase in (*own, *self._pieces()) if has_letters(self.kept.without_stand_ins(phrase))}
+
+    def is_copied_in(self, translation: str) -> bool:
+        return translation.split() == clean(self.text).split()
 
     def restore(self, translation: str, phrases: Mapping[str, str]) -> tuple[Marked, bool]:
-        """Also returns whether every mark found its place. One that did not goes at an edge."""
-        if not self.has_words or translation.split() == clean(self.text).split():
-            return self._marked, True
-        places, lost = self._place(translation, phrases)
-        written = [x for x in re.findall(STAND_IN, translation) if x in self._codes]
-        missing = [x for x in self._codes if x not in written]
-        opening = [x for x in missing if re.match(rf"{x}\b", self.text)]
-        items = [
-            *self._before,
-            *(item for x in opening for item in (*self._codes[x], " ")),
-            *self._write(translation, places, lost),
-            *(item for x in missing if x not in opening for item in (" ", *self._codes[x])),
-            *self._after,
-        ]
-        certain = not lost and sorted(written) == sorted(self._codes)
-        return _with_typed_as_text(joined(items)), certain
+        """Returns the translation with the marks in it, and whether each of them found its place."""
+        in_pieces = self.kept.reordered(self.text, translation)
+        if in_pieces:
+            translation = " ".join(self._mended(x, phrases.get(x, x))[0] for x in self._pieces())
+        translation, whole = self._mended(self.text, translation)
+        placement = Placement(self.text, translation, phrases, self._spans)
+        items = with_spellings(joined(self._write(translation, placement, phrases)), self._items)
+        return [*self._before, *joined(items), *self._after], whole and not in_pieces and not placement.guessed
 
-    def _strip(self, items: list[str | Mark]) -> str:
-        pairs, text, parents = partners(items), "", [self._whole]
-        new_word = False  # Whether what comes next must not run into the text so far.
-        taken = {x for item in items if isinstance(item, str) for x in re.findall(STAND_IN, item)}
-        letters = (x for x in itertools.chain("XYZQ", map("X{}".format, itertools.count(1))) if x not in taken)
-        numbers = itertools.chain((x for x in ("47", "83", "62") if x not in taken), letters)
+    def _strip(self, items: Marked) -> str:
+        pairs, pieces, length, parents = partners(items), [" "], 0, [self._spans[0]]
+        stand_ins, new_word = StandIns(words_of(items)), False  # Whether what comes next must not run into the text.
+
+        def add(piece: str, apart: bool) -> None:
+            nonlocal length
+            runs_on = piece[0].isalnum() and (pieces[-1][-1].isalnum() or pieces[-1][-1] in ".!?:")
+            if piece := piece.lstrip(" ") if pieces[-1][-1] == " " else " " * (apart and runs_on) + piece:
+                pieces.append(piece)
+                length += len(piece)
+
         for item in _with_codes(items, pairs):
-            if isinstance(item, Mark) and item in pairs and item.role is Role.CLOSE:
-                parents.pop().stop = len(text)
-            elif isinstance(item, Mark):
-                siblings = parents[-1].inner
-                new_word |= item not in pairs or bool(siblings and siblings[-1].stop == len(text))  # a</td><td>b
-                siblings.append(_Span([item, pairs[item]] if item in pairs else [item], len(text), len(text)))
-                self._spans.append(siblings[-1])
-                if item in pairs:
-                    parents.append(siblings[-1])
-            elif isinstance(item, str):
-                text, new_word = _appended(text, item, new_word), False
+            if isinstance(item, list):
+                stand_in = stand_ins.take(next((x.number for x in item if isinstance(x, Typed) and x.number), ""))
+                self._codes[stand_in], new_word = item, True
+                add(stand_in, apart=True)
+            elif isinstance(item, str) or item.role is Role.CHARACTER:
+                last = self._spans[-1]
+                if len(last.marks) == 1 and last.stop == length and pieces[-1][-1] == " " and not last.is_space:
+                    last.apart |= isinstance(item, str) and item[0] == " "
+                add(item if isinstance(item, str) else item.name, new_word)
+                new_word = False
+            elif item in pairs and item.role is Role.CLOSE:
+                parents.pop().stop = length
             else:
-                stand_in = next(numbers if _is_count(item) else letters)
-                self._codes[stand_in] = item
-                text, new_word = _appended(text, stand_in, new_word=True), True
-        self._whole.stop = len(text)
-        return text
+                span, siblings = (
+                    Span([item, pairs[item]] if item in pairs else [item], length, length),
+                    parents[-1].inner,
+                )
+                new_word |= item not in pairs or bool(siblings and siblings[-1].stop == length)  # <a>One</a><a>Two</a>
+                if span.is_space:
+                    add(" ", apart=False)
+                    span.start = span.stop = length
+                siblings.append(span)
+                self._spans.append(span)
+                parents += [span] * (item in pairs)
+        self._spans[0].stop = length
+        return "".join(pieces[1:])
 
-    def _phrase(self, span: _Span) -> str:
-        """A lone tag is placed by the words after it."""
-        return self.text[span.start : span.stop] or " ".join(self.text[span.start : span.start + 100].split()[:3])
+    def _pieces(self) -> list[str]:
+        """Returns the text cut after each positional placeholder but the last, so that none can pass another."""
+        stops = [x.end() for x in find_stand_ins(self.text) if x[0] in self.kept.in_order][:-1]
+        cuts = [0, *(next(_AFTER_A_STAND_IN.finditer(self.text, at)).end() for at in stops), len(self.text)]
+        return [self.text[start:stop].strip() for start, stop in itertools.pairwise(cuts)] if stops else []
 
-    def _without_stand_ins(self, text: str) -> str:
-        return re.sub(STAND_IN, lambda match: "" if match[0] in self._codes else match[0], text)
+    def _mended(self, source: str, translation: str) -> tuple[str, bool]:
+        """Returns the translation with each stand-in of the source once, and whether it had them so already."""
+        missing, pieces, done = dict.fromkeys(self.kept.written_in(source)), [], 0
+        for match in (x for x in find_stand_ins(translation) if x[0] in self._codes) if self._codes else ():
+            if match[0] not in missing:
+                pieces.append(translation[done : match.start()].removesuffix(" "))
+                done = match.end()
+            missing.pop(match[0], None)
+        text = "".join([*pieces, translation[done:]]).strip()
+        first = [x for x in [*missing][:1] if source.startswith(x)]
+        stop = len(text.rstrip(".!?。")) if source.endswith((".", "!", "?", "。")) else len(text)
+        text = " ".join([*first, text[:stop], *[*missing][len(first) :]]) + text[stop:]
+        return text.strip(), not (pieces or missing)
 
-    def _place(self, text: str, phrases: Mapping[str, str]) -> tuple[dict[_Span, Interval], dict[_Span, str]]:
-        """Each span's interval of the translation, and for those that are not found, the words to put in them."""
-        places, lost = {self._whole: (0, len(text))}, {}
-        anchors = [_sentence_ends(side) for side in (self.text, text)]
-        known = dict(zip(*anchors, strict=True)) if len(anchors[0]) == len(anchors[1]) else {}
-        for parent in (self._whole, *self._spans):
-            (low, high), taken = places[parent], list[Interval]()
-            ends = known | {parent.start: low, parent.stop: high} if parent.inner else {}
-
-            def free(interval: Interval, low: int = low, high: int = high, taken: list[Interval] = taken) -> bool:
-                start, stop = interval
-                before = bisect.bisect(taken, (stop,))
-                return low <= start <= stop <= high and not (before and taken[before - 1][1] > start)
-
-            for span in parent.inner:
-                phrase, found = self._phrase(span), (ends.get(span.start, -1), ends.get(span.stop, -1))
-                if not free(found):
-                    expected = span.start * len(text) // len(self.text)
-                    words = locate([phrase, phrases.get(phrase, "")], text, expected, free)
-                    widened = _widened(words, text, self.text[span.start : span.stop]) if words else found
-                    if words and span.start == span.stop and self.text[span.start : span.start + 1] == " ":
-                        widened = (len(text[: widened[0]].rstrip()),) * 2  # It clung to the word before.
-                    found = widened if free(widened) else words or found
-                if not free(found):
-                    words_alone = self._without_stand_ins(phrases.get(phrase, phrase)).strip(" .") or "…"
-                    found, lost[span] = (high, high), words_alone if span.marks[0].needs_text else ""
-                places[span] = found
-                bisect.insort(taken, found)
-        return places, lost
-
-    def _write(self, text: str, places: dict[_Span, Interval], lost: dict[_Span, str]) -> Iterator[str | Mark]:
-        codes, done, steps = dict(self._codes), 0, [(self._whole, True)]
+    def _write(self, text: str, placement: Placement, phrases: Mapping[str, str]) -> Iterator[str | Mark]:
+        stand_ins = [x for x in find_stand_ins(text) if x[0] in self._codes][::-1]
+        places, done, steps = placement.places, 0, [(self._spans[0], True)]
         while steps:
             span, opens = steps.pop()
             at = places[span][0 if opens else 1]
-            for piece in re.split(f"({STAND_IN})", text[done:at]):
-                yield from codes.pop(piece, ()) if piece in self._codes else [piece]
-            done = at
-            if opens:
-                yield from (" ", span.marks[0], lost[span]) if lost.get(span) else span.marks[:1]
-                steps += [(span, False), *((x, True) for x in sorted(span.inner, key=places.__getitem__)[::-1])]
-            else:
+            while stand_ins and stand_ins[-1].start() < at:
+                stand_in = stand_ins.pop()
+                yield from (text[done : stand_in.start()], *self._codes[stand_in[0]])
+                done = stand_in.end()
+            yield text[done:at].removesuffix(" ") if span.is_space else text[done:at]
+            done = max(done, at)
+            if not opens:
                 yield from span.marks[1:]
+                continue
+            if span.marks and span.marks[0].needs_text and span.start < span.stop and places[span] == (at, at):
+                phrase = span.phrase(self.text)  # The translation has fewer words than links.
+                yield from (
+                    " ",
+                    span.marks[0],
+                    self.kept.without_stand_ins(phrases.get(phrase, phrase)).strip(" .") or "…",
+                )
+            else:
+                yield from span.marks[:1]
+            yield " " * (span.apart and bool(text[at : at + 1].strip()))
+            steps += [(span, False), *((x, True) for x in sorted(span.inner, key=places.__getitem__)[::-1])]
 
 
 def _with_edges_apart(items: Marked) -> tuple[Marked, list[str | Mark], Marked]:
-    """White space, and the tags at either end that hold no words, stay where they are."""
+    """Splits off the white space, and the tags that hold no words, at either end. They stay where they are."""
     pieces: list[str | Mark] = []
     for item in items:
         pieces += filter(None, item.partition(item.strip() or item) if isinstance(item, str) else [item])
-    words = [at for at, x in enumerate(pieces) if (x.strip() if isinstance(x, str) else x.role is Role.WORD)]
+    read = (Role.WORD, Role.CHARACTER)
+    words = [at for at, x in enumerate(pieces) if (x.strip() if isinstance(x, str) else x.role in read)]
     if not words:
         return pieces, [], []
     places, pairs = {piece: at for at, piece in enumerate(pieces)}, partners(pieces)
@@ -167,11 +166,12 @@ def _with_edges_apart(items: Marked) -> tuple[Marked, list[str | Mark], Marked]:
     return pieces[:first], joined(pieces[first : last + 1]), pieces[last + 1 :]
 
 
-def _appended(text: str, piece: str, new_word: bool) -> str:
-    if text.endswith(" "):
-        return text + piece.lstrip(" ")
-    runs_on = piece[0].isalnum() and (text[-1:].isalnum() or text.endswith((".", "!", "?", ":")))
-    return f"{text} {piece}" if new_word and runs_on else text + piece
+def _without_spaces(text: str, start: int, stop: int) -> Interval:
+    while start < stop and text[start].isspace():
+        start += 1
+    while start < stop and text[stop - 1].isspace():
+        stop -= 1
+    return start, stop
 
 
 def _to_whole_words(text: str, start: int, stop: int) -> Interval:
@@ -182,49 +182,22 @@ def _to_whole_words(text: str, start: int, stop: int) -> Interval:
     return start, stop
 
 
-def _with_typed_as_text(items: list[str | Mark]) -> Marked:
-    """A line break takes the place of the space that the model wrote for it."""
-    for at, item in enumerate(items):
-        if isinstance(item, Mark) and item.typed and item.value.replace("\\n", "\n").isspace():
-            for side, trim in ((at - 1, str.rstrip), (at + 1, str.lstrip)):
-                if 0 <= side < len(items) and isinstance(text := items[side], str):
-                    items[side] = trim(text)
-    return joined(item.value if isinstance(item, Mark) and item.typed else item for item in items)
-
-
-def _is_count(code: Marked) -> bool:
-    """For X files, a model would write X-Dateien."""
-    return any(isinstance(x, Mark) and x.typed and _COUNTS.fullmatch(x.value) for x in code)
-
-
-def _with_codes(items: list[str | Mark], pairs: dict[Mark, Mark]) -> list[str | Mark | list[str | Mark]]:
-    """A list is what one stand-in replaces: a placeholder, with any tags that hold it alone."""
-    grouped: list[str | Mark | list[str | Mark]] = []
+def _with_codes(items: Marked, pairs: dict[Mark, Mark]) -> list[str | Mark | Code]:
+    """Groups each placeholder with those that it is joined to, as in %H:%M, and with any tags that hold it alone."""
+    grouped: list[str | Mark | Code] = []
     for item in items:
-        if isinstance(item, Mark) and item.role is Role.WORD:
-            if grouped and isinstance(grouped[-1], list):
-                grouped[-1].append(item)
-            else:
-                grouped.append([item])
-        elif isinstance(item, Mark) and item.role is Role.CLOSE and item.name in _HOLD_CODE and item in pairs:
-            first = grouped.index(pairs[item])
-            grouped[first:] = [items[items.index(pairs[item]) : items.index(item) + 1]]
-        elif isinstance(item, Mark) and grouped[-2:-1] == [pairs.get(item)] and isinstance(grouped[-1], list):
-            grouped[-2:] = [[pairs[item], *grouped[-1], item]]
-        else:
+        before, last = [None, None, *grouped[-2:]][-2:]
+        if not isinstance(item, Mark):
             grouped.append(item)
+        elif item.role is Role.CLOSE and item in pairs and before is pairs[item] and isinstance(last, list):
+            grouped[-2:] = [[pairs[item], *last, item]]
+        elif item.role is not Role.WORD:
+            grouped.append(item)
+        elif isinstance(last, list):
+            last.append(item)
+        elif isinstance(before, list) and isinstance(last, str) and _JOINS_PLACEHOLDERS.fullmatch(last):
+            before += [last, item]
+            grouped.pop()
+        else:
+            grouped.append([item])
     return grouped
-
-
-def _sentence_ends(text: str) -> list[int]:
-    return [0, *(at for match in _SENTENCE_BREAK.finditer(text) for at in match.span(match.lastindex or 0)), len(text)]
-
-
-def _widened(words: Interval, text: str, source: str) -> Interval:
-    """With the punctuation on each side where the source's span has some."""
-    start, stop = words
-    if not source[:1].isalnum():
-        start -= len(_PUNCTUATION.findall(text[max(0, start - 4) : start][::-1])[0])
-    if source and not source[-1].isalnum():
-        stop += len(_PUNCTUATION.findall(text[stop : stop + 4])[0])
-    return start, stop if source else start
