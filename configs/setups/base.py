@@ -28,6 +28,7 @@ def get_config() -> ConfigDict:
                 "most_generated": 0,  # Examples to sample of a suite that has to be translated, as ctxpro. 0 is all.
                 "encoding": "utf-8",  # Of files without a byte order mark.
                 "detokenise": False,  # Make the files that are tokenised plain, dev and test sets too.
+                "lower_case": False,  # Read all corpora in lower case, dev and test sets and suites too.
                 "pseudo_documents": False,  # Take unmarked training lines to be in their original order.
                 "metric": "bleu",  # Or chunk_bleu, on four lower-cased sentences at once. To tune search by.
                 "max_words": 0,  # Drop training pairs with more on a side. 0 is no limit.
@@ -42,6 +43,7 @@ def get_config() -> ConfigDict:
             "moses": {  # Before a vocabulary that is trained here.
                 "normalise": False,  # Punctuation. It stays normalised in the output.
                 "tokenise": False,
+                "split_hyphens": False,  # When tokenising, also inside words, as Moses's -a does.
                 "truecase": False,
             },
             "vocabulary": {
@@ -57,7 +59,9 @@ def get_config() -> ConfigDict:
             },
             "model": {
                 "size": "base",  # tiny, mini, small, medium, base, big or deep.
-                "dropout": 0.3,
+                "dropout": 0.3,  # Of the embeddings and of each sublayer's output.
+                "attention_dropout": 0.0,  # Of attention weights. Language models have none,
+                "activation_dropout": 0.0,  # nor of the feed-forward layers' hidden units.
                 "pre_norm": True,
                 "sentence_aware": False,  # Positions and attention that know where sentences begin.
                 "local": False,  # Stronger positions, and attention that prefers nearby subwords and recalls names.
@@ -82,6 +86,7 @@ def get_config() -> ConfigDict:
                 "learning_rate": 0.0,
                 "warmup_steps": 0,
                 "clip_norm": 0.0,
+                "adam_beta2": 0.0,
             },
             "augment": {
                 "steps": 0,  # For a document model on back-translations or round trips. 0 takes train.steps.
@@ -122,6 +127,8 @@ def get_config() -> ConfigDict:
                 "steps": 100_000,
                 "batch_tokens": 32_768,  # An update's subwords on each side, over all devices.
                 "optimizer": "adam",  # Or muon, which learns more from an update; adafactor; nesterov.
+                "adam_beta2": 0.98,  # These two are for adam alone.
+                "adam_epsilon": 1e-9,
                 "learning_rate": 5e-4,  # At the end of the warm-up.
                 "warmup_steps": 4000,
                 "schedule": "inverse_sqrt",  # Or cosine, or plateau: times 0.7 after 4 validations without a new best.

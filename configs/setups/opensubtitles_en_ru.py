@@ -15,6 +15,7 @@ def get_config() -> ConfigDict:
         documents="opensubtitles-en-ru/documents",  # 1.5 million of four sentences, and dev and test.
         mono="opensubtitles-en-ru/mono",  # 30 million of four sentences.
         target_lang="ru",
+        lower_case=True,  # The monolingual text is published so, and its authors lower-case the rest.
         suites=",".join(
             f"contrastive/voita-en-ru/{name}.json"
             for name in ("deixis_test", "lex_cohesion_test", "ellipsis_infl", "ellipsis_vp")

@@ -16,12 +16,14 @@ def get_config() -> ConfigDict:
         pseudo_documents=True,
         mono="newscrawl2017-de",
         target_lang="de",
+        lower_case=False,
         dev="wmt17-en-de/newstest2016",
         # The last is the German-English test set with its sides swapped, so its references are original German.
         test=",".join(f"wmt17-en-de/newstest{name}" for name in ("2017", "2018", "2019", "2019-reversed")),
         suites="contrastive/contrapro-en-de",
         metric="bleu",
     )
+    config.moses.normalise = True
     config.vocabulary.update(size=32_000, joint=True)
     config.model.size = "big"
     config.train.update(batch_tokens=262_144, average_last=0)

@@ -26,6 +26,7 @@ class Split:
     max_words: int = 0  # A pair with more on a side is dropped. 0 is no limit.
     references: tuple[Path, ...] = ()  # Besides the target, to score against.
     verdicts: Path | None = None  # A byte for each line, which is 0 if cleaning keeps it.
+    lower_case: bool = False  # Read all of its text in lower case.
 
     @property
     def files(self) -> list[Path]:
@@ -46,6 +47,7 @@ class Split:
         after_gap = False
         verdicts = itertools.chain.from_iterable(_blocks(self.verdicts)) if self.verdicts else itertools.repeat(0)
         for row, verdict in zip(self._rows(), verdicts, strict=False):
+            row = row._replace(texts=tuple(map(str.lower, row.texts))) if self.lower_case else row
             texts = tuple(map(clean, row.texts[:2]))
             too_long = self.max_words and any(len(text.split()) > self.max_words for text in texts)
             usable = all(texts) and not too_long

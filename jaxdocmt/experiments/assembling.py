@@ -2,7 +2,6 @@
 
 import dataclasses
 import hashlib
-import itertools
 import json
 import logging
 from pathlib import Path
@@ -21,7 +20,7 @@ from jaxdocmt.systems.loading import load_system
 from jaxdocmt.systems.saving import own_settings
 from jaxdocmt.systems.settings import DirectSettings, SearchSettings
 from jaxdocmt.systems.system import System
-from jaxdocmt.text.styles import Style, style_of
+from jaxdocmt.text.styles import Style
 
 _log = logging.getLogger(__name__)
 
@@ -98,4 +97,4 @@ def as_it_comes(shop: Workshop, label: str) -> Built:
 
 
 def training_style(shop: Workshop) -> Style:
-    return style_of(row.texts[0] for row in itertools.islice(shop.data.train[0].split.pairs(), 1000))
+    return shop.data.train[0].style(0)

@@ -1,6 +1,7 @@
 """The files that a setup names, found and fingerprinted."""
 
 import dataclasses
+import itertools
 import logging
 from collections import Counter
 from pathlib import Path
@@ -14,7 +15,7 @@ from jaxdocmt.errors import UserError, require
 from jaxdocmt.evaluation.contrastive import sample
 from jaxdocmt.evaluation.suites.example import Example
 from jaxdocmt.evaluation.suites.finding import read_suites
-from jaxdocmt.experiments.detokenising import detokenised
+from jaxdocmt.experiments.detokenising import SAMPLE_LINES, detokenised
 from jaxdocmt.experiments.importing import import_splits
 from jaxdocmt.experiments.ownership import BEING_WRITTEN, may_hold_step
 from jaxdocmt.experiments.settings import DataSettings
@@ -22,6 +23,7 @@ from jaxdocmt.experiments.setups import BUILT_IN_CORPUS
 from jaxdocmt.experiments.store import Store, digest_of
 from jaxdocmt.text.formats.parallel import find_parallel, is_parallel
 from jaxdocmt.text.formats.parts import Source
+from jaxdocmt.text.styles import Style, style_of
 
 _log = logging.getLogger(__name__)
 
@@ -38,6 +40,10 @@ class Dataset(NamedTuple):
 
     def source_alone(self) -> "Dataset":
         return self.reversed().target_alone()
+
+    def style(self, side: int) -> Style:
+        """Returns whether the first lines of the source (0) or of the target (1) are tokenised, and in lower case."""
+        return style_of(row.texts[side] for row in itertools.islice(self.split.pairs(), SAMPLE_LINES))
 
     def repeated(self, times: int) -> "Dataset":
         return Dataset(dataclasses.replace(self.split, repeats=times), [self.content, times]) if times > 1 else self
@@ -249,7 +255,7 @@ def _dataset(prefix: Path, settings: DataSettings, store: Store) -> Dataset:
             + _how_to_fetch(prefix.parent)
         )
     split = detokenised(split, (settings.source_lang, settings.target_lang), store) if settings.detokenise else split
-    return Dataset(split, [store.files.digests(split.files), split.encoding])
+    return _fingerprinted(split, split.files, settings, store)
 
 
 def _monolingual(prefix: Path, settings: DataSettings, store: Store) -> Dataset:
@@ -259,4 +265,9 @@ def _monolingual(prefix: Path, settings: DataSettings, store: Store) -> Dataset:
     split = Split(text, text, find_file(prefix, "docids"), settings.encoding)
     require(next(split.pairs(), None), f"{text} has no text. Fill it, or take its folder out of data.mono.")
     split = detokenised(split, (settings.target_lang,) * 2, store) if settings.detokenise else split
-    return Dataset(split, [store.files.digests(split.files[1:]), split.encoding])
+    return _fingerprinted(split, split.files[1:], settings, store)
+
+
+def _fingerprinted(split: Split, files: list[Path], settings: DataSettings, store: Store) -> Dataset:
+    content = [store.files.digests(files), split.encoding, *["lower case"] * settings.lower_case]
+    return Dataset(dataclasses.replace(split, lower_case=settings.lower_case), content)

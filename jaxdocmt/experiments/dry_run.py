@@ -143,7 +143,7 @@ def _ensembles(setup: Setup, plan: dict[str, parts.System]) -> dict[parts.Model,
 def _size(setup: Setup, part: parts.Model) -> tuple[int, Footprint]:
     """At the most: with a full vocabulary, the largest batch and the longest rows."""
     start, recipe = _start(setup, part), max(setup.recipes(part), key=lambda recipe: recipe.train.batch_tokens)
-    settings = dataclasses.replace(start.settings, dropout=recipe.dropout)
+    settings = recipe.applied_to(start.settings)
     frames = start.source.frame, start.target.frame
     reconstruction = Reconstruction(setup.reconstruction, *frames) if part.reconstructs else None
     model = Transformer(settings, setup.run.dtype or fastest_dtype(), setup.run.remat)

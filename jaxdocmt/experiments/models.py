@@ -1,6 +1,5 @@
 """The step that trains a model."""
 
-import dataclasses
 import logging
 from collections.abc import Sequence
 from pathlib import Path
@@ -53,7 +52,7 @@ class Lessons(NamedTuple):
 
 def train_model(shop: Workshop, label: str, part: Model, start: Start, lessons: Lessons, recipe: Recipe) -> Trained:
     setup, settings, scheme = shop.setup, recipe.train, shop.setup.scheme(part)
-    start = start._replace(settings=dataclasses.replace(start.settings, dropout=recipe.dropout))
+    start = start._replace(settings=recipe.applied_to(start.settings))
     require(
         start.settings.positions != "learned" or scheme.max_tokens <= start.settings.position_rows,
         f"This model reads at most {start.settings.position_rows:,} subwords. Lower context.max_tokens.",

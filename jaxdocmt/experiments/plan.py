@@ -9,6 +9,7 @@ from ml_collections import ConfigDict
 from jaxdocmt.errors import require
 from jaxdocmt.experiments import parts, remedies, starts
 from jaxdocmt.experiments.assembling import load_pretrained
+from jaxdocmt.experiments.datasets import Datasets
 from jaxdocmt.experiments.domains import named_judge
 from jaxdocmt.experiments.ownership import require_room_for_system, system_folder
 from jaxdocmt.experiments.workshop import Workshop
@@ -70,6 +71,21 @@ def check_folders(shop: Workshop, plan: dict[str, parts.System]) -> None:
         require_room_for_system(shop.store, label)
 
 
+def _warn_of_other_styles(data: Datasets) -> None:
+    """A model of the monolingual text would write in a style that the pairs and the test sets do not have."""
+    of_pairs = [dataset.style(1) for dataset in data.train + data.documents] if data.mono else []
+    traits = {
+        "lower_case": ("in lower case", "Give --config.data.lower_case=true to lower-case all of them."),
+        "tokenised": ("tokenised", "Give --config.data.detokenise=true to make all of them plain."),
+    }
+    for mono in data.mono:
+        for trait, (words, cure) in traits.items():
+            own = getattr(mono.style(1), trait)
+            if any(getattr(style, trait) != own for style in of_pairs):
+                one, other = ("monolingual", "parallel")[:: 1 if own else -1]
+                _log.warning(f"Some {one} text is {words}, and some {other} text is not ({mono.split.target}). {cure}")
+
+
 def check_plan(shop: Workshop, plan: dict[str, parts.System]) -> None:
     """Says now what would otherwise show after hours of training."""
     setup, data = shop.setup, shop.data
@@ -99,6 +115,8 @@ def check_plan(shop: Workshop, plan: dict[str, parts.System]) -> None:
     }
     for key in filter(unread.get, unread):
         _log.warning(f"No part of this system reads {key}.")
+    if not unread["data.mono"]:
+        _warn_of_other_styles(data)
     if not data.dev:
         require(
             all(len(setup.recipes(model)) == 1 for model in models),

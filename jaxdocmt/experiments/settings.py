@@ -13,12 +13,11 @@ from jaxdocmt.data.variations import Regularization
 from jaxdocmt.errors import require
 from jaxdocmt.experiments.config import choices
 from jaxdocmt.experiments.parts import BackTranslated, Model, RoundTrip
-from jaxdocmt.models.settings import SIZES
+from jaxdocmt.models.settings import DROPOUTS, SIZES, ModelSettings
 from jaxdocmt.systems.settings import MAX_BEAM_SIZE, PhraseSettings, RerankSettings, SearchSettings
 from jaxdocmt.text.moses import MosesSettings
 from jaxdocmt.text.vocabulary import VocabularySettings
-from jaxdocmt.training.optimizer import OPTIMIZERS
-from jaxdocmt.training.settings import ReconstructionSettings, RunSettings, TrainSettings
+from jaxdocmt.training.settings import OPTIMIZERS, ReconstructionSettings, RunSettings, TrainSettings
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -35,6 +34,7 @@ class DataSettings:
     most_generated: int
     encoding: str
     detokenise: bool
+    lower_case: bool
     pseudo_documents: bool
     metric: str
     max_words: int
@@ -171,10 +171,17 @@ class Recipe:
 
     train: TrainSettings
     dropout: float
+    attention_dropout: float
+    activation_dropout: float
     upsample: int = 1
 
     def __post_init__(self) -> None:
-        require(0 <= self.dropout < 1, f"dropout is {self.dropout}. Give a rate from 0 to below 1.")
+        for name in DROPOUTS:
+            require(0 <= getattr(self, name) < 1, f"{name} is {getattr(self, name)}. Give a rate from 0 to below 1.")
+
+    def applied_to(self, model: ModelSettings) -> ModelSettings:
+        """Returns the model's settings with this recipe's rates of dropout."""
+        return dataclasses.replace(model, **{name: getattr(self, name) for name in DROPOUTS})
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -213,11 +220,12 @@ class Setup:
                 (reconstruction, FurtherTraining),
             )
         )
-        train |= {"seed": config.seed, "dropout": model.pop("dropout")}
+        train |= {"seed": config.seed} | {name: model.pop(name) for name in DROPOUTS}
         # A cosine schedule improves most at its end, so it is not stopped early.
         of_lm = {"label_smoothing": 0.0, "coword_dropout": 0.0, "average_last": 0, "clip_value": 0.0}
+        of_lm |= dict.fromkeys(DROPOUTS, 0.0)
         of_lm |= {"patience": 0} if lm["schedule"] == "cosine" else {}
-        of_lm |= {name: value for name, value in lm.items() if any(choices(value)) or name == "dropout"}
+        of_lm |= {name: value for name, value in lm.items() if any(choices(value))}
         require(
             all(x >= 0 for name in lm.keys() - {"optimizer", "schedule"} for x in choices(lm[name])),
             "A number under lm is below 0. Give 0 or more.",
@@ -289,7 +297,7 @@ class Setup:
                 optimizer=(pretrained and self.model.pretrained_optimizer) or train.optimizer,
                 coword_dropout=train.coword_dropout if part.context.reads_documents else 0.0,
             )
-            return Recipe(train, recipe.dropout, upsample)
+            return dataclasses.replace(recipe, train=train, upsample=upsample)
 
         recipes = self.lm_recipes if part.is_language_model else self.model_recipes
         return [*dict.fromkeys(fitted(x, n) for x in recipes for n in (self.augment.upsample if mixed else [1]))]
@@ -307,4 +315,6 @@ class Setup:
 
 def _recipes(settings: dict[str, Any]) -> tuple[Recipe, ...]:
     grid = (dict(zip(settings, values, strict=True)) for values in itertools.product(*map(choices, settings.values())))
-    return tuple(Recipe(dropout=float(point.pop("dropout")), train=TrainSettings(**point)) for point in grid)
+    return tuple(
+        Recipe(**{name: float(point.pop(name)) for name in DROPOUTS}, train=TrainSettings(**point)) for point in grid
+    )

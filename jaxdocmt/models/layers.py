@@ -67,7 +67,12 @@ class Dropout(nn.Module):
         """Does nothing without seeds, which only training gives."""
         if seeds_B is None or not self.rate:
             return x_BLD
-        return kernels.dropout(x_BLD, self.rate, seeds_B, salt=zlib.crc32("/".join(self.path).encode()))
+        return kernels.dropout(x_BLD, self.rate, seeds_B, _salt(self))
+
+
+def _salt(module: nn.Module) -> int:
+    """Returns a number that gives each module dropout masks of its own."""
+    return zlib.crc32("/".join(module.path).encode())
 
 
 class FeedForward(nn.Module):
@@ -75,13 +80,13 @@ class FeedForward(nn.Module):
     dtype: str
 
     @nn.compact
-    def __call__(self, x_BLD: Array) -> Array:
+    def __call__(self, x_BLD: Array, seeds_B: Array | None = None) -> Array:
         settings = self.settings
         dense = functools.partial(Dense, dtype=self.dtype, biased=settings.biases)
         inner = ACTIVATIONS[settings.activation](dense(settings.feed_forward, name="inner")(x_BLD))
         if settings.gated:
             inner *= dense(settings.feed_forward, name="linear")(x_BLD)
-        return dense(settings.width, name="output")(inner)
+        return dense(settings.width, name="output")(Dropout(settings.activation_dropout)(inner, seeds_B))
 
 
 class Attention(nn.Module):
@@ -101,12 +106,13 @@ class Attention(nn.Module):
     def remember(self, x_BKD: Array) -> Memory:
         return Memory(self._split(self.key(x_BKD)).swapaxes(2, 3), self._split(self.value(x_BKD)))
 
-    def __call__(self, x_BQD: Array, memory: Memory, view: View) -> Array:
+    def __call__(self, x_BQD: Array, memory: Memory, view: View, seeds_B: Array | None = None) -> Array:
         queries_BHQE = self._split(self.query(x_BQD))
         queries_BHQE *= queries_BHQE.shape[-1] ** -0.5
         length = x_BQD.shape[1]
         attend = self._attend_in_blocks if length > QUERY_BLOCK and length % QUERY_BLOCK == 0 else self._attend
-        attended_BHQE = attend(queries_BHQE, memory, view, None if view.mark_D is None else self._project(view.mark_D))
+        mark = None if view.mark_D is None else self._project(view.mark_D)
+        attended_BHQE = attend(queries_BHQE, memory, view, mark, seeds_B if self.settings.attention_dropout else None)
         return self.output(attended_BHQE.swapaxes(1, 2).reshape(*x_BQD.shape[:2], -1))
 
     def _project(self, mark_D: Array) -> tuple[Array, Array]:
@@ -120,7 +126,9 @@ class Attention(nn.Module):
         return x_BLD.reshape(*x_BLD.shape[:2], self.settings.heads, -1).swapaxes(1, 2)
 
     @nn.nowrap
-    def _attend(self, queries_BHQE: Array, memory: Memory, view: View, mark: tuple[Array, Array] | None) -> Array:
+    def _attend(
+        self, queries_BHQE: Array, memory: Memory, view: View, mark: tuple[Array, Array] | None, seeds_B: Array | None
+    ) -> Array:
         visible_BQK = view.visible_BQK
         own_sentence_BQK = view.queries.sentence[:, :, None] == view.keys.sentence[:, None, :]
         if visible_BQK is None:
@@ -142,6 +150,10 @@ class Attention(nn.Module):
         if mark:
             logits_BHQK += own_sentence_BQK[:, None] * jnp.sum(queries_BHQE * mark[0], axis=-1, keepdims=True)
         weights_BHQK = jax.nn.softmax(jnp.where(visible_BQK[:, None], logits_BHQK, HIDDEN))
+        if seeds_B is not None:
+            flat_BLK = weights_BHQK.reshape(len(weights_BHQK), -1, weights_BHQK.shape[-1])
+            flat_BLK = kernels.dropout(flat_BLK, self.settings.attention_dropout, seeds_B, _salt(self))
+            weights_BHQK = flat_BLK.reshape(weights_BHQK.shape)
         attended_BHQE = kernels.matmul(weights_BHQK, memory.values_BHKE, dtype)
         if mark:
             attended_BHQE += jnp.sum(weights_BHQK * own_sentence_BQK[:, None], axis=-1, keepdims=True) * mark[1]
@@ -149,12 +161,13 @@ class Attention(nn.Module):
 
     @nn.nowrap
     def _attend_in_blocks(
-        self, queries_BHQE: Array, memory: Memory, view: View, mark: tuple[Array, Array] | None
+        self, queries_BHQE: Array, memory: Memory, view: View, mark: tuple[Array, Array] | None, seeds_B: Array | None
     ) -> Array:
         def attend(start: Array) -> Array:
             places = Places(*(jax.lax.dynamic_slice_in_dim(x, start, QUERY_BLOCK, axis=1) for x in view.queries))
             block = jax.lax.dynamic_slice_in_dim(queries_BHQE, start, QUERY_BLOCK, axis=2)
-            return self._attend(block, memory, view._replace(queries=places), mark)
+            own_seeds_B = None if seeds_B is None else seeds_B + start.astype(seeds_B.dtype)
+            return self._attend(block, memory, view._replace(queries=places), mark, own_seeds_B)
 
         blocks = jax.lax.map(attend, jnp.arange(0, queries_BHQE.shape[2], QUERY_BLOCK))
         return jnp.moveaxis(blocks, 0, 2).reshape(queries_BHQE.shape)
@@ -201,9 +214,9 @@ class Block(nn.Module):
 
         def attend_to_self(x_BLD: Array) -> Array:
             memory = self.self_attention.remember(x_BLD)
-            return self.self_attention(x_BLD, with_past(memory) if with_past else memory, view)
+            return self.self_attention(x_BLD, with_past(memory) if with_past else memory, view, seeds_B)
 
         x_BLD = self.around_self_attention(x_BLD, attend_to_self, seeds_B)
         if source is not None:
-            x_BLD = self.around_cross_attention(x_BLD, lambda x: self.cross_attention(x, *source), seeds_B)
-        return self.around_feed_forward(x_BLD, self.feed_forward, seeds_B)
+            x_BLD = self.around_cross_attention(x_BLD, lambda x: self.cross_attention(x, *source, seeds_B), seeds_B)
+        return self.around_feed_forward(x_BLD, lambda x: self.feed_forward(x, seeds_B), seeds_B)

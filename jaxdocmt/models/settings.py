@@ -14,6 +14,7 @@ SIZES: dict[str, dict[str, Any]] = {
     "big": {"width": 1024, "heads": 16, "feed_forward": 4096, "encoder_layers": 6, "decoder_layers": 6},
     "deep": {"width": 512, "heads": 16, "feed_forward": 4096, "encoder_layers": 12, "decoder_layers": 12},
 }
+DROPOUTS = ("dropout", "attention_dropout", "activation_dropout")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -35,7 +36,9 @@ class ModelSettings:
     sentence_aware: bool = False  # See `places.py`.
     local: bool = False  # Stronger positions, and self-attention with the token and recall biases of `places.py`.
     focused: bool = False  # Doc2Sent: a target sentence sees no other, and finds its source sentence marked.
-    dropout: float = 0.1
+    dropout: float = 0.1  # Of the embeddings and of each sublayer's output.
+    attention_dropout: float = 0.0  # Of attention weights.
+    activation_dropout: float = 0.0  # Of the feed-forward layers' hidden units.
 
     # The ways in which pretrained families differ from the models trained here.
     head_width: int = 0  # 0 divides the width among the heads.
@@ -52,4 +55,6 @@ class ModelSettings:
     output_bias: bool = False
 
     def __post_init__(self) -> None:
-        require(0 <= self.dropout < 1, f"model.dropout is {self.dropout}. Give a rate from 0 to below 1.")
+        for name in DROPOUTS:
+            rate = getattr(self, name)
+            require(0 <= rate < 1, f"model.{name} is {rate}. Give a rate from 0 to below 1.")

@@ -18,6 +18,7 @@ from jaxdocmt.text.languages import base_language
 JOINER = "\N{HALFWIDTH BLACK SQUARE}"  # Where there was no space. Before a line: it did not begin with a capital.
 _TYPED_JOINER = "\U000ffffd"  # Of private use.
 _JOINT, _WORD = regex.compile(f" ?{JOINER} ?"), regex.compile(r"\p{L}[\p{L}\p{M}]*")
+_SPLIT_HYPHEN = "@-@"  # Moses's token for a hyphen inside a word.
 _DOTTED_LINE = "." * 200  # The tokeniser's time grows with the square of such a run.
 _SAMPLE_LINES = 1_000_000  # To learn cases from.
 
@@ -26,6 +27,7 @@ _SAMPLE_LINES = 1_000_000  # To learn cases from.
 class MosesSettings:
     normalise: bool = False
     tokenise: bool = False
+    split_hyphens: bool = False  # When tokenising, also inside words.
     truecase: bool = False
 
     def __bool__(self) -> bool:
@@ -68,7 +70,8 @@ class Preparer:
         if self._settings.normalise:
             text = _normaliser(self._language)(text)
         if self._settings.tokenise and _DOTTED_LINE not in text:
-            text = _with_joiners(text, moses_tokeniser(self._language)(text))
+            tokens = moses_tokeniser(self._language, self._settings.split_hyphens)(text)
+            text = _with_joiners(text, ["-" if token == _SPLIT_HYPHEN else token for token in tokens])
         if self._settings.truecase and (first := _WORD.search(text)):
             lowered = first[0][0].lower() + first[0][1:]
             if _capitalised(first[0]) != first[0]:
@@ -95,10 +98,11 @@ def _with_joiners(text: str, tokens: list[str]) -> str:
 
 
 @functools.cache
-def moses_tokeniser(language: str) -> Callable[[str], list[str]]:
+def moses_tokeniser(language: str, split_hyphens: bool = False) -> Callable[[str], list[str]]:
     import sacremoses  # Slow to import.
 
-    return functools.partial(sacremoses.MosesTokenizer(base_language(language)).tokenize, escape=False)
+    tokeniser = sacremoses.MosesTokenizer(base_language(language))
+    return functools.partial(tokeniser.tokenize, aggressive_dash_splits=split_hyphens, escape=False)
 
 
 @functools.cache

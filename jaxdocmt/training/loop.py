@@ -21,6 +21,7 @@ from jaxdocmt.training import signals
 from jaxdocmt.training.checkpoints import Checkpoints
 from jaxdocmt.training.curves import Curves
 from jaxdocmt.training.history import History, Point
+from jaxdocmt.training.optimizer import make_optimizer
 from jaxdocmt.training.reconstruction import Reconstruction
 from jaxdocmt.training.settings import RunSettings, TrainSettings
 from jaxdocmt.training.step import Rule, Stepper, get_stepper
@@ -101,7 +102,8 @@ def train(job: Job, on_step: Callable[[History], None] = lambda history: None) -
 def stepper_for(
     model: Transformer, settings: TrainSettings, run: RunSettings, reconstruction: Reconstruction | None
 ) -> Stepper:
-    rule = Rule(settings.label_smoothing, settings.optimizer, settings.clip_value, reconstruction)
+    optimizer = make_optimizer(settings.optimizer, settings.adam_beta2, settings.adam_epsilon)
+    rule = Rule(settings.label_smoothing, optimizer, settings.clip_value, reconstruction)
     return get_stepper(model, rule, make_mesh(run.param_shards, run.tensor_shards), run.device_tokens)
 
 

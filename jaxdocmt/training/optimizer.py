@@ -1,5 +1,6 @@
 """The optimisers and schedules of the two papers."""
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -68,14 +69,18 @@ def _adafactor() -> optax.GradientTransformation:
     )
 
 
-# The rate and the clipping are arguments of the step, so that models of one shape share a compiled program.
-# These give the direction to move against, which optax's whole optimisers do at a rate of -1.
-OPTIMIZERS = {
-    "adam": optax.scale_by_adam(b1=0.9, b2=0.98, eps=1e-9),
-    "adafactor": _adafactor(),
-    "muon": _muon(),
-    "nesterov": optax.trace(0.99, nesterov=True),
-}
+@functools.cache
+def make_optimizer(name: str, adam_beta2: float, adam_epsilon: float) -> optax.GradientTransformation:
+    """Returns what turns gradients into the direction to move against, as optax's optimisers do at a rate of -1.
+
+    The rate and the clipping are arguments of the step, so that models of one shape share a compiled program.
+    """
+    return {
+        "adam": optax.scale_by_adam(b1=0.9, b2=adam_beta2, eps=adam_epsilon),
+        "adafactor": _adafactor(),
+        "muon": _muon(),
+        "nesterov": optax.trace(0.99, nesterov=True),
+    }[name]
 
 
 def clip_factor(norm: Array, clip_norm: Array) -> Array:

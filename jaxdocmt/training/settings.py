@@ -4,6 +4,8 @@ import dataclasses
 
 from jaxdocmt.errors import require
 
+OPTIMIZERS = ("adam", "adafactor", "muon", "nesterov")
+
 
 def _require_at_least(settings: object, least: int, *names: str) -> None:
     for name in names:
@@ -20,6 +22,8 @@ class TrainSettings:
     learning_rate: float = 5e-4
     warmup_steps: int = 4000
     optimizer: str = "adam"
+    adam_beta2: float = 0.98
+    adam_epsilon: float = 1e-9
     schedule: str = "inverse_sqrt"
     label_smoothing: float = 0.1
     coword_dropout: float = 0.0
@@ -33,16 +37,17 @@ class TrainSettings:
     def __post_init__(self) -> None:
         _require_at_least(self, 1, "steps", "batch_tokens", "warmup_steps", "validate_every")
         _require_at_least(self, 0, "learning_rate", "clip_norm", "clip_value", "patience", "average_last")
-        for name in ("label_smoothing", "coword_dropout"):
+        for name in ("label_smoothing", "coword_dropout", "adam_beta2"):
             require(0 <= getattr(self, name) < 1, f"train.{name} is {getattr(self, name)}. Give 0 to below 1.")
         require(
-            self.optimizer in ("adam", "adafactor", "muon", "nesterov"),
+            self.optimizer in OPTIMIZERS,
             f"optimizer is {self.optimizer!r}. Use adam, adafactor, muon or nesterov.",
         )
         require(
             self.schedule in ("inverse_sqrt", "cosine", "plateau"),
             f"schedule is {self.schedule!r}. Use inverse_sqrt, cosine or plateau.",
         )
+        require(self.adam_epsilon > 0, f"train.adam_epsilon is {self.adam_epsilon}. Give more than 0.")
         require(0 <= self.seed < 2**31, f"seed is {self.seed}. Give a number from 0 to {2**31 - 1}.")
 
 

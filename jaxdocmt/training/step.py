@@ -19,7 +19,7 @@ from jaxdocmt.models import sharding
 from jaxdocmt.models.transformer import Params, Transformer, param_shapes
 from jaxdocmt.training.history import History
 from jaxdocmt.training.objective import summed_loss
-from jaxdocmt.training.optimizer import OPTIMIZERS, clip_factor, learning_rate
+from jaxdocmt.training.optimizer import clip_factor, learning_rate
 from jaxdocmt.training.reconstruction import Reconstruction
 from jaxdocmt.training.settings import TrainSettings
 
@@ -40,7 +40,7 @@ class Rule(NamedTuple):
     """What an update's program depends on, besides the model."""
 
     smoothing: float
-    optimizer: str
+    optimizer: optax.GradientTransformation
     clip_value: float
     reconstruction: Reconstruction | None
 
@@ -124,8 +124,8 @@ class Stepper:
 get_stepper = functools.lru_cache(maxsize=4)(Stepper)
 
 
-def _fresh_state(optimizer: str, params: Params) -> State:
-    return State(params, OPTIMIZERS[optimizer].init(params))
+def _fresh_state(optimizer: optax.GradientTransformation, params: Params) -> State:
+    return State(params, optimizer.init(params))
 
 
 def _update(
@@ -157,7 +157,7 @@ def _update(
     gradients = optax.tree.scale(clip_factor(norm, clip_norm) / tokens, gradients)
     if rule.clip_value:
         gradients = optax.tree.clip(gradients, -rule.clip_value, rule.clip_value)
-    directions, moments = OPTIMIZERS[rule.optimizer].update(gradients, state.optimizer, state.params)
+    directions, moments = rule.optimizer.update(gradients, state.optimizer, state.params)
     return State(optax.tree.add_scale(state.params, -rate, directions), moments), Metrics(
         loss, tokens, norm, stopping_D.any()
     )

@@ -1,7 +1,8 @@
 """A workdir is reused only while the same settings give the same names, so the names of release b150d23 are pinned.
 
 `stored_names.json` holds what that release gives under `names_of`. The steps that run a model are stand-ins here,
-and a step's content is its name, so that the names depend on no machine's arithmetic.
+and a step's content is its name, so that the names depend on no machine's arithmetic. Where a setup has
+changed since, the command's flags give it the values that it had.
 """
 
 import contextlib

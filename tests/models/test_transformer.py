@@ -98,6 +98,31 @@ def test_attention_in_blocks_equals_attention_at_once(monkeypatch):
     jax.clear_caches()
 
 
+@pytest.mark.parametrize("key", ["attention_dropout", "activation_dropout"])
+def test_each_further_dropout_acts_in_training_and_nowhere_else(key):
+    plain, batch = model_settings(10, dropout=0.0), one_a_row(SOURCES, TARGETS)
+    loss, seeds = jax.jit(summed_loss, static_argnums=(0, 4)), np.array([1, 2], np.uint32)
+    dropping = Transformer(model_settings(10, dropout=0.0, **{key: 0.5}))
+    expected = float(loss(Transformer(plain), random_params(plain), batch, seeds, 0.0))
+    assert loss(dropping, random_params(plain), batch, None, 0.0) == pytest.approx(expected)
+    assert loss(dropping, random_params(plain), batch, seeds, 0.0) != pytest.approx(expected, abs=0.01)
+
+
+@pytest.mark.parametrize("block", [2, 1024])
+def test_attention_dropout_drops_each_weight_on_its_own_and_scales_the_rest(block, monkeypatch):
+    monkeypatch.setattr(layers, "QUERY_BLOCK", block)
+    attention, rows = layers.Attention(model_settings(10, sentence_aware=False, attention_dropout=0.2), "float32"), 200
+    # Eight equal keys, whose values and output layer copy each head's weights to the output.
+    memory = layers.Memory(np.zeros((rows, 2, 8, 8), "f"), np.broadcast_to(np.eye(8, dtype="f"), (rows, 2, 8, 8)))
+    view = layers.View(*(locate(*[np.ones((rows, length), int)] * 2, None) for length in (4, 8)))
+    params = {name: {"kernel": np.eye(16, dtype="f"), "bias": np.zeros(16, "f")} for name in ("query", "output")}
+    queries, seeds = np.ones((rows, 4, 16), "f"), np.random.default_rng(0).integers(2**32, size=rows, dtype=np.uint32)
+    weights = np.asarray(attention.apply({"params": params}, queries, memory, view, seeds))
+    assert np.unique(weights) == pytest.approx([0, 1 / 8 / 0.8])
+    assert np.mean(weights == 0) == pytest.approx(0.2, abs=0.02)
+    assert np.mean((weights[:, :2] == 0) & (weights[:, 2:] == 0)) == pytest.approx(0.2**2, abs=0.02)
+
+
 def test_rematerialisation_changes_no_gradient():
     settings, seeds = model_settings(10), np.array([1, 2], np.uint32)
     gradient = jax.jit(jax.grad(summed_loss, argnums=1), static_argnums=(0, 4))

@@ -15,7 +15,7 @@ from jaxdocmt.errors import UserError
 from jaxdocmt.models.inference import TransformerDecoder
 from jaxdocmt.models.transformer import Transformer
 from jaxdocmt.training import loop
-from jaxdocmt.training.optimizer import OPTIMIZERS, learning_rate
+from jaxdocmt.training.optimizer import learning_rate, make_optimizer
 from jaxdocmt.training.settings import RunSettings, TrainSettings
 from tests.helpers import model_settings, random_params, small_vocabulary
 
@@ -97,6 +97,16 @@ def test_muon_moves_a_layer_evenly_in_all_directions_and_the_embeddings_as_adam_
     assert np.quantile(sizes, 0.05) == pytest.approx(2 * (1 + 0.9 / 1.9), rel=0.01)  # With Nesterov's momentum.
 
 
+def test_adam_takes_its_second_decay_and_its_epsilon_from_the_settings(train):
+    settings = TrainSettings(steps=1, adam_beta2=0.5, adam_epsilon=0.25)
+    adam = make_optimizer("adam", settings.adam_beta2, settings.adam_epsilon)
+    _, state = adam.update(np.float32(2), adam.init(np.float32(0)))
+    mean, square = (0.09 * 2 + 0.1 * 1) / (1 - 0.9**2), (0.25 * 4 + 0.5 * 1) / (1 - 0.5**2)
+    assert adam.update(np.float32(1), state)[0] == pytest.approx(mean / (square**0.5 + 0.25), rel=1e-5)
+    params, _, job = train("still", adam_epsilon=1e9)
+    assert_close(params, job.initial_params())
+
+
 def test_adafactor_moves_each_array_in_proportion_to_its_size(train):
     for path, (before, move) in first_moves(train, "adafactor").items():
         if path[-1] in ("kernel", "scale", "target_embedding"):
@@ -105,7 +115,7 @@ def test_adafactor_moves_each_array_in_proportion_to_its_size(train):
 
 def test_adafactor_moves_arrays_that_start_at_zero_and_doc2sents_mark_the_most():
     zeros = {"focus_embedding": np.zeros((2, 8), np.float32), "decoder": {"kernel": np.zeros((8, 8), np.float32)}}
-    adafactor = OPTIMIZERS["adafactor"]
+    adafactor = make_optimizer("adafactor", 0.98, 1e-9)
     moves, _ = adafactor.update(jax.tree.map(np.ones_like, zeros), adafactor.init(zeros), zeros)
     assert (moves["focus_embedding"].min(), moves["decoder"]["kernel"].min()) == pytest.approx((3, 0.03))
 
