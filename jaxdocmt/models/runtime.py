@@ -1,9 +1,12 @@
 """Settings of the whole process. The command line makes them; importing the package does not."""
 
+import contextlib
 import ctypes
 import os
 import platform
 from pathlib import Path
+
+from jaxdocmt.errors import UserError, require
 
 _GLIBC = platform.libc_ver()[0] == "glibc"
 _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8  # From glibc's malloc.h.
@@ -22,11 +25,16 @@ def release_freed_memory() -> None:
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "jaxdocmt"
+    folder = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    require(not folder.startswith("~"), "There is no home folder to keep files in. Set XDG_CACHE_HOME to a folder.")
+    return Path(folder) / "jaxdocmt"
 
 
 def _keep_compiled_programs() -> None:
-    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache_folder()))
+    with contextlib.suppress(UserError, OSError):  # A container's user may have no home, or none that can be written.
+        cache_folder().mkdir(parents=True, exist_ok=True)
+        if os.access(cache_folder(), os.W_OK):
+            os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache_folder()))
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.1")
 
 
