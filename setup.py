@@ -36,6 +36,7 @@ setup(
         "matplotlib>=3.10",
         "mdit-py-plugins>=0.5",
         "ml-collections>=1.1",
+        "msgspec>=0.19",
         "numpy>=2",
         "openpyxl>=3.1",
         "optax>=0.2.9",

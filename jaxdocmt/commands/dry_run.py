@@ -9,6 +9,7 @@ from jaxdocmt.commands import console
 from jaxdocmt.errors import require
 from jaxdocmt.experiments.config import NamedConfig
 from jaxdocmt.experiments.dry_run import plan_steps
+from jaxdocmt.models.sharding import start_devices
 
 
 def print_plan(named: NamedConfig, workdir: Path | str, options: argparse.Namespace) -> None:
@@ -16,6 +17,7 @@ def print_plan(named: NamedConfig, workdir: Path | str, options: argparse.Namesp
         require(1 <= options.devices <= 1024, f"--devices is {options.devices}. Give 1 to 1,024.")
         jax.config.update("jax_platforms", "cpu")
         jax.config.update("jax_num_cpu_devices", options.devices)
+    start_devices()
     rows = [["step", "state", "weights", "GB a device", "GB exchanged"]]
     with console.progress("Compiling and looking up steps", None, "step") as advance:
         for action, stored, weights, footprint in plan_steps(named, workdir, options.name, console.progress):

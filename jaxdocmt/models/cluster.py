@@ -16,6 +16,7 @@ from jax._src import distributed
 from jax._src.lib import _jax
 
 from jaxdocmt.errors import Stopped, UserError, require
+from jaxdocmt.models.sharding import start_devices
 
 _LOOPBACK, _FAILURE = "127.0.0.1", "jaxdocmt/failure"
 _turns = itertools.count()
@@ -25,6 +26,7 @@ def join() -> None:
     """As the scripts in launch/ ask. Call it before any computation."""
     kind, address = (os.environ.get(f"JAXDOCMT_{name}") for name in ("CLUSTER", "COORDINATOR"))
     if not (kind or address):
+        start_devices()
         return
     require(kind in (None, "slurm", "tpu"), f"JAXDOCMT_CLUSTER is {kind}. Give slurm or tpu.")
     options: dict[str, Any] = {"cluster_detection_method": "slurm" if kind == "slurm" else None}
@@ -43,7 +45,7 @@ def join() -> None:
         setattr(_jax, "make_gloo_tcp_collectives", gloo)  # noqa: B010
     jax.config.update("jax_enable_preemption_service", False)  # It would swallow a SIGTERM.
     jax.distributed.initialize(**options, heartbeat_timeout_seconds=_number("HEARTBEAT_SECONDS", "100"))
-    jax.devices()  # The processes describe theirs to each other, so all must do this at once.
+    start_devices()  # The processes describe theirs to each other, so all must do this at once.
 
 
 def count() -> int:

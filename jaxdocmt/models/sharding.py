@@ -10,10 +10,24 @@ import numpy as np
 from jax.experimental import mesh_utils
 from jax.sharding import AbstractMesh, AxisType, Mesh, NamedSharding, PartitionSpec
 
-from jaxdocmt.errors import require
+from jaxdocmt.errors import UserError, require
 
 ROW_AXES = ("data", "params")  # Weights are split over the second, and gathered as they are needed.
 _BY_COLUMN, _BY_ROW = ("query", "key", "value", "inner", "linear"), ("output",)  # How the tensor axis splits a layer.
+
+
+def start_devices() -> None:
+    """Makes JAX find its devices, and says why if it cannot."""
+    try:
+        jax.devices()
+    except (RuntimeError, AssertionError) as error:  # It asserts if it skips every platform, as CUDA with no GPU.
+        asked = jax.config.jax_platforms
+        raise UserError(
+            f"JAX_PLATFORMS is {asked}, but JAX can start no such device on this machine.\n"
+            "Unset it to use what there is. A GPU needs its driver and: pip install 'jaxdocmt[cuda]'"
+            if asked
+            else f"JAX cannot start its devices: {error}\nSet JAX_PLATFORMS=cpu to do without them."
+        ) from error
 
 
 def make_mesh(param_shards: int = 1, tensor_shards: int = 1) -> Mesh:

@@ -1,6 +1,7 @@
 """Opens whatever `--model` names: a saved system, a Hugging Face model's folder, or its name on the hub."""
 
 import dataclasses
+import os
 import re
 from pathlib import Path
 from typing import Any
@@ -11,12 +12,13 @@ import safetensors
 from jaxdocmt.errors import UserError, require
 from jaxdocmt.models.pretrained.checkpoint import CONFIG
 from jaxdocmt.models.pretrained.family import Direction
-from jaxdocmt.models.transformer import param_shapes
+from jaxdocmt.models.sharding import start_devices
 from jaxdocmt.systems.direct import DirectSystem
 from jaxdocmt.systems.language_model import LanguageModel
 from jaxdocmt.systems.pretrained import read_pretrained
 from jaxdocmt.systems.saving import MANIFEST, read_system
 from jaxdocmt.systems.system import System
+from jaxdocmt.systems.validation import validate
 from jaxdocmt.text.languages import same_language
 
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
@@ -45,11 +47,12 @@ def _in_dtype(system: Any, dtype: str | None) -> System:
 def open_model(model: str, direction: Direction) -> System:
     folder = _find_folder(model)
     saved = (folder / MANIFEST).is_file()
+    start_devices()  # Before the model is read, which must not be blamed if there are none.
     try:
         system = read_system(folder) if saved else read_pretrained(folder, model, direction)
-        for part in system.parts.values() or [system]:
-            if isinstance(part, DirectSystem):
-                _check_shapes(part)
+        validate(system)
+    except (PermissionError, jax.errors.JaxRuntimeError) as error:  # The latter is a device without enough memory.
+        raise UserError(f"Cannot load the model in {folder}: {error}") from error
     except (OSError, ValueError, KeyError, TypeError, RuntimeError, safetensors.SafetensorError) as error:
         cause = f"no {error}" if isinstance(error, KeyError) else error
         raise UserError(f"The model in {folder} is damaged ({cause}).\nCopy the whole folder again.") from error
@@ -66,7 +69,7 @@ def open_model(model: str, direction: Direction) -> System:
 
 
 def _find_folder(model: str) -> Path:
-    folder = Path(model).expanduser()
+    folder = Path(os.path.expanduser(model))  # Unlike pathlib, it does not fail if there is no home folder.
     # If even its first part is on disk, it is a mistyped path, which the hub need not hear of.
     if _HUB_NAME.fullmatch(model) and not Path(folder.parts[0]).exists():
         from jaxdocmt.models.pretrained.hub import download  # Slow to import.
@@ -79,13 +82,3 @@ def _find_folder(model: str) -> Path:
     cure = "Give a folder such as runs/demo/systems/doc2doc, or a model such as google-t5/t5-small."
     cure = f"Did you mean {' or '.join(sorted(str(path.parent) for path in nearby))}?" if nearby else cure
     raise UserError(f"{folder} is not a saved system or a model: it has no {MANIFEST} or {CONFIG}.\n{cure}")
-
-
-def _check_shapes(system: DirectSystem) -> None:
-    model = system.settings.model
-    shapes = [jax.tree.map(lambda array: array.shape, params) for params in (param_shapes(model), *system.members)]
-    if shapes.count(shapes[0]) != len(shapes):
-        raise ValueError("its weights do not match its settings")
-    sizes = ((system.source_vocabulary, model.source_vocabulary), (system.target_vocabulary, model.target_vocabulary))
-    if not all(0 < len(vocabulary) <= rows for vocabulary, rows in sizes):
-        raise ValueError("its vocabulary does not match its weights")

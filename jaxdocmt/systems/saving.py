@@ -8,11 +8,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from jaxdocmt.data.context import ContextScheme
 from jaxdocmt.data.examples import SIDES
-from jaxdocmt.data.frames import Frame
-from jaxdocmt.errors import require
-from jaxdocmt.models.settings import ModelSettings
+from jaxdocmt.errors import UserError, require
 from jaxdocmt.models.weights import load_weights, save_weights
 from jaxdocmt.settings import encode_settings
 from jaxdocmt.systems.direct import DirectSystem
@@ -20,12 +17,12 @@ from jaxdocmt.systems.language_model import LanguageModel
 from jaxdocmt.systems.noisy_channel import NoisyChannel
 from jaxdocmt.systems.phrase_based import PhraseBased
 from jaxdocmt.systems.repair import RepairSystem
-from jaxdocmt.systems.settings import DirectSettings, PhraseSettings, RerankSettings, SearchSettings
+from jaxdocmt.systems.settings import DirectSettings, PhraseSettings
 from jaxdocmt.systems.system import System
 from jaxdocmt.systems.thot import Tables
+from jaxdocmt.systems.validation import decode_settings
 from jaxdocmt.text.moses import Preparer
 from jaxdocmt.text.output import read_json, write_json
-from jaxdocmt.text.styles import Style
 from jaxdocmt.text.vocabulary_files import read_vocabulary, write_vocabulary
 
 FORMAT_VERSION = 1
@@ -33,14 +30,16 @@ MANIFEST = "system.json"
 _KINDS: dict[str, Any] = {
     each.kind: each for each in (DirectSystem, LanguageModel, RepairSystem, NoisyChannel, PhraseBased)
 }
-_NESTED_SETTINGS = {
-    "source_frame": Frame,
-    "target_frame": Frame,
-    "model": ModelSettings,
-    "context": ContextScheme,
-    "search": SearchSettings,
-    "style": Style,
-}
+
+
+@dataclasses.dataclass(frozen=True)
+class _Contents:
+    """What a manifest says besides the system's settings."""
+
+    format_version: int
+    kind: str
+    members: int = 0  # Of an ensemble.
+    tables: dict[str, int] | None = None  # A phrase-based system's, with their sizes in bytes.
 
 
 def save_system(system: System, folder: Path) -> None:
@@ -77,27 +76,44 @@ def own_settings(system: System) -> dict[str, Any]:
 
 
 def read_system(folder: Path) -> System:
-    fields = dict(read_json(folder / MANIFEST))
-    version, kind = fields.pop("format_version"), fields.pop("kind")
+    """Raises a `ValueError`, or the error of a file's own reader, if the folder is damaged."""
+    fields = read_json(folder / MANIFEST)
+    if not isinstance(fields, dict):
+        raise ValueError(f"{MANIFEST} holds no settings")
+    own = {field.name: fields.pop(field.name) for field in dataclasses.fields(_Contents) if field.name in fields}
+    contents = decode_settings(own, _Contents)
     require(
-        version <= FORMAT_VERSION and kind in _KINDS,
-        f"{folder} was saved by a newer jaxdocmt (format {version}, kind {kind}). Upgrade to read it.",
+        contents.format_version <= FORMAT_VERSION and contents.kind in _KINDS,
+        f"{folder} was saved by a newer jaxdocmt (format {contents.format_version}, kind {contents.kind}). "
+        "Upgrade to read it.",
     )
-    if kind == PhraseBased.kind:
-        sizes, style = fields.pop("tables"), Style(**fields.pop("style"))
-        system = read_phrase_based(folder, PhraseSettings(**fields, style=style))
-        if not sizes.items() <= system.tables.sizes.items():  # The engine would take a table that is cut short.
+    kind = _KINDS[contents.kind]
+    if kind is PhraseBased:
+        system = read_phrase_based(folder, decode_settings(fields, PhraseSettings))
+        # The engine would take a table that is cut short.
+        if not (contents.tables and contents.tables.items() <= system.tables.sizes.items()):
             raise ValueError("a table is missing, or has another size")
         return system
-    if not issubclass(_KINDS[kind], DirectSystem):
-        names = {field.name for field in dataclasses.fields(_KINDS[kind])} - {"settings"}
-        settings = {"settings": RerankSettings(**fields)} if fields else {}
-        return _KINDS[kind](**settings, **{name: read_system(folder / name) for name in names})
-    members = fields.pop("members")
-    nested = {name: part(**fields[name]) for name, part in _NESTED_SETTINGS.items() if name in fields}
-    return _KINDS[kind](
-        settings=DirectSettings(**fields | nested),
+    if not issubclass(kind, DirectSystem):
+        return _read_combined(folder, kind, fields)
+    return kind(
+        settings=decode_settings(fields, DirectSettings),
         source_vocabulary=read_vocabulary(folder, "source"),
         target_vocabulary=read_vocabulary(folder, "target"),
-        members=[load_weights(folder / f"weights-{index}.safetensors") for index in range(members)],
+        members=[load_weights(folder / f"weights-{index}.safetensors") for index in range(contents.members)],
     )
+
+
+def _read_combined(folder: Path, kind: Any, fields: dict[str, Any]) -> System:
+    """Reads a system whose fields are other systems, each in a folder of that name, and perhaps settings."""
+    values: dict[str, Any] = {}
+    for field in dataclasses.fields(kind):
+        expected: Any = field.type
+        value = decode_settings(fields, expected) if field.name == "settings" else read_system(folder / field.name)
+        if not isinstance(value, expected):
+            raise ValueError(f"its part {field.name} is of the wrong kind")
+        values[field.name] = value
+    try:
+        return kind(**values)
+    except UserError as error:  # The parts do not fit the settings.
+        raise ValueError(str(error).rstrip(".")) from None
