@@ -15,6 +15,7 @@ from jaxdocmt.decoding.workers import Queue, Worker, share
 
 SHORTEST_SOURCE_ROW, SHORTEST_TARGET_ROW = 64, 256
 BATCH_TOKENS = 512  # On a CPU.
+MAX_SCORED_TOKENS = 8192  # On either side. Attention takes time with the square of the length.
 
 
 def score_pairs(decoder: Decoder, workers: list[Worker], pairs: Sequence[Pair]) -> list[np.ndarray]:

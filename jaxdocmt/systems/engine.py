@@ -14,9 +14,9 @@ from jaxdocmt.decoding.decoder import Ensemble
 from jaxdocmt.decoding.document_beam import Choice, Path, search_documents
 from jaxdocmt.decoding.pool import Method, Task, run_searches
 from jaxdocmt.decoding.rules import Alphabet
-from jaxdocmt.decoding.scoring import score_pairs
+from jaxdocmt.decoding.scoring import MAX_SCORED_TOKENS, score_pairs
 from jaxdocmt.decoding.workers import make_workers
-from jaxdocmt.errors import require
+from jaxdocmt.errors import UserError, require
 from jaxdocmt.models.inference import TransformerDecoder
 from jaxdocmt.models.transformer import Params, Transformer
 from jaxdocmt.systems.settings import DirectSettings
@@ -85,7 +85,8 @@ class Engine:
             (tuple(self._source.join(sources)), tuple(self._target.join(targets, ends=len(targets) == len(sources))))
             for sources, targets in windows
         ]
-        self._check_positions(max((len(side) for pair in pairs for side in pair), default=0))
+        for pair in pairs:
+            self._check_length(*pair)
         opening, gap = len(self._target.opening), len(self._target.after(last=False))
         return [
             np.add.reduceat(
@@ -110,6 +111,16 @@ class Engine:
         room = self._settings.context.max_tokens / sum(len(ids) + 1 for ids in sources)
         others = [outlasting(ids, self._source_vocabulary.encode)[: int(room * (len(ids) + 1))] for ids in sources]
         return self._source.join(sources) + self._source.join(others)
+
+    def _check_length(self, source: Sequence[int], target: Sequence[int]) -> None:
+        length, most = max(len(source), len(target)), max(MAX_SCORED_TOKENS, 2 * self._settings.context.max_tokens)
+        self._check_positions(length)
+        if length > most:
+            opening = self._source_vocabulary.decode(source[len(self._source.opening) : -1][:40])[:40]
+            raise UserError(
+                f"The pair that begins {opening!r} has {length:,} subwords on one side, and the limit for scoring is "
+                f"{most:,}. Put its sentences on separate lines."
+            )
 
     def _check_positions(self, length: int) -> None:
         model = self._settings.model
