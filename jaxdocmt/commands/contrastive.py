@@ -9,6 +9,7 @@ from jaxdocmt.commands.model import open_system
 from jaxdocmt.errors import require
 from jaxdocmt.evaluation.contrastive import judge, sample, summarise, with_context
 from jaxdocmt.evaluation.suites.finding import read_suites
+from jaxdocmt.systems.language_model import LanguageModel
 
 
 def run(options: argparse.Namespace) -> None:
@@ -20,11 +21,14 @@ def run(options: argparse.Namespace) -> None:
             examples = with_context(examples, options.context_sentences)
         with console.progress(f"Testing {name}", len(examples), "example") as advance:
             results[name] = summarise(examples, judge(system, examples, advance))
+        results[name]["reads_source"] = not isinstance(system, LanguageModel)
     if options.json:
         console.print_json(results)
     else:
         rows = [row for name, result in results.items() for row in _rows(name, result)]
         console.print_table([("set", "accuracy", "95% interval", "ties", "chance", "examples"), *rows])
+        if isinstance(system, LanguageModel):
+            print("\nThis is a language model's accuracy, from the target alone. It did not read the source.")
 
 
 def _rows(name: str, result: dict[str, Any]) -> Iterator[tuple[str, ...]]:
