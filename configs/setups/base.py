@@ -68,10 +68,17 @@ def get_config() -> ConfigDict:
                 "ensemble": 1,  # How many models to train, with successive seeds.
                 "warm_start": False,  # Start a document model from the sentence model.
                 "warm_steps": 0,  # For a model that starts from another of the run. 0 takes train.steps.
+                # Where a run's systems would differ in their total steps, train the others on to the same number.
+                "equal_steps": True,
                 "pretrained": "",  # A saved system or a Hugging Face model that forward models start from.
-                "pretrained_rate": 0.1,  # The share of train.learning_rate that such a start gets.
-                "pretrained_optimizer": "",  # For such a start, in the place of train.optimizer or lm.optimizer.
                 "pretrained_reverse": "",  # What backward models start from.
+                # A start whose weights were first trained here goes on with the optimiser and the rate under train or
+                # lm. One that comes from a published model, even through a saved system, gets these:
+                "published_rate": 0.1,  # The share of that rate.
+                "published_optimizer": "",  # In the place of that optimiser.
+                # These two decide for a start of either kind, unless they are 0 and auto.
+                "pretrained_rate": 0.0,
+                "pretrained_optimizer": "auto",
             },
             "lm": {
                 "pretrained": "",  # What language models start from.

@@ -12,7 +12,7 @@ def get_config() -> ConfigDict:
     config = setups.load("cpu")
     config.data.update(path="domains-de-rm/law", test="domains-de-rm/blogs/test", source_lang="de", target_lang="rm")
     config.train.steps = 2400
-    config.model.warm_steps = 600
+    config.model.update(warm_steps=600, equal_steps=False)  # As in the recorded study.
     config.lm.steps = 1500
     config.augment.update(multilingual_steps=3600, teacher_beam=4)
     config.reconstruction.steps = 200

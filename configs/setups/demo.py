@@ -12,6 +12,7 @@ def get_config() -> ConfigDict:
     config.vocabulary.update(size=1000, algorithm="bpe")
     config.context.max_tokens = 256
     config.model.update(size="tiny", dropout=0.0, sentence_aware=True, warm_start=True)
+    config.model.equal_steps = False  # No training takes a sentence model above chance on this corpus's suites.
     config.train.update(
         steps=1000,
         batch_tokens=768,

@@ -27,7 +27,7 @@ def get_config() -> ConfigDict:
     )
     config.context.max_tokens = 128
     config.train.update(steps=2400, patience=0)  # A model of plays need not improve on subtitles at first.
-    config.model.warm_steps = 600
+    config.model.update(warm_steps=600, equal_steps=False)  # As in the recorded study.
     config.lm.steps = 2000
     config.augment.update(steps=2800, respelling=0.5, registers=f"{FAMILIAR}, {POLITE}", cue_repeats=16)
     config.augment.temperature = 0.0  # With the next, it gains BLEU. Alone it gave no clear gain.

@@ -25,6 +25,7 @@ def get_config() -> ConfigDict:
     config.data.update(max_ratio=0.0, drop_duplicates=False, drop_overlap=False)  # The paper takes the data as it is.
     config.vocabulary.update(size=24_000, algorithm="bpe", joint=False)
     config.model.update(size="base", dropout=0.3, pre_norm=False)
+    config.model.equal_steps = False  # Each system trains as the paper says.
     config.train.update(steps=300_000, batch_tokens=(131_072, 262_144, 524_288), average_last=5)
     config.lm.update(
         size="deep",

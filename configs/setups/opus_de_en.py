@@ -22,6 +22,7 @@ def get_config() -> ConfigDict:
     config.vocabulary.update(size=32_000, algorithm="bpe")
     config.regularization.vocabulary_size = 29_218
     config.model.update(size="base", dropout=0.2, attention_dropout=0.2, activation_dropout=0.2)
+    config.model.equal_steps = False  # Each system trains as the paper says.
     config.train.update(
         steps=1_000_000,  # It stops early.
         batch_tokens=4096,

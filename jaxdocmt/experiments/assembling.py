@@ -29,6 +29,7 @@ class Built(NamedTuple):
     label: str
     system: System
     models: list[Step]
+    total_steps: int = 0  # Of the longest-trained model that writes its translations, with those of its starts.
 
     @property
     def content(self) -> Any:
@@ -70,7 +71,8 @@ def assemble(shop: Workshop, part: Model, label: str, members: list[Trained]) ->
         members=[member.params() for member in members],
         dtype=shop.setup.run.dtype or None,
     )
-    return Built(label, system if part == part.trained_as else system.turned(), [member.step for member in members])
+    system = system if part == part.trained_as else system.turned()
+    return Built(label, system, [x.step for x in members], max(x.total_steps for x in members))
 
 
 def load_pretrained(setup: Setup) -> DirectSystem:

@@ -7,6 +7,7 @@ from typing import Any
 from jaxdocmt.data.examples import Examples
 from jaxdocmt.experiments import parts, starts
 from jaxdocmt.experiments.assembling import Built, as_it_comes, assemble
+from jaxdocmt.experiments.equal_steps import WRITERS
 from jaxdocmt.experiments.models import Lessons, Trained, train_model
 from jaxdocmt.experiments.phrases import build_phrase_based
 from jaxdocmt.experiments.preparing import learn_vocabularies
@@ -26,7 +27,7 @@ def build(shop: Workshop, part: parts.System, label: str = "") -> Built:
     match part:
         case parts.Repair(draft, repairer):
             pieces = {"draft": build(shop, draft), "repairer": _direct(shop, repairer)}
-            return tune_search(shop, _joined(label, RepairSystem, pieces))
+            return tune_search(shop, _joined(label, part, RepairSystem, pieces))
         case parts.Searching(model, changes):
             return build(shop, model)._replace(label=label).with_search(**dict(changes))
         case parts.Pretrained():
@@ -40,7 +41,7 @@ def build(shop: Workshop, part: parts.System, label: str = "") -> Built:
             settings = dataclasses.replace(
                 shop.setup.rerank, formula=Formula(formula), weights=FIRST_WEIGHTS[Formula(formula)], unseen=unseen
             )
-            return tune_weights(shop, _joined(label, NoisyChannel, pieces, settings=settings))
+            return tune_weights(shop, _joined(label, part, NoisyChannel, pieces, settings=settings))
     built = _direct(shop, part, label, 1 if part.is_language_model else shop.setup.model.ensemble)
     return (
         built
@@ -53,9 +54,10 @@ def _unseen(lm: Trained) -> tuple[int, ...]:
     return tuple(sorted(set(range(len(lm.start.target.vocabulary))) - Examples.open(lm.examples).ids(1)))
 
 
-def _joined(label: str, kind: Any, pieces: dict[str, Built], **fields: Any) -> Built:
+def _joined(label: str, part: parts.System, kind: Any, pieces: dict[str, Built], **fields: Any) -> Built:
     system = kind(**{name: piece.system for name, piece in pieces.items()}, **fields)
-    return Built(label, system, [model for piece in pieces.values() for model in piece.models])
+    steps = max(piece.total_steps for name, piece in pieces.items() if name in WRITERS[type(part)])
+    return Built(label, system, [model for piece in pieces.values() for model in piece.models], steps)
 
 
 def _direct(shop: Workshop, part: parts.Model, label: str = "", members: int = 1) -> Built:
@@ -97,11 +99,17 @@ def _train(shop: Workshop, part: parts.Model, label: str, recipe: Recipe, member
         earlier = trained_model(shop, before, str(before), member)
         knows_separator = earlier.statistics.most_sentences > 1
         start = earlier.start._replace(
-            params=earlier.params, knows_separator=knows_separator, content=earlier.step.content
+            params=earlier.params,
+            knows_separator=knows_separator,
+            content=earlier.step.content,
+            steps=earlier.total_steps,
         )
+        if part.added_steps:
+            _log.info(f"{label}: {part.added_steps:,} more steps, to match the other systems (model.equal_steps).")
     elif setup.pretrained(part):
         start = starts.from_pretrained(setup, part, member, seed)
-        _log.info(f"{label}: from {setup.pretrained(part)}, at a peak learning rate of {recipe.train.learning_rate:g}.")
+        how = f"with {recipe.train.optimizer} at a peak learning rate of {recipe.train.learning_rate:g}"
+        _log.info(f"{label}: from {setup.pretrained(part)}, {how}.")
     else:
         start = starts.from_nothing(setup, part, learn_vocabularies(shop, part), seed)
     recipe = dataclasses.replace(recipe, train=dataclasses.replace(recipe.train, seed=seed))

@@ -114,6 +114,7 @@ def results_of(shop: Workshop, plan: dict[str, parts.System], built: Built, base
         "contrastive": {name: testing.score_contrasts(shop, built, name, baseline) for name in suites},
         **domains,
         **({"weights": built.system.settings.weights} if isinstance(built.system, NoisyChannel) else {}),
+        "total_steps": built.total_steps,
         "training": [model.result | {"part": role} for model, role in zip(built.models, roles, strict=True)],
     }
 

@@ -40,6 +40,10 @@ class Trained(NamedTuple):
     statistics: Statistics
     examples: Path
 
+    @property
+    def total_steps(self) -> int:
+        return self.start.steps + int(self.step.result["steps"])
+
     def params(self) -> Params:
         return load_weights(self.step.folder / WEIGHTS)
 

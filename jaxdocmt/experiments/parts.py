@@ -63,6 +63,7 @@ class Model:
     regularized: bool = False
     both_ways: bool = False
     reconstructs: bool = False
+    added_steps: int = 0  # If it only trains `continues` on, so that it has as many steps as the run's other systems.
 
     @property
     def trained_as(self) -> "Model":

@@ -11,7 +11,9 @@ from jaxdocmt.experiments import parts, remedies, starts
 from jaxdocmt.experiments.assembling import load_pretrained
 from jaxdocmt.experiments.datasets import Datasets
 from jaxdocmt.experiments.domains import named_judge
+from jaxdocmt.experiments.equal_steps import with_equal_steps
 from jaxdocmt.experiments.ownership import require_room_for_system, system_folder
+from jaxdocmt.experiments.settings import Setup
 from jaxdocmt.experiments.workshop import Workshop
 from jaxdocmt.systems import thot
 from jaxdocmt.systems.settings import require_context
@@ -24,7 +26,7 @@ _log = logging.getLogger(__name__)
 def make_plan(config: ConfigDict, name: str, prefix: str) -> dict[str, parts.System]:
     is_study = isinstance(config.system, parts.Study)
     require(is_study or not config.rows, "--config.rows chooses among a study's systems, and this config has only one.")
-    others = {**(config.baselines or {}), **(_chosen_rows(config.system, config.rows) if is_study else {})}
+    others = {**(config.baselines or {}), **(config.system.systems if is_study else {})}
     plan = {prefix + label: part for label, part in others.items()}
     require(name not in plan, f"The system and a baseline are both called {name}. Give --name.")
     plan |= {} if is_study else {name: config.system}
@@ -38,15 +40,18 @@ def make_plan(config: ConfigDict, name: str, prefix: str) -> dict[str, parts.Sys
         )
     baselines = {prefix + label for label in config.baselines or ()}
     plan |= {label: remedies.add_to(part, config.add) for label, part in plan.items() if label not in baselines}
+    setup = Setup.from_config(config)
+    plan = with_equal_steps(setup, plan) if setup.model.equal_steps else plan  # So that `rows` changes no system.
+    left_out = {prefix + label for label in _rows_left_out(config.system, config.rows)} if is_study else set()
+    plan = {label: part for label, part in plan.items() if label not in left_out}
     return plan if thot.installed() else _without_phrase_based(plan, is_study)
 
 
-def _chosen_rows(study: parts.Study, rows: str) -> dict[str, parts.System]:
-    """In the study's order, so that its baseline stays first."""
+def _rows_left_out(study: parts.Study, rows: str) -> set[str]:
     chosen = {label.strip() for label in rows.split(",")} - {""}
     unknown = ", ".join(sorted(chosen - study.systems.keys()))
     require(not unknown, f"The study has no row {unknown}. Its rows are {', '.join(study.systems)}.")
-    return {label: part for label, part in study.systems.items() if label in chosen or not chosen}
+    return study.systems.keys() - chosen if chosen else set()
 
 
 def _without_phrase_based(plan: dict[str, parts.System], is_study: bool) -> dict[str, parts.System]:

@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, Self
 
 from ml_collections import ConfigDict
@@ -14,9 +15,11 @@ from jaxdocmt.errors import require
 from jaxdocmt.experiments.config import choices
 from jaxdocmt.experiments.parts import BackTranslated, Model, RoundTrip
 from jaxdocmt.models.settings import DROPOUTS, SIZES, ModelSettings
+from jaxdocmt.systems.saving import MANIFEST
 from jaxdocmt.systems.settings import MAX_BEAM_SIZE, PhraseSettings, RerankSettings, SearchSettings
 from jaxdocmt.text.moses import MosesSettings
 from jaxdocmt.text.vocabulary import VocabularySettings
+from jaxdocmt.text.vocabulary_files import has_own_vocabulary
 from jaxdocmt.training.settings import OPTIMIZERS, ReconstructionSettings, RunSettings, TrainSettings
 
 
@@ -66,20 +69,41 @@ class ModelChoices:
     ensemble: int
     warm_start: bool
     warm_steps: int
+    equal_steps: bool
     pretrained: str
     pretrained_rate: float
     pretrained_optimizer: str
     pretrained_reverse: str
+    published_rate: float
+    published_optimizer: str
 
     def __post_init__(self) -> None:
         require(self.size in SIZES, f"model.size is {self.size!r}. Use one of {', '.join(SIZES)}.")
         require(self.ensemble >= 1, f"model.ensemble is {self.ensemble}. Give 1 or more.")
         require(self.warm_steps >= 0, f"model.warm_steps is {self.warm_steps}. Give 0 or more.")
-        require(self.pretrained_rate > 0, f"model.pretrained_rate is {self.pretrained_rate}. Give more than 0.")
-        require(
-            self.pretrained_optimizer in ("", *OPTIMIZERS),
-            f"model.pretrained_optimizer is {self.pretrained_optimizer!r}. Use one of {', '.join(OPTIMIZERS)}.",
+        require(self.pretrained_rate >= 0, f"model.pretrained_rate is {self.pretrained_rate}. Give 0 or more.")
+        require(self.published_rate > 0, f"model.published_rate is {self.published_rate}. Give more than 0.")
+        for name, others in (("pretrained_optimizer", ("", "auto")), ("published_optimizer", ("",))):
+            require(
+                getattr(self, name) in (*others, *OPTIMIZERS),
+                f"model.{name} is {getattr(self, name)!r}. Use one of {', '.join(OPTIMIZERS)}.",
+            )
+
+    def tuning_of(self, start: str) -> tuple[float, str]:
+        """Returns the share of the learning rate for a model that starts from `start`, and its optimiser or ""."""
+        if not start:
+            return 1, ""
+        rate, optimizer = (1, "") if _was_first_trained_here(start) else (self.published_rate, self.published_optimizer)
+        return (
+            self.pretrained_rate or rate,
+            optimizer if self.pretrained_optimizer == "auto" else self.pretrained_optimizer,
         )
+
+
+def _was_first_trained_here(model: str) -> bool:
+    """A system that was tuned from a published model still has that model's vocabulary, and its scale of weights."""
+    folder = Path(model).expanduser()
+    return (folder / MANIFEST).is_file() and has_own_vocabulary(folder, "target")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -288,13 +312,12 @@ class Setup:
         mixed = isinstance(part.corpus, BackTranslated) and part.corpus.with_parallel
 
         def fitted(recipe: Recipe, upsample: int) -> Recipe:
-            train, pretrained = recipe.train, self.pretrained(part)
-            rate = train.learning_rate * (self.model.pretrained_rate if pretrained else 1)
+            train, (share, optimizer) = recipe.train, self.model.tuning_of(self.pretrained(part))
             train = dataclasses.replace(
                 train,
                 steps=self._own_steps(part) or train.steps,
-                learning_rate=float(rate * (self.further.rate if part.reconstructs else 1)),
-                optimizer=(pretrained and self.model.pretrained_optimizer) or train.optimizer,
+                learning_rate=float(train.learning_rate * share * (self.further.rate if part.reconstructs else 1)),
+                optimizer=optimizer or train.optimizer,
                 coword_dropout=train.coword_dropout if part.context.reads_documents else 0.0,
             )
             return dataclasses.replace(recipe, train=train, upsample=upsample)
@@ -302,8 +325,15 @@ class Setup:
         recipes = self.lm_recipes if part.is_language_model else self.model_recipes
         return [*dict.fromkeys(fitted(x, n) for x in recipes for n in (self.augment.upsample if mixed else [1]))]
 
+    def planned_steps(self, part: Model) -> int:
+        """Returns the most updates that a model can get, with those of the run's models that it starts from."""
+        start = self.start_of(part)
+        return max(recipe.train.steps for recipe in self.recipes(part)) + (self.planned_steps(start) if start else 0)
+
     def _own_steps(self, part: Model) -> int:
         """0 unless the setup makes an exception for this kind of model."""
+        if part.added_steps:
+            return part.added_steps
         if part.reconstructs:
             return self.further.steps
         if part.context.reads_documents and isinstance(part.corpus, BackTranslated | RoundTrip):

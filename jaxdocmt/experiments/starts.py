@@ -33,6 +33,7 @@ class Start(NamedTuple):
     knows_separator: bool
     content: Any  # What the first weights depend on.
     sentence_tokens: int = 32  # It can take a source sentence of this length, however short its examples are.
+    steps: int = 0  # Updates that its weights have had in the run's earlier models.
 
 
 def from_nothing(setup: Setup, part: Model, encoders: Sequence[Encoder], seed: int) -> Start:

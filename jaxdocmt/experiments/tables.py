@@ -8,6 +8,7 @@ from jaxdocmt.evaluation.significance import SIGNIFICANT
 from jaxdocmt.text.tables import figure
 
 _TITLES = {"bleu": "BLEU", "chunk_bleu": "BLEU-4s", "chrf": "chrF", "perplexity": "perplexity", "cxmi": "CXMI"}
+_STEPS = "total steps"
 
 Results = dict[str, Any]
 
@@ -15,6 +16,9 @@ Results = dict[str, Any]
 def score_table(systems: dict[str, Results], metric: str, intervals: bool = False) -> list[list[str]]:
     """A heading, a row a system, and chance. A star marks a significant difference from the baseline."""
     rows = {name: dict(_cells(results, metric, intervals)) for name, results in systems.items()}
+    for name, cells in rows.items():
+        if any(cells.values()) and (steps := systems[name].get("total_steps")):
+            cells[_STEPS] = f"{steps:,}"
     suites = {name: scores for results in systems.values() for name, scores in results["contrastive"].items()}
     if chances := {name: f"{x['chance']:.1f}" for name, x in suites.items() if x["chance"] is not None}:
         rows = {**rows, "(chance)": chances}
@@ -22,8 +26,13 @@ def score_table(systems: dict[str, Results], metric: str, intervals: bool = Fals
 
 
 def star_note(table: list[list[str]], baseline: str) -> str:
-    starred = any("*" in cell for row in table[1:] for cell in row[1:])
-    return f"* differs from {baseline}, p < {SIGNIFICANT} (paired bootstrap; McNemar's test for accuracy)." * starred
+    """Returns what the stars of a score table mean, or nothing if it has none."""
+    starred = [name for name, *cells in table[1:] if any("*" in cell for cell in cells)]
+    steps = {row[0]: row[-1] for row in table[1:] if table[0][-1] == _STEPS and row[-1]}
+    note = f"* differs from {baseline}, p < {SIGNIFICANT} (paired bootstrap; McNemar's test for accuracy)."
+    if baseline in steps and any(steps.get(name, steps[baseline]) != steps[baseline] for name in starred):
+        note += " Where the total steps differ, a star may be due to them."
+    return note if starred else ""
 
 
 def failure_table(systems: dict[str, Results]) -> list[list[str]]:
@@ -62,7 +71,7 @@ def _weights(weights: list[float]) -> dict[str, str]:
 
 def _table(rows: dict[str, dict[str, str]]) -> list[list[str]]:
     titles = dict.fromkeys(title for row in sorted(rows.values(), key=len, reverse=True) for title in row)
-    columns = [title for title in titles if any(row.get(title) for row in rows.values())]
+    columns = [title for title in sorted(titles, key=_STEPS.__eq__) if any(row.get(title) for row in rows.values())]
     return [["", *columns], *([name, *(row.get(title, "") for title in columns)] for name, row in rows.items())]
 
 

@@ -12,6 +12,11 @@ def write_vocabulary(folder: Path, side: str, vocabulary: Vocabulary) -> None:
         (folder / f"{side}.{suffix}").write_bytes(content)
 
 
+def has_own_vocabulary(folder: Path, side: str) -> bool:
+    """Returns whether the vocabulary was learnt here, and not taken from a published model."""
+    return not any((folder / f"{side}.{suffix}").exists() for suffix in ("tokenizer.json", "vocab.json"))
+
+
 def read_vocabulary(folder: Path, side: str) -> Vocabulary:
     tokenizer, pieces, numbering = (folder / f"{side}.{suffix}" for suffix in ("tokenizer.json", "spm", "vocab.json"))
     if tokenizer.exists():

@@ -55,3 +55,24 @@ def test_monolingual_text_of_another_style_gets_a_warning_whose_cure_works(corpu
     caplog.clear()
     assert checked("sent_bt.py", corpus, mono, **{key: True}).data.mono[0].content != before
     assert "Some " not in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("start", "flags", "expected"),
+    [
+        ("own", {}, ("muon", 0.01)),
+        ("own", {"model.pretrained_rate": "0.5", "model.pretrained_optimizer": "adam"}, ("adam", 0.005)),
+        ("tuned from a published one", {}, ("adafactor", 0.0015)),
+        ("google-t5/t5-small", {}, ("adafactor", 0.0015)),
+        ("google-t5/t5-small", {"model.pretrained_rate": "1", "model.pretrained_optimizer": ""}, ("muon", 0.01)),
+    ],
+)
+def test_a_start_gets_the_optimiser_and_the_rate_that_suit_its_weights(saved, write, start, flags, expected):
+    tuned = write("tuned/system.json", "{}").parent
+    write("tuned/target.tokenizer.json", "{}")
+    start = str({"own": saved, "tuned from a published one": tuned}.get(start, start))
+    flags = flags | {"data.path": "corpus", "model.pretrained": start, "lm.pretrained": start}
+    setup = Setup.from_config(load_config("configs/sent.py:cpu", flags).config)
+    for part in (SENT, LM):
+        (recipe,) = setup.recipes(part)
+        assert (recipe.train.optimizer, pytest.approx(recipe.train.learning_rate)) == expected
