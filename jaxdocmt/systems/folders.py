@@ -3,7 +3,7 @@
 import contextlib
 import dataclasses
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +12,14 @@ from jaxdocmt.systems.files import FileOptions, Job, survey, translate_file
 from jaxdocmt.systems.system import System
 from jaxdocmt.text.folders import OutputFolder, is_hidden, listing_of
 from jaxdocmt.text.formats.choosing import format_in_folder
+from jaxdocmt.text.formats.markdown.anchors import linked_fragments
+from jaxdocmt.text.formats.names import SUFFIXES, suffix_of
 from jaxdocmt.text.formats.parts import Source
 from jaxdocmt.text.guarding import Guard
 from jaxdocmt.text.lines import Saved
 
 SystemFor = Callable[[tuple[str, str]], System]  # It gets the languages that a file declares, which may be empty.
+_OTHER_PAGES = ("mdx", "html", "htm")  # They are copied, but their links have to work too.
 
 _log = logging.getLogger(__name__)
 
@@ -53,8 +56,9 @@ def translate_folder(
             _log.warning(f"Leaving out {folder / name}. {error}")
             summary.failed[name] = str(error)
 
+    linked = frozenset(_fragments_in([folder / name for name in listing.files], source.encoding))
     for name in listing.files:
-        own = dataclasses.replace(source, path=folder / name, saved=Saved())
+        own = dataclasses.replace(source, path=folder / name, linked=linked, saved=Saved())
         if not is_hidden(name) and (found := format_in_folder(own, format, lambda: system_for(("", "")).languages[0])):
             with unless_it_fails(name):
                 jobs[name] = survey(Job(own, found, output / name))
@@ -75,6 +79,13 @@ def translate_folder(
         with unless_it_fails(name):
             (output / name).mkdir(parents=True, exist_ok=True)
     return summary
+
+
+def _fragments_in(paths: Iterable[Path], encoding: str) -> Iterator[str]:
+    for path in paths:
+        if suffix_of(path) in (*SUFFIXES["markdown"], *_OTHER_PAGES):
+            with contextlib.suppress(UserError):  # A page that cannot be read is reported in its turn.
+                yield from linked_fragments(Source(path, encoding).text())
 
 
 @contextlib.contextmanager

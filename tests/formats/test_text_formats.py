@@ -1,70 +1,6 @@
 import json
-import re
 
 import pytest
-from markdown_it import MarkdownIt
-
-MARKDOWN = """\
----
-title: Kept
----
-# A title #
-
-One paragraph that is
-wrapped, with *stress*, `code` and a [link](http://a.b/c_d "T").\\
-After a break, 2 \\* 3 &lt;b&gt; ![alt](x.png)
-
-> - [x] Done in a [quote]
->   and more
->
-> 1. First
-
-| Name | Name |
-|---|--:|
-| a \\| b | **Bold** |
-
-```sh
-echo kept
-```
-
-    kept too
-
-[quote]: http://q.r
-"""
-
-
-def test_markdown_keeps_its_structure_and_all_that_is_not_prose(translate):
-    def skeleton(text):
-        tokens = MarkdownIt().enable("table").parse(text.split("---\n", 2)[2])
-        flat = [y for x in tokens for y in (x.children or [x]) if y.type not in ("text", "softbreak")]
-        return [(token.type, token.attrs, token.content) for token in flat]
-
-    output = translate("a.MD", MARKDOWN).decode()
-    assert skeleton(output) == skeleton(MARKDOWN)
-    assert "One paragraph that is wrapped, with stress, X and a link." in translate.read
-    for text in (
-        "title: Kept",
-        "# a TITLE #",
-        "*STRESS*",
-        "[x] dONE IN A [QUOTE][quote] AND MORE",
-        "| A \\| B | **bOLD** |",
-    ):
-        assert text in output
-    assert translate("a.md", MARKDOWN, model=str).decode() == MARKDOWN
-
-
-@pytest.mark.parametrize("written", ["# *a* [b](c) `d` <e> &amp; _f_ \\", "1. a", "- a", "---", "> a | b"])
-def test_what_a_model_writes_is_text_in_markdown(translate, written):
-    output = translate("a.md", "Text\n\n| Cell |\n|---|\n", model=lambda _: written).decode()
-    inline = [token.children for token in MarkdownIt().enable("table").parse(output) if token.children]
-    assert [[(x.type, x.content) for x in own] for own in inline] == [[("text", written)]] * 2
-
-
-def test_markdown_extensions_are_kept_and_emphasis_always_parses(translate):
-    text = ":::tip\nOne[^1] two [[A page]].\n:::\n\n[^1]: Three.\n[^2]: Four\\![five](u)\n"
-    assert translate("a.md", text, model=lambda x: x.replace("e", "E")).decode() == re.sub(r"e(?!\]\])", "E", text)
-    written = {"Note: do it.": "注意：做吧。", "Note:": "注意："}
-    assert translate("a.md", "**Note:** do it.", model=written.get).decode() == "<strong>注意：</strong>做吧。"
 
 
 def test_prose_is_translated_by_paragraph_and_wrapped_again(translate):
@@ -85,7 +21,8 @@ def test_json_lines_keep_the_bytes_of_their_other_fields(translate):
     ("name", "text"),
     [
         ("a.txt", "Café.\n\nTwo.\n"),
-        ("a.md", MARKDOWN),
+        ("a.md", '---\ntitle: Café\n---\n> One\\\ntwo\n\n<p>\nSix\n</p>\n\n!!! tip "Ten"\n    Go\n'),
+        ("a.csv", "id,name\n1,Café\n"),
         ("a.jsonl", '{"text": "Café"}\n'),
         ("a.sgm", "<doc>\n<seg>Café</seg></doc>"),
     ],

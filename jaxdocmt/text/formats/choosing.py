@@ -11,7 +11,7 @@ from jaxdocmt.errors import UserError
 from jaxdocmt.text.formats.cells import read_csv, read_tsv
 from jaxdocmt.text.formats.json_lines import has_text_field, read_json_lines
 from jaxdocmt.text.formats.line_by_line import read_line_by_line
-from jaxdocmt.text.formats.markdown import read_markdown
+from jaxdocmt.text.formats.markdown.reading import read_markdown
 from jaxdocmt.text.formats.names import SUFFIXES, suffix_of
 from jaxdocmt.text.formats.parts import Format, Part, Source
 from jaxdocmt.text.formats.prose import read_prose

@@ -51,6 +51,7 @@ class Source:
     doc_ids: Path | None = None
     field: str | None = None
     encoding_flag: str = "--encoding"
+    linked: frozenset[str] = frozenset()  # What follows the # in the links of the other pages in its folder.
     saved: Saved = dataclasses.field(default_factory=Saved)
 
     def text(self, most_bytes: int = MAX_TEXT_BYTES) -> str:

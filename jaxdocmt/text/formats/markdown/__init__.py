@@ -1,0 +1,1 @@
+"""Markdown, with the extensions of GitHub, MkDocs, Docusaurus, Jekyll and Hugo."""
