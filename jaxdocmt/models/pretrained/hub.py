@@ -4,7 +4,7 @@ import contextlib
 from pathlib import Path
 
 import huggingface_hub
-from huggingface_hub import errors
+from huggingface_hub import constants, errors
 
 from jaxdocmt.errors import UserError, require
 from jaxdocmt.models.pretrained.checkpoint import CONFIG, SAFE_WEIGHTS, TORCH_WEIGHTS, Checkpoint, import_torch
@@ -16,7 +16,7 @@ _TOKENISERS = ("tokenizer.json", "*.model", "*.spm", "merges.txt")
 def download(name: str) -> Path:
     """A model that is in the cache is not looked up again, so it works offline and does not change under a study."""
     require(
-        not huggingface_hub.constants.HF_HUB_CACHE.startswith("~"),  # It would make a folder of that name here.
+        not constants.HF_HUB_CACHE.startswith("~"),  # It would make a folder of that name here.
         f"There is no home folder to download {name} into. Set HF_HOME to a folder that you can write to.",
     )
     try:
