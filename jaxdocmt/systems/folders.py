@@ -73,8 +73,12 @@ def translate_folder(
             summary.translated.append(name)
     for name in others:
         with unless_it_fails(name):
-            destination.copy(folder / name, name)
-            summary.copied.append(name)
+            if destination.has_own_version(folder / name, name):
+                summary.skipped[name] = "the output has a newer version of its own"
+                _log.warning(f"Keeping {output / name}, which is newer than the input's. Delete it to get a copy.")
+            else:
+                destination.copy(folder / name, name)
+                summary.copied.append(name)
     for name in listing.folders:
         with unless_it_fails(name):
             (output / name).mkdir(parents=True, exist_ok=True)

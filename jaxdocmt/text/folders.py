@@ -94,6 +94,12 @@ class OutputFolder:
             with open(self._record, "ab") as record:
                 record.write(digest + b"\n")
 
+    def has_own_version(self, original: Path, name: Path) -> bool:
+        """Whether the output has another file in a copy's place that is newer, as a localised screenshot would be."""
+        file = self._path / name
+        is_newer = file.is_file() and file.stat().st_mtime_ns >= original.stat().st_mtime_ns
+        return is_newer and (digest := _digest(file)) not in self._ours and digest != _digest(original)
+
     def copy(self, original: Path, name: Path) -> None:
         with self.writing(name) as file, drafted(file) as draft:
             shutil.copyfile(original, draft)

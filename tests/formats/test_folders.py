@@ -64,6 +64,14 @@ def test_a_format_that_is_asked_for_spares_a_folders_code(translate, write, fold
     assert contents(tmp_path / "output") == expected
 
 
+def test_a_copy_replaces_an_older_file_but_not_a_newer_one(translate, write, folder, tmp_path):
+    for name, seconds in {"in/a.css": 2, "output/a.css": 1, "in/b.png": 2, "output/b.png": 3}.items():
+        os.utime(write(name, name), (seconds, seconds))
+    translate(folder, None)
+    assert contents(tmp_path / "output") == {"a.txt": b"oNE.\n", "a.css": b"in/a.css", "b.png": b"output/b.png"}
+    assert "b.png, which is newer" in translate.log
+
+
 def test_one_bad_file_does_not_stop_the_rest(translate, write, folder, tmp_path):
     write("in/0.xlf", "<")
     translate(folder, None, fails_with="1 of 2 files were left out (0.xlf)")
