@@ -75,7 +75,7 @@ def read_passages(options: argparse.Namespace) -> tuple[list[Passage], list[str]
 def _write_sources(sources: list[tuple[Path, list[str]]], inputs: list[Path | None], models: Sequence[str]) -> None:
     """Writes each file's lines, unless one would replace an input, a model's file or another of them."""
     require(len({path.resolve() for path, _ in sources}) == len(sources), "Give each --write_sources its own file.")
-    for model, (path, _) in itertools.product(models or [None], sources):
+    for model, (path, _) in itertools.product([None, *models], sources):
         Guard(inputs, model).require_harmless(path, "--write_sources")
     for path, lines in sources:
         with whole_file(path) as file:
@@ -129,4 +129,3 @@ def _add_translations(passages: Sequence[Passage], flags: SetFlags, encoding: st
         )
         for passage in passages:
             passage.translations[system], lines = lines[: len(passage.source)], lines[len(passage.source) + 1 :]
-    return passages

@@ -30,6 +30,7 @@ def table(write, column=None, old=None, new=None):
         ("system", "window", "ｗｉｎｄｏｗ"),
         ("rater", "Ana Lu", "ana\xa0 lu"),
         ("rater", "Zoë", "ZOË"),
+        ("rater", "Zoë", "Zoë\0"),
         ("set", "news", "News"),
         ("item", "doc-a", "Doc-A"),
     ],

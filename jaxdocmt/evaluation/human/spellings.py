@@ -17,7 +17,7 @@ import regex
 from jaxdocmt.errors import UserError, require
 from jaxdocmt.evaluation.human.ratings import Answer, Item, Rating, gather
 
-_GAPS = regex.compile(r"[\s\p{Default_Ignorable_Code_Point}]+")
+_GAPS = regex.compile(r"[\s\p{Cc}\p{Default_Ignorable_Code_Point}]+")
 _SEPARATORS = regex.compile(r"[\s_./\p{Pd}]+")
 _ACCENTS = regex.compile(r"(?<=\p{Latin})\p{Mn}+")
 _NEEDLESS_ZEROS = regex.compile(r"(?<![\d.])0+(?=\d)|(?<=^\d+)[.,]0+$")
@@ -103,7 +103,7 @@ def _scopes(field: _Field, ratings: Sequence[Rating]) -> Iterable[list[int]]:
 def _chosen_spellings(field: _Field, answers: Sequence[Answer]) -> dict[str, str]:
     counts = Counter(name for answer in answers for name in field.names(answer.rating))
     in_key = {name for answer in answers if answer.from_key for name in field.names(answer.rating)}
-    chosen = {}
+    chosen = dict[str, str]()
     for spellings in gather(counts, plain).values():
         best = max(spellings, key=lambda name: (name in in_key, counts[name], name))
         chosen |= {name: name if name in in_key else best for name in spellings}

@@ -139,7 +139,8 @@ def _curves(section: Section, scale: CurveScale) -> Iterator[_Drawing]:
     figures = {}
     for title, model in _models(section).items():
         # Fixed margins, so that the axes of all the pictures have one size.
-        figure = figures[f"Learning curve of {title}"] = Figure((2.7, 2.3), layout="none")
+        figure = figures[f"Learning curve of {title}"] = Figure((2.7, 2.3))
+        figure.set_layout_engine("none")
         axes = figure.add_axes((0.2, 0.19, 0.73, 0.66), xlabel="training step", ylabel="loss (nats per subword)")
         axes.set_title(textwrap.fill(title, 28), fontsize=9, pad=3)
         axes.plot(*np.reshape(model["train"], (-1, 2)).T, color="#9aa3b5")
