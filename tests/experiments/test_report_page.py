@@ -39,6 +39,18 @@ def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
+def test_total_steps_are_shown_where_they_are_recorded(workdir):
+    def steps():
+        heading, *rows = next(read_sections(workdir)[0].tables()).rows
+        return [dict(zip(heading, row, strict=True)).get("total steps") for row in rows]
+
+    assert steps() == [None, None]
+    study = json.loads((workdir / "study.json").read_bytes())
+    study[ODD_NAME]["total_steps"] = 4050
+    (workdir / "study.json").write_text(json.dumps(study), encoding="utf-8")
+    assert steps() == ["", "4,050"]
+
+
 def test_learning_curves_share_labelled_axes(workdir):
     def texts(picture):
         drawing = ElementTree.fromstring(base64.b64decode(picture.url.partition(",")[2]))

@@ -150,7 +150,7 @@ def _curves(section: Section, scale: CurveScale) -> Iterator[_Drawing]:
         axes.grid(alpha=0.25)
     if figures:
         note = "All have the same axes. Blue is dev, and grey is training, which has label smoothing and dropout."
-        yield "Learning curves", note, figures
+        yield "Learning curves", f"{note} A model that went on from another counts only its own steps here.", figures
 
 
 def _adequacy(analysis: Analysis) -> Iterator[_Drawing]:
