@@ -12,7 +12,7 @@ from jaxdocmt.experiments.models import Trained
 from jaxdocmt.experiments.parts import Model
 from jaxdocmt.experiments.settings import Setup
 from jaxdocmt.experiments.starts import digest_of_weights
-from jaxdocmt.experiments.store import Step, as_json
+from jaxdocmt.experiments.store import Step, as_json, digest_of
 from jaxdocmt.experiments.workshop import Workshop
 from jaxdocmt.systems.direct import DirectSystem
 from jaxdocmt.systems.language_model import LanguageModel
@@ -20,6 +20,7 @@ from jaxdocmt.systems.loading import load_system
 from jaxdocmt.systems.saving import own_settings
 from jaxdocmt.systems.settings import DirectSettings, SearchSettings
 from jaxdocmt.systems.system import System
+from jaxdocmt.text.output import write_json
 from jaxdocmt.text.styles import Style
 
 _log = logging.getLogger(__name__)
@@ -87,15 +88,24 @@ def load_pretrained(setup: Setup) -> DirectSystem:
 
 
 def as_it_comes(shop: Workshop, label: str) -> Built:
-    """`model.pretrained`. Its step holds only a digest of its weights, which names the steps that follow."""
+    """Returns `model.pretrained`. Its step holds only the model's identity, which names the steps that follow."""
     name, system = shop.setup.model.pretrained, load_pretrained(shop.setup)
-    digest = digest_of_weights(system.members)
+    identity = identity_of(system)
 
     def make(folder: Path) -> dict[str, int]:
-        (folder / "digest").write_text(digest)
+        write_json(folder / "identity.json", identity)
         return {"steps": 0}
 
-    return Built(label or name, system, [shop.store.step("pretrained", {"weights": digest}, make)])
+    return Built(label or name, system, [shop.store.step("pretrained", identity, make)])
+
+
+def identity_of(model: DirectSystem) -> dict[str, Any]:
+    """Returns what decides the output of a model from outside the run, besides its settings.
+
+    A model of the run needs only its weights, since they depend on the rest. A dtype that the device chose is `None`.
+    """
+    vocabularies = [digest_of(x.files.values()) for x in (model.source_vocabulary, model.target_vocabulary)]
+    return {"weights": digest_of_weights(model.members), "vocabularies": vocabularies, "dtype": model.dtype}
 
 
 def training_style(shop: Workshop) -> Style:

@@ -9,10 +9,9 @@ from typing import Any, NamedTuple
 from jaxdocmt.evaluation.domains import oov_rates, share_under_chrf_10
 from jaxdocmt.evaluation.hallucination import Checker
 from jaxdocmt.experiments import parts, testing
-from jaxdocmt.experiments.assembling import Built
+from jaxdocmt.experiments.assembling import Built, identity_of
 from jaxdocmt.experiments.building import build
 from jaxdocmt.experiments.datasets import Dataset
-from jaxdocmt.experiments.starts import digest_of_weights
 from jaxdocmt.experiments.tuning import best_weights
 from jaxdocmt.experiments.workshop import Workshop
 from jaxdocmt.models.pretrained.family import Direction
@@ -74,7 +73,7 @@ def named_judge(shop: Workshop) -> Judge | None:
     def load() -> Judge:
         checker = Checker.load(data.judge, Direction(data.source_lang, data.target_lang), shop.setup.run.dtype or None)
         model = checker.model
-        return Judge(data.judge, checker, model and [digest_of_weights(model.members), model.settings])
+        return Judge(data.judge, checker, model and [identity_of(model), model.settings])
 
     return shop.once("judge", load) if data.judge else None
 

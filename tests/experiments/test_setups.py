@@ -1,24 +1,28 @@
-"""The keys that make the papers' setups agree with their sources."""
+"""What a setup's keys decide: the papers' settings, the style of the text, and how an outside model is used."""
 
 import contextlib
 
 import pytest
 
 from jaxdocmt.experiments import parts
-from jaxdocmt.experiments.assembling import training_style
+from jaxdocmt.experiments.assembling import as_it_comes, training_style
 from jaxdocmt.experiments.config import load_config
 from jaxdocmt.experiments.datasets import find_datasets
+from jaxdocmt.experiments.domains import named_judge
 from jaxdocmt.experiments.plan import check_plan, make_plan
 from jaxdocmt.experiments.settings import Setup
 from jaxdocmt.experiments.store import Store
+from jaxdocmt.experiments.testing import measure_likelihood
 from jaxdocmt.experiments.workshop import Workshop
 
 SENT, LM = parts.model(context=parts.sentence()), parts.language_model(context=parts.sentence())
 
 
-def checked(spec, corpus, mono, **flags):
+def checked(spec, corpus, mono="", others=(), **flags):
     given = {"path": corpus, "mono": mono, "target_lang": "de", "suites": "", "dev": "", "test": ""} | flags
-    config = load_config(f"configs/{spec}", {f"data.{key}": str(value) for key, value in given.items()}).config
+    config = load_config(
+        f"configs/{spec}", {f"data.{key}": str(value) for key, value in given.items()} | dict(others)
+    ).config
     setup, store = Setup.from_config(config), Store(corpus.parent / "run")
     shop = Workshop(setup, find_datasets(setup.data, store), store, lambda *_: contextlib.nullcontext())
     check_plan(shop, make_plan(config, "mine", ""))
@@ -76,3 +80,13 @@ def test_a_start_gets_the_optimiser_and_the_rate_that_suit_its_weights(saved, wr
     for part in (SENT, LM):
         (recipe,) = setup.recipes(part)
         assert (recipe.train.optimizer, pytest.approx(recipe.train.learning_rate)) == expected
+
+
+def test_an_outside_model_scores_and_judges_anew_in_another_dtype(corpus, saved):
+    def run(dtype):
+        shop = checked("sent.py", corpus, others={"model.pretrained": str(saved), "train.dtype": dtype}, judge=saved)
+        return measure_likelihood(shop, as_it_comes(shop, "mine"), shop.data.test["test"]), named_judge(shop).content
+
+    (exact, exact_judge), (rounded, rounded_judge) = run("float32"), run("bfloat16")
+    assert exact["cxmi"] != rounded["cxmi"]
+    assert exact_judge != rounded_judge
