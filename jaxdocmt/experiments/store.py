@@ -34,6 +34,8 @@ VERSIONS = {
     "weights": 1,
     "likelihood": 2,
     "translation": 4,
+    # Only the translations of test sets and suites. Those of dev sets choose a teacher's search, and so its students.
+    "test translation": 1,
     "scores": 1,
     "intervals": 1,
     "oov": 1,

@@ -33,9 +33,15 @@ def translate_set(shop: Workshop, built: Built, name: str, dataset: Dataset) -> 
         shards = one_for_each_process([*dataset.split.pairs()], built.system.reach)
         in_shards(shop.store, folder / TRANSLATION, shards, translate)
 
-    step = shop.store.step("translation", {"system": built.content, "data": dataset.content}, make, shared=True)
+    is_test = any(dataset is test for test in shop.data.test.values())
+    inputs = {"system": built.content, "data": dataset.content} | (_test_version() if is_test else {})
+    step = shop.store.step("translation", inputs, make, shared=True)
     shop.store.discard(step.folder / SHARDS)
     return step
+
+
+def _test_version() -> dict[str, int]:
+    return {"test": VERSIONS["test translation"]} if VERSIONS["test translation"] else {}
 
 
 def read_translation(step: Step) -> Iterator[str]:
@@ -98,7 +104,7 @@ def score_contrasts(shop: Workshop, built: Built, name: str, baseline: Built | N
             with shop.progress(f"Testing {name} with {built.label}", len(suite.examples), "example") as advance:
                 return judge(built.system, suite.examples, advance)
 
-        translating = {"translation": VERSIONS["translation"]} if suite.examples[0].expected else {}
+        translating = {"translation": VERSIONS["translation"]} | _test_version() if suite.examples[0].expected else {}
         step = shop.store.step("contrastive", {"system": built.content, "suite": suite.content} | translating, make)
         return [Verdict(*verdict) for verdict in step.result]
 

@@ -5,6 +5,7 @@ import pytest
 import sentencepiece
 from tensorboardX.proto.event_pb2 import Event
 
+from jaxdocmt.experiments.store import VERSIONS
 from tests.helpers import job, results, weights
 
 
@@ -48,6 +49,15 @@ def test_only_what_depends_on_a_change_is_done_again(cli, corpus, tmp_path):
     (corpus / "test.en").write_text("Changed.\n" * 8)
     assert redone() == (tested, False)
     assert weights(tmp_path) != weights(tmp_path, "other")
+
+
+def test_a_new_version_of_test_translations_redoes_no_tuning_and_no_training(cli, corpus, tmp_path, monkeypatch):
+    cli(*job(corpus, tmp_path, search__length_penalty="0.5,1.5"))
+    before = steps(tmp_path)
+    monkeypatch.setitem(VERSIONS, "test translation", VERSIONS["test translation"] + 1)
+    cli(*job(corpus, tmp_path, search__length_penalty="0.5,1.5"))
+    redone = sorted(name.split("-")[0] for name, _ in steps(tmp_path).items() - before.items())
+    assert redone == ["intervals", "scores", "translation"]
 
 
 def test_the_length_penalty_with_the_best_dev_bleu_is_kept(cli, corpus, tmp_path, monkeypatch):
