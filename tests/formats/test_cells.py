@@ -31,6 +31,19 @@ def test_what_a_model_writes_stays_in_its_cell(translate, name, delimiter):
     assert table(output, delimiter) == [["id", "name", "notes"], *expected]
 
 
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.csv", "{}\n\ncode;name\ncup;{}\nmug;{}\n"),
+        ("a.csv", 'sep=|\r\ncode|name\r\ncup|"{}\r\n{}"\r\nmug|{}'),
+        ("a.tsv", 'code\tname\ncup\t"{}\t{}"\nmug\t{}\n'),
+        ("a.tsv", "code,name\ncup,{}\nmug,{}\njug,{}\n"),
+    ],
+)
+def test_tables_as_spreadsheets_save_them(translate, name, text):
+    assert translate(name, text.format("One", "Two", "Six")).decode() == text.format("oNE", "tWO", "sIX")
+
+
 def test_a_translation_is_never_a_formula(translate):
     assert translate("a.csv", "1,Sum\n", model=lambda _: "=Summe") == b"1,'=Summe\n"
 

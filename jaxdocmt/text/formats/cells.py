@@ -3,6 +3,7 @@
 import functools
 import logging
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -34,18 +35,19 @@ class _Cell(NamedTuple):
 def read_cells(source: Source, tabs: bool) -> Iterator[Part]:
     text = source.text()
     hint = _HINT.match(text)
-    first_rows = re.sub(r'"[^"]*"', "", text[:5000]).split("\n")[:5]
-    # A comma in the prose of one row does not outvote a delimiter that every row has.
-    found = max(",;\t|", key=lambda x: sorted(row.count(x) for row in first_rows if row.strip())[:2])
-    delimiter = hint[1] if hint else "\t" if tabs else found
+    delimiter = hint[1] if hint else "\t" if tabs and "\t" in text else _delimiter_of(text, "\t" if tabs else ",")
     rows = [*_rows(text, hint.end() if hint else 0, delimiter, source)]
-    heading = rows.pop(0) if len(rows) > 1 and all(_COLUMN_NAME.fullmatch(x.text.strip()) for x in rows[0]) else []
+    if delimiter == "\t" and len({*map(len, rows)}) > 1:  # Perhaps a spreadsheet has quoted a cell that holds a tab.
+        others = [*_rows(text, hint.end() if hint else 0, delimiter, source, tabs_in_quotes=True)]
+        rows = others if len({*map(len, others)}) == 1 else rows
+    heading = _take_heading(rows)
     keys = {at for at, cell in enumerate(heading) if _KEY_COLUMN.fullmatch(cell.text.strip())}
     if not heading and rows and all(len(x) > 1 and re.fullmatch(r"[a-z][\w.-]*", x[0].text) for x in rows):
         keys.add(0)
     stretches = []
     for row in rows:
-        prose = [x for at, x in enumerate(row) if at not in keys and _is_prose(x.text.strip())]
+        own_keys = set() if heading and row[0].line < heading[0].line else keys
+        prose = [x for at, x in enumerate(row) if at not in own_keys and _is_prose(x.text.strip())]
         for cell in prose:
             segment = Segment([cell.text], cell.line, opens_document=cell is prose[0])
             stretches.append(Stretch(cell.start, cell.stop, [segment], functools.partial(_write, cell, delimiter)))
@@ -53,8 +55,8 @@ def read_cells(source: Source, tabs: bool) -> Iterator[Part]:
 
     def write(translations: Sequence[Marked]) -> str:
         if heading:
-            names = "".join(f", and so is the column {heading[at].text}" for at in sorted(keys))
-            _log.info(f"Line {heading[0].line} of {name_of(source.path)} is kept as the heading{names}.")
+            names = "".join(f", the column {heading[at].text}" for at in sorted(keys))
+            _log.info(f"Kept in {name_of(source.path)}: the heading on line {heading[0].line}{names}.")
         return part.write(translations)
 
     yield part._replace(write=write)
@@ -63,13 +65,34 @@ def read_cells(source: Source, tabs: bool) -> Iterator[Part]:
 read_csv, read_tsv = (functools.partial(read_cells, tabs=tabs) for tabs in (False, True))
 
 
+def _delimiter_of(text: str, usual: str) -> str:
+    """Returns the one that most of the first rows have equally often, so that commas in prose do not count."""
+    rows = re.sub(r'"[^"]*"', "", text[:20_000]).splitlines()[:20]
+
+    def votes(delimiter: str) -> tuple[int, bool]:
+        counts = Counter(row.count(delimiter) for row in rows if delimiter in row)
+        agreeing = max(counts.values(), default=0)
+        return agreeing * (2 * agreeing >= sum(map(bool, rows))), delimiter == usual
+
+    return max(",;\t|", key=votes)
+
+
+def _take_heading(rows: list[list[_Cell]]) -> list[_Cell]:
+    """Removes and returns the row of column names, if there is one. A title or comments may stand above it."""
+    full = (at for at, row in enumerate(rows[:20]) if sum(bool(x.text) for x in row) > 1 and row[0].text[:2] != "# ")
+    at = next(full, 0)
+    names = [cell.text.strip() for row in rows[at : at + 1] for cell in row]
+    is_heading = all(map(_COLUMN_NAME.fullmatch, names)) and (rows[at + 1 :] or any(map(_KEY_COLUMN.fullmatch, names)))
+    return rows.pop(at) if is_heading else []
+
+
 def _is_prose(text: str) -> bool:
     return has_letters(text) and not _NO_WORD.fullmatch(text)
 
 
-def _rows(text: str, at: int, delimiter: str, source: Source) -> Iterator[list[_Cell]]:
-    """The rows that are not blank. In TSV a quotation mark may be plain text, so a tab always ends a cell."""
-    parting, inside = re.escape(delimiter), r'[^"\t]' if delimiter == "\t" else '[^"]'
+def _rows(text: str, at: int, delimiter: str, source: Source, tabs_in_quotes: bool = False) -> Iterator[list[_Cell]]:
+    """The rows that are not blank. In TSV a quotation mark may be plain text, so by default a tab ends any cell."""
+    parting, inside = re.escape(delimiter), r'[^"\t]' if delimiter == "\t" and not tabs_in_quotes else '[^"]'
     cell = re.compile(rf' *+(?:("(?:{inside}|"")*+") *+|([^{parting}\r\n]*+))({parting}|\r\n?|\n|\Z)')
     row, line = list[_Cell](), 1
     while match := cell.match(text, at):
@@ -89,7 +112,7 @@ def _write(cell: _Cell, delimiter: str, translations: Sequence[Marked]) -> str:
     text = plain(translations[0])
     if text.startswith(_FORMULA) and text[0] != cell.text[0]:  # A spreadsheet would run it.
         text = f"'{text}"
-    if delimiter == "\t":
+    if delimiter == "\t" and not cell.quoted:
         text = text.replace("\t", " ")
     special = {delimiter, "\r", "\n"} & {*text} or '"' in (text[:1] if delimiter == "\t" else text)
     bare_in_source = delimiter == "\t" and cell.text.startswith('"') and not cell.quoted

@@ -8,7 +8,7 @@ import regex
 LEAD = regex.compile(r"(?:[-–—](?!\d)|>>|&gt;&gt;|#\s|[♪♫♬\s])*+")  # What may stand before a line's words.
 _WORD = r"[\p{Lu}\p{Lo}][\p{L}\p{M}\d'’.-]{0,30}+"
 _LABEL = regex.compile(
-    rf"{LEAD.pattern}({_WORD}(?:,? (?:\p{{Ll}}{{2,3}} ){{0,2}}{_WORD}){{0,3}}(?: #?\d{{1,3}}|_\d{{1,3}})?"
+    rf"{LEAD.pattern}({_WORD}(?:,?\s(?:\p{{Ll}}{{2,3}}\s){{0,2}}{_WORD}){{0,3}}(?: #?\d{{1,3}}|_\d{{1,3}})?"
     r"(?: ?[(\[][^()\[\]]{1,40}[)\]])?)(?::(?:\s|$)|：)"
 )
 
