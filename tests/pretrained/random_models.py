@@ -77,10 +77,13 @@ def nllb(scratch):
     return tokenizer, transformers.M2M100ForConditionalGeneration(config)
 
 
+def madlad_segmenter():
+    return segmenter(ENGLISH + GERMAN, user_defined_symbols=["<2de>", "<2de_CH>", "<2ja>", "<2translate>"])[0]
+
+
 def madlad(scratch):
     """Its requests are ordinary pieces, and its start, padding and end tokens all differ."""
-    model, _ = segmenter(ENGLISH + GERMAN, user_defined_symbols=["<2de>", "<2de_CH>", "<2ja>", "<2translate>"])
-    pieces = sentencepiece.SentencePieceProcessor(model_proto=model)
+    pieces = sentencepiece.SentencePieceProcessor(model_proto=madlad_segmenter())
     learnt = tokenizers.SentencePieceUnigramTokenizer()._tokenizer
     learnt.model = tokenizers.models.Unigram(
         [(pieces.id_to_piece(x), pieces.get_score(x)) for x in range(len(pieces))], 0

@@ -82,6 +82,15 @@ def test_a_request_of_madlad_is_neither_read_from_text_nor_written(model_folder)
     assert request not in [*vocabulary.encode("Type <2de> here."), *vocabulary.writable]
 
 
+def test_madlad_needs_no_tokenizer_json(model_folder, tmp_path):
+    from tests.pretrained.random_models import madlad_segmenter
+
+    older = shutil.copytree(model_folder("madlad"), tmp_path / "older")
+    (older / "tokenizer.json").unlink()
+    (older / "spiece.model").write_bytes(madlad_segmenter())
+    assert scores(older) == scores(model_folder("madlad"))
+
+
 def test_torch_weights_score_as_safetensors_do(marian):
     import safetensors.torch
     import torch
