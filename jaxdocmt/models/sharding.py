@@ -1,6 +1,7 @@
 """How batches and weights are laid over devices. One CPU is a mesh of one."""
 
 import math
+import os
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -21,7 +22,7 @@ def start_devices() -> None:
     try:
         jax.devices()
     except (RuntimeError, AssertionError) as error:  # It asserts if it skips every platform, as CUDA with no GPU.
-        asked = jax.config.jax_platforms
+        asked = os.environ.get("JAX_PLATFORMS")
         raise UserError(
             f"JAX_PLATFORMS is {asked}, but JAX can start no such device on this machine.\n"
             "Unset it to use what there is. A GPU needs its driver and: pip install 'jaxdocmt[cuda]'"
