@@ -1,6 +1,7 @@
 """Reads files of lines as people save them, a piece at a time."""
 
 import codecs
+import contextlib
 import dataclasses
 import gzip
 import io
@@ -121,8 +122,10 @@ def _decode(chunks: Iterator[bytes], path: Path, encoding: str, flag: str, saved
     saved.bom = opening.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     if not saved.bom and not codec.codec_info.name.startswith(("utf-16", "utf-32")):
         _refuse_utf16(opening, path, flag)
+    chunks = itertools.chain([opening], chunks)
+    chunks = chunks if saved.bom else refusing_utf8(chunks, path, encoding, flag)
     try:
-        texts, codec = webencodings.iter_decode(itertools.chain([opening], chunks), codec, errors="strict")
+        texts, codec = webencodings.iter_decode(chunks, codec, errors="strict")
         if codec.codec_info.name.startswith(("utf-16", "utf-32")):
             saved.encoding = codec.codec_info.name
         for text in texts:
@@ -135,6 +138,27 @@ def _decode(chunks: Iterator[bytes], path: Path, encoding: str, flag: str, saved
             f"{name_of(path)} is not {codec.name} text (near line {line_ends + 1:,}).\n"
             f"Name its encoding, as in {flag}=cp1252."
         ) from None
+
+
+def refusing_utf8(chunks: Iterator[bytes], path: Path, encoding: str, flag: str) -> Iterator[bytes]:
+    """Passes a file's bytes on, unless they are UTF-8 and another encoding was named, as it is for another file's sake.
+
+    Most encodings would take them without an error. Text in those is hardly ever valid UTF-8 once it leaves ASCII.
+    """
+    name = codecs.lookup(encoding).name
+    for chunk in () if name.startswith("utf-8") else chunks:
+        if not chunk.isascii() or name.startswith(("utf-16", "utf-32")):
+            with contextlib.suppress(UnicodeDecodeError):
+                text = codecs.getincrementaldecoder("utf-8")().decode(chunk)  # It may end within a character.
+                if "\0" not in text and (chunk.isascii() or not text.isascii()) and text:
+                    raise UserError(
+                        f"{name_of(path)} is UTF-8, and {flag}={encoding} would garble it.\n"
+                        "Save the other files as UTF-8 too, and leave that out."
+                    )
+            yield chunk
+            break
+        yield chunk
+    yield from chunks
 
 
 def _refuse_utf16(opening: bytes, path: Path, flag: str) -> None:

@@ -12,7 +12,7 @@ from lxml import etree
 
 from jaxdocmt.errors import UserError
 from jaxdocmt.text.formats.parts import Source
-from jaxdocmt.text.lines import name_of, read_bytes, read_whole
+from jaxdocmt.text.lines import name_of, read_bytes, read_whole, refusing_utf8
 
 Element = Any
 
@@ -33,7 +33,8 @@ def elements(source: Source, whole: bool = False) -> Iterator[Element]:
         parser = etree.XMLPullParser(
             resolve_entities="internal", no_network=True, load_dtd=False, strip_cdata=False, encoding=encoding
         )
-        for chunk in itertools.chain([opening], chunks):
+        chunks = itertools.chain([opening], chunks)
+        for chunk in refusing_utf8(chunks, source.path, encoding or "utf-8", source.encoding_flag):
             parser.feed(chunk)
             yield from (element for _, element in parser.read_events())
         doctype = parser.close().getroottree().docinfo.internalDTD
