@@ -11,7 +11,7 @@ from jaxdocmt import __version__
 from jaxdocmt.commands import human_flags
 from jaxdocmt.commands.parser import Parser, add_encoding, add_json, as_path
 from jaxdocmt.errors import UserError
-from jaxdocmt.text.formats.names import SUFFIXES, format_named
+from jaxdocmt.text.formats.names import SCORED_SUFFIXES, SUFFIXES, format_named
 
 OVERRIDE = "--config."
 
@@ -98,12 +98,15 @@ def _rerank(parser: Parser) -> None:
 
 def _evaluate(parser: Parser) -> None:
     add = parser.add_argument
-    add("--hyp", type=as_path, required=True, metavar="F", help="the translation, or - for standard input")
+    add("--hyp", type=as_path, required=True, metavar="F", help="a file or a folder, or - for standard input")
     add("--ref", type=as_path, required=True, action="append", metavar="F", help="a reference; may be given again")
     add("--system", metavar="NAME", help="the one to score, if --hyp holds several systems' translations")
     add("--baseline", type=as_path, metavar="F", help="another translation, to compare with by paired bootstrap")
-    add("--target_lang", default="", metavar="L", help="chooses BLEU's tokeniser; needed for zh, ja and ko")
-    parser.epilog = "A file is lines of text or, by its suffix, TMX, XLIFF, TSV, or WMT's SGML or XML."
+    add("--target_lang", default="", metavar="L", help="chooses BLEU's tokeniser (default: by the reference's script)")
+    for side, files in (("hyp", "--hyp and --baseline"), ("ref", "--ref")):
+        add(f"--{side}_format", type=format_named, choices=[*SCORED_SUFFIXES], metavar="NAME", help=f"of {files}")
+        add(f"--{side}_field", metavar="NAME", help="the field or column to score there, in JSON Lines or a table")
+    parser.epilog = f"The formats are {', '.join(SCORED_SUFFIXES)}.\nBy default the suffix decides."
     _lines(parser)
     add_json(parser)
 

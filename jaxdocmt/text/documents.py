@@ -45,10 +45,15 @@ def read_rows(
         (name_of(path), read_lines(path, encoding, encoding_flag, None if at else saved))
         for at, path in enumerate(files)
     ]
+    yield from rows_of(columns, bool(doc_ids))
+
+
+def rows_of(columns: Sequence[tuple[str, Iterable[str]]], with_ids: bool) -> Iterator[Row]:
+    """As `read_rows`, from named streams of lines. The ids, if there are any, are the last."""
     previous_id, after_blank = None, False
     for lines in in_step(columns):
-        document_id = lines[-1].strip() if doc_ids else ""
-        row = Row(lines[: len(paths)], after_blank or document_id != previous_id)
+        document_id = lines[-1].strip() if with_ids else ""
+        row = Row(lines[: len(lines) - with_ids], after_blank or document_id != previous_id)
         yield row
         previous_id, after_blank = document_id, row.blank
 

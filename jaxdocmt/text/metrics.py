@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
+import regex
 from sacrebleu.metrics import BLEU, CHRF
 from sacrebleu.metrics.base import Metric
 
@@ -16,6 +17,18 @@ from jaxdocmt.text.sentences import join_sentences
 
 PAPER_CHUNK = 4  # The document-level paper scores English-Russian in chunks of so many sentences.
 LONGEST_DOCUMENT = 2000  # Lines. A longer one is scored in parts, so that memory is bounded.
+# The languages whose words are not what spaces divide. sacreBLEU has tokenisers for the first three.
+_SCRIPTS = {
+    "zh": r"\p{Han}",
+    "ja": r"[\p{Hiragana}\p{Katakana}]",
+    "ko": r"\p{Hangul}",
+    "th": r"\p{Thai}",
+    "lo": r"\p{Lao}",
+    "km": r"\p{Khmer}",
+    "my": r"\p{Myanmar}",
+    "bo": r"\p{Tibetan}",
+}
+_TOKENISERS = dict.fromkeys(["th", "lo", "km", "my", "bo", "dz"], "char") | dict.fromkeys(["yue", "wuu", "lzh"], "zh")
 
 
 class Tally:
@@ -46,13 +59,23 @@ class Tally:
         return str(self._metric.get_signature())
 
 
+def scoring_language(given: str, text: str) -> str:
+    """Returns the language that chooses BLEU's tokeniser: the given one, unless the text's script needs another."""
+    letters = len(regex.findall(r"\p{L}", text))
+    counts = {language: len(regex.findall(script, text)) for language, script in _SCRIPTS.items()}
+    if 10 * counts["ja"] > counts["zh"]:  # Japanese is written in Chinese characters too.
+        counts["ja"] += counts.pop("zh")
+    language = max(counts, key=counts.__getitem__)
+    # Each of these signs says more than a Latin letter does, so a fifth of the letters is most of the text.
+    return language if base_language(given) not in _SCRIPTS and 5 * counts[language] > letters else given
+
+
 def new_tallies(target_lang: str) -> dict[str, Tally]:
+    language = base_language(target_lang)
     try:
-        return {"bleu": Tally(BLEU(trg_lang=base_language(target_lang))), "chrf": Tally(CHRF())}
+        return {"bleu": Tally(BLEU(trg_lang=language, tokenize=_TOKENISERS.get(language))), "chrf": Tally(CHRF())}
     except RuntimeError:
-        raise UserError(
-            f"BLEU for {target_lang} needs a tokeniser. Run: pip install 'sacrebleu[{target_lang}]'"
-        ) from None
+        raise UserError(f"BLEU for {language} needs a tokeniser. Run: pip install 'sacrebleu[{language}]'") from None
 
 
 def new_chunk_tally() -> Tally:
@@ -70,8 +93,11 @@ def in_chunks(document: Iterable[Sequence[str]]) -> Iterator[list[str]]:
     return ([*map(" ".join, zip(*chunk, strict=True))] for chunk in batched(document, PAPER_CHUNK))
 
 
-def measure(rows: Iterable[Row], target_lang: str = "") -> dict[str, Any]:
-    """Each row is a hypothesis and its reference, and may bring further references."""
+def measure(rows: Iterable[Row], target_lang: str = "", with_ids: bool = False) -> dict[str, Any]:
+    """Each row is a hypothesis and its reference, and may bring further references.
+
+    Rows with no boundary among them get no score by document, unless they came `with_ids` that say they are one.
+    """
     by_sentence, by_document = new_tallies(target_lang), new_tallies(target_lang)
     by_chunk = new_chunk_tally()
     sentences = documents = 0
@@ -86,6 +112,7 @@ def measure(rows: Iterable[Row], target_lang: str = "") -> dict[str, Any]:
             for chunk in in_chunks(part):
                 by_chunk.add(*chunk)
     require(sentences, "There is no text to score. Give a hypothesis and a reference that are not empty.")
+    by_document = by_document if documents > 1 or with_ids else {}
     tallies = (
         by_sentence | {f"document_{name}": tally for name, tally in by_document.items()} | {"chunk_bleu": by_chunk}
     )

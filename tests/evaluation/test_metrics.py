@@ -70,6 +70,7 @@ def test_wmt22_scores_are_the_published_ones(cli, real_data):
     hypothesis = folder / "system-outputs/generaltest2022.de-en.hyp.Lan-Bridge.en.gz"
     reference = folder / "references/generaltest2022.de-en.ref.A.en.gz"
     scores = json.loads(cli("evaluate", f"--hyp={hypothesis}", f"--ref={reference}", "--json").out)
+    assert "document_chrf" not in scores
     assert (round(scores["bleu"], 4), round(scores["chrf"], 4)) == (33.4488, 58.4829)
 
 

@@ -32,14 +32,25 @@ class _Cell(NamedTuple):
     quoted: bool
 
 
-def read_cells(source: Source, tabs: bool) -> Iterator[Part]:
-    text = source.text()
+def read_table(text: str, source: Source, tabs: bool) -> tuple[str, list[list[_Cell]]]:
+    """Returns a table's delimiter, and its rows that are not blank."""
     hint = _HINT.match(text)
     delimiter = hint[1] if hint else "\t" if tabs and "\t" in text else _delimiter_of(text, "\t" if tabs else ",")
     rows = [*_rows(text, hint.end() if hint else 0, delimiter, source)]
     if delimiter == "\t" and len({*map(len, rows)}) > 1:  # Perhaps a spreadsheet has quoted a cell that holds a tab.
         others = [*_rows(text, hint.end() if hint else 0, delimiter, source, tabs_in_quotes=True)]
         rows = others if len({*map(len, others)}) == 1 else rows
+    return delimiter, rows
+
+
+def is_heading(row: Sequence[str]) -> bool:
+    """Whether each cell could be a column's name."""
+    return all(map(_COLUMN_NAME.fullmatch, row))
+
+
+def read_cells(source: Source, tabs: bool) -> Iterator[Part]:
+    text = source.text()
+    delimiter, rows = read_table(text, source, tabs)
     heading = _take_heading(rows)
     keys = {at for at, cell in enumerate(heading) if _KEY_COLUMN.fullmatch(cell.text.strip())}
     if not heading and rows and all(len(x) > 1 and re.fullmatch(r"[a-z][\w.-]*", x[0].text) for x in rows):
@@ -47,7 +58,7 @@ def read_cells(source: Source, tabs: bool) -> Iterator[Part]:
     stretches = []
     for row in rows:
         own_keys = set() if heading and row[0].line < heading[0].line else keys
-        prose = [x for at, x in enumerate(row) if at not in own_keys and _is_prose(x.text.strip())]
+        prose = [x for at, x in enumerate(row) if at not in own_keys and is_prose(x.text.strip())]
         for cell in prose:
             segment = Segment([cell.text], cell.line, opens_document=cell is prose[0])
             stretches.append(Stretch(cell.start, cell.stop, [segment], functools.partial(_write, cell, delimiter)))
@@ -82,11 +93,11 @@ def _take_heading(rows: list[list[_Cell]]) -> list[_Cell]:
     full = (at for at, row in enumerate(rows[:20]) if sum(bool(x.text) for x in row) > 1 and row[0].text[:2] != "# ")
     at = next(full, 0)
     names = [cell.text.strip() for row in rows[at : at + 1] for cell in row]
-    is_heading = all(map(_COLUMN_NAME.fullmatch, names)) and (rows[at + 1 :] or any(map(_KEY_COLUMN.fullmatch, names)))
-    return rows.pop(at) if is_heading else []
+    found = is_heading(names) and (rows[at + 1 :] or any(map(_KEY_COLUMN.fullmatch, names)))
+    return rows.pop(at) if found else []
 
 
-def _is_prose(text: str) -> bool:
+def is_prose(text: str) -> bool:
     return has_letters(text) and not _NO_WORD.fullmatch(text)
 
 

@@ -18,6 +18,7 @@ SUFFIXES = {
     "csv": ("csv",),
     "tsv": ("tsv",),
 }
+SCORED_SUFFIXES = SUFFIXES | {"tmx": ("tmx",)}
 PARALLEL_SUFFIXES = ("tmx", "tsv", *SUFFIXES["xliff"], *SUFFIXES["xml"], *SUFFIXES["sgml"])
 
 

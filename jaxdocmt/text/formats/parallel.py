@@ -10,7 +10,7 @@ from jaxdocmt.text.formats.names import PARALLEL_SUFFIXES, SUFFIXES, suffix_of
 from jaxdocmt.text.formats.parts import Entry, Source
 from jaxdocmt.text.formats.sgml import sgml_entries
 from jaxdocmt.text.formats.tmx import tmx_entries
-from jaxdocmt.text.formats.tsv import tsv_entries
+from jaxdocmt.text.formats.tsv import table_entries, table_rows
 from jaxdocmt.text.formats.wmt_xml import wmt_xml_entries
 from jaxdocmt.text.formats.xliff import xliff_entries
 from jaxdocmt.text.formats.xml_files import name, read_root
@@ -23,9 +23,9 @@ def is_parallel(path: Path) -> bool:
     return suffix_of(path) in PARALLEL_SUFFIXES
 
 
-def read_entries(source: Source, hypotheses: bool = False) -> Iterator[Entry]:
-    """Each text is one line. SGML gives no sources."""
-    for entry in _entries(source, hypotheses):
+def read_entries(source: Source, hypotheses: bool = False, format: str | None = None) -> Iterator[Entry]:
+    """Each text is one line. SGML gives no sources. Unless the format is given, the suffix decides."""
+    for entry in _entries(source, hypotheses, format or suffix_of(source.path)):
         targets = {who: _one_line(text) for who, text in entry.targets.items()}
         yield entry._replace(source=_one_line(entry.source), targets=targets)
 
@@ -75,10 +75,11 @@ def _stem(path: Path) -> str:
     return sgml[1].lower() if sgml else Path(path.name.lower().removesuffix(".gz")).stem
 
 
-def _entries(source: Source, hypotheses: bool) -> Iterator[Entry]:
-    suffix = suffix_of(source.path)
-    if suffix in ("tmx", "tsv", *SUFFIXES["sgml"]):
-        return {"tmx": tmx_entries, "tsv": tsv_entries}.get(suffix, sgml_entries)(source)
+def _entries(source: Source, hypotheses: bool, suffix: str) -> Iterator[Entry]:
+    if suffix in ("csv", "tsv"):
+        return table_entries(table_rows(source, suffix == "tsv"), source)
+    if suffix in ("tmx", *SUFFIXES["sgml"]):
+        return (tmx_entries if suffix == "tmx" else sgml_entries)(source)
     root = read_root(source)
     is_xliff = name(root) == "xliff" or suffix in SUFFIXES["xliff"]
     return xliff_entries(source, root) if is_xliff else wmt_xml_entries(source, root, hypotheses)
