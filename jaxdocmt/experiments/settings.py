@@ -197,7 +197,7 @@ class Recipe:
     dropout: float
     attention_dropout: float
     activation_dropout: float
-    upsample: int = 1
+    upsample: int
 
     def __post_init__(self) -> None:
         for name in DROPOUTS:
@@ -346,5 +346,6 @@ class Setup:
 def _recipes(settings: dict[str, Any]) -> tuple[Recipe, ...]:
     grid = (dict(zip(settings, values, strict=True)) for values in itertools.product(*map(choices, settings.values())))
     return tuple(
-        Recipe(**{name: float(point.pop(name)) for name in DROPOUTS}, train=TrainSettings(**point)) for point in grid
+        Recipe(**{name: float(point.pop(name)) for name in DROPOUTS}, train=TrainSettings(**point), upsample=1)
+        for point in grid
     )

@@ -170,7 +170,7 @@ def train_vocabulary(sentences: Iterable[str], settings: VocabularySettings, sid
 
 
 def _parse(serialized: bytes) -> Any:
-    return sentencepiece_model_pb2.ModelProto.FromString(serialized)
+    return sentencepiece_model_pb2.ModelProto.FromString(serialized)  # type: ignore[attr-defined]
 
 
 def _without_pieces_of_one_pair(serialized: bytes, sample: dict[str, int]) -> bytes:
