@@ -22,6 +22,7 @@ setup(
     install_requires=[
         "anyascii>=0.3",
         "array-record>=0.8; platform_system != 'Windows'",
+        "babel>=2.16",
         "filelock>=3.13",
         "flax>=0.12.8",
         "fsspec>=2024.2",
@@ -31,6 +32,7 @@ setup(
         "jax>=0.10.2",
         "jinja2>=3.1",
         "langcodes>=3.5",
+        "lingua-language-detector>=2.1",
         "lxml>=6",  # Its libxml2 limits entities.
         "markdown-it-py>=4",
         "matplotlib>=3.10",
@@ -55,6 +57,7 @@ setup(
         "tensorflow-datasets>=4.9.10",
         "tokenizers>=0.22,<1",
         "tqdm>=4.66",
+        "unicode-rbnf>=2.3",
         "urllib3>=1.26",
         "webencodings>=0.5",
     ],

@@ -29,6 +29,7 @@ def load(
     context_sentences: int | None = None,
     source_contrast: float | None = None,
     mbr_samples: int | None = None,
+    guard: bool = True,
     dtype: str | None = None,
 ) -> "System":
     """Opens a saved system, or a Hugging Face model by its name or folder.
@@ -49,6 +50,7 @@ def load(
         context_sentences=context_sentences,
         source_contrast=source_contrast,
         mbr_samples=mbr_samples,
+        guard=guard,
         dtype=dtype,
     )
 

@@ -60,6 +60,7 @@ def _translate(parser: Parser) -> None:
         default=None,
         help="take a line of several sentences as one",
     )
+    add("--noguard", dest="guard", action="store_false", help="keep the search's best, even if it changes the meaning")
 
 
 def _score(parser: Parser) -> None:

@@ -26,7 +26,16 @@ from jaxdocmt.text.languages import LanguageNeeded
 from jaxdocmt.text.lines import STDIN
 from jaxdocmt.text.nbest import format_entries
 
-SEARCH = ("beam_size", "length_penalty", "temperature", "seed", "split_sentences", "source_contrast", "mbr_samples")
+SEARCH = (
+    "beam_size",
+    "length_penalty",
+    "temperature",
+    "seed",
+    "split_sentences",
+    "source_contrast",
+    "mbr_samples",
+    "guard",
+)
 MOST_NAMED = 20  # Files, in a line of a folder's summary.
 
 _log = logging.getLogger(__name__)

@@ -18,14 +18,16 @@ BATCH_TOKENS = 512  # On a CPU.
 MAX_SCORED_TOKENS = 8192  # On either side. Attention takes time with the square of the length.
 
 
-def score_pairs(decoder: Decoder, workers: list[Worker], pairs: Sequence[Pair]) -> list[np.ndarray]:
+def score_pairs(
+    decoder: Decoder, workers: list[Worker], pairs: Sequence[Pair], shortest_row: int = SHORTEST_TARGET_ROW
+) -> list[np.ndarray]:
     """Returns the log-probability of every target token. Equal pairs are scored once, so they tie exactly."""
     by_shape = defaultdict(list)
-    for row in pack(pairs, SHORTEST_TARGET_ROW):
+    for row in pack(pairs, shortest_row):
         by_shape[padded_length(len(row.source), max(SHORTEST_SOURCE_ROW, row.length // 4)), row.length].append(row)
     batches = []
     for (source_length, length), alike in by_shape.items():
-        count = max(1, workers[0].appetite * BATCH_TOKENS // length)
+        count = max(1, workers[0].appetite * BATCH_TOKENS * shortest_row // SHORTEST_TARGET_ROW // length)
         batches += [(alike[start : start + count], count, source_length) for start in range(0, len(alike), count)]
     scores = {}
 

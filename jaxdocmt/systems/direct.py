@@ -7,20 +7,24 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, Self
 
 from jaxdocmt.errors import require
-from jaxdocmt.models.kernels import fastest_dtype
 from jaxdocmt.models.transformer import Params
-from jaxdocmt.systems.engine import Engine, Request
+from jaxdocmt.systems.engine import Engine, Request, Weights
 from jaxdocmt.systems.flow import Line, Sentence, Span, flow, lengths_of
+from jaxdocmt.systems.guard import guard
 from jaxdocmt.systems.settings import MAX_BEAM_SIZE, DirectSettings
 from jaxdocmt.systems.system import Blocks, Documents, System
-from jaxdocmt.systems.troubles import CUT_SHORT, NOT_CARRIED, NOT_READ, NOT_WRITTEN, report_troubles
-from jaxdocmt.text.capitals import in_capitals, in_sentence_case
+from jaxdocmt.systems.troubles import CUT_SHORT, NOT_CARRIED, NOT_READ, NOT_WRITTEN, OF_FAULTS, report_troubles
+from jaxdocmt.text.capitals import in_capitals, in_sentence_case, to_capitals
 from jaxdocmt.text.carrying import Carried, carry
 from jaxdocmt.text.documents import Alternative, Row
+from jaxdocmt.text.faults import Fault, Original
+from jaxdocmt.text.identifying import is_in
 from jaxdocmt.text.lines import clean
+from jaxdocmt.text.markup.stand_ins import Kept
 from jaxdocmt.text.resemblance import resemble, untranslated
 from jaxdocmt.text.sentences import has_letters, split_sentences, split_to_fit
 from jaxdocmt.text.styles import Style
+from jaxdocmt.text.unwritten import UNWRITTEN, filled, gaps, with_source_words
 from jaxdocmt.text.vocabulary import Vocabulary
 
 LENGTH_MARGIN = 1.15  # Half of all translations are longer than the mean ratio says.
@@ -76,7 +80,9 @@ class DirectSystem(System):
         search, scheme = dataclasses.replace(self.settings.search, **changes), self.settings.context
         if self.settings.target_frame.separator is None:  # A pretrained model takes sentences joined by a space.
             scheme = dataclasses.replace(scheme, max_sentences=search.context_sentences + 1, stepwise=True)
-        return dataclasses.replace(self, settings=dataclasses.replace(self.settings, search=search, context=scheme))
+        system = dataclasses.replace(self, settings=dataclasses.replace(self.settings, search=search, context=scheme))
+        vars(system)["_weights"] = self._weights  # They are cast and placed once, whatever the search.
+        return system
 
     @property
     def turns(self) -> bool:
@@ -116,7 +122,9 @@ class DirectSystem(System):
         """Gives each sentence scored alternatives, after the best translations of those before it."""
         require(1 <= count <= MAX_BEAM_SIZE, f"nbest is {count}. Give 1 to {MAX_BEAM_SIZE}.")
         return self._flow(
-            blocks, self._pieces if split else self._unsplit, functools.partial(self._list_alternatives, count)
+            blocks,
+            self._pieces if split else self._unsplit,
+            functools.partial(self._list_alternatives, count, guarded=split and self._guards),
         )
 
     def assess(self, blocks: Blocks) -> Iterator[Line]:
@@ -140,7 +148,15 @@ class DirectSystem(System):
     @functools.cached_property
     def engine(self) -> Engine:
         vocabularies = self.source_vocabulary, self.target_vocabulary
-        return Engine(self.settings, self.members, vocabularies, self.dtype or fastest_dtype())
+        return Engine(self.settings, self._weights, vocabularies)
+
+    @functools.cached_property
+    def _weights(self) -> Weights:
+        return Weights(self.settings.model, self.members, self.dtype)
+
+    @property
+    def _guards(self) -> bool:
+        return self.settings.search.guard and not self.settings.search.temperature  # A sample stays a sample.
 
     def _flow(
         self, blocks: Blocks, to_sentences: Callable[[Row], list[Sentence]], process: Callable[[list[Span]], None]
@@ -160,31 +176,57 @@ class DirectSystem(System):
         return sentence
 
     def _set_target(self, sentence: Sentence, text: str) -> None:
-        sentence.target = clean(text)
-        read = in_sentence_case(sentence.target) if sentence.in_capitals else sentence.target
+        sentence.target = read = clean(text)
+        if sentence.in_capitals:
+            read = in_sentence_case(read, self.settings.target_lang, _cost(self.target_vocabulary)).text
         sentence.target_ids = self.target_vocabulary.encode(read)
 
-    def _to_translate(self, text: str) -> Sentence:
-        """Text without letters is its own translation. It keeps its place in the window, as in training."""
-        source = clean(text)
-        capitals = in_capitals(source)
-        carried = carry(in_sentence_case(source) if capitals else source, self.source_vocabulary)
-        sentence = Sentence(source, self.source_vocabulary.encode(carried.text), carried, in_capitals=capitals)
-        if not has_letters(carried.text):
+    def _to_translate(self, text: str, kept: Kept = Kept()) -> Sentence:  # noqa: B008
+        """Text without words is its own translation. It keeps its place in the window, as in training."""
+        source = read = clean(text)
+        capitals, has_words = in_capitals(source), True
+        if capitals:
+            read, acronyms, has_words = in_sentence_case(source, self.languages[0], _cost(self.source_vocabulary))
+            kept = kept._replace(symbols={*kept.symbols, *acronyms})
+        carried = carry(read, self.source_vocabulary)
+        sentence = Sentence(
+            source, self.source_vocabulary.encode(carried.text), carried, in_capitals=capitals, kept=kept
+        )
+        if not (has_words and has_letters(kept.without_stand_ins(carried.text))):
             self._set_target(sentence, source)
         return sentence
 
-    def _text(self, sentence: Sentence, written: list[int]) -> str:
-        """The translation of the sentence that search's tokens stand for."""
-        text, whole = sentence.carried.restore(self.target_vocabulary.decode(written).strip())
-        text = text.upper() if sentence.in_capitals else text
-        troubles = {
-            NOT_CARRIED: not whole,
-            NOT_WRITTEN: self.target_vocabulary.unknown in written,
-            CUT_SHORT: len(written) == self.engine.limit(sentence.source_ids),
-        }
-        sentence.troubles_of.setdefault(clean(text), {trouble for trouble, found in troubles.items() if found})
-        return clean(text)
+    def _decoded(self, sentence: Sentence, written: list[int]) -> str:
+        """Returns the text of a hypothesis, as the model wrote it."""
+        text = self.target_vocabulary.decode(written).strip()
+        if len(written) == self.engine.limit(sentence.source_ids):
+            sentence.cut_short.add(text)
+        return text
+
+    def _restored(self, drafts: Sequence[tuple[Sentence, str]]) -> list[str]:
+        """Returns each sentence's draft as a translation, with its capitals and the characters that the model lacks."""
+        translations = []
+        for (sentence, draft), (spelled, sure) in zip(drafts, self._spelled(drafts), strict=True):
+            text, whole = sentence.carried.restore(spelled)
+            text = clean(to_capitals(text, self.settings.target_lang) if sentence.in_capitals else text) or "-"
+            troubles = {NOT_CARRIED: not whole, NOT_WRITTEN: not sure, CUT_SHORT: draft in sentence.cut_short}
+            sentence.troubles_of.setdefault(text, {trouble for trouble, found in troubles.items() if found})
+            translations.append(text)
+        return translations
+
+    def _spelled(self, drafts: Sequence[tuple[Sentence, str]]) -> Iterator[tuple[str, bool]]:
+        """Yields each draft with the likeliest character for each unknown token, and whether there was one for all."""
+        vocabulary, texts = self.target_vocabulary, [with_source_words(text, x.source) for x, text in drafts]
+        found = [
+            [*gaps(text, self.settings.target_lang, vocabulary.lacks)] if UNWRITTEN in text else [] for text in texts
+        ]
+        choices = [(x, gap) for (x, _), own in zip(drafts, found, strict=True) for gap in own if len(gap.readings) > 1]
+        pairs = [(x.source_ids, vocabulary.encode(text)) for x, gap in choices for text in gap.readings.values()]
+        scores = iter(self.engine.score_openings(pairs) if pairs else ())
+        for text, own in zip(texts, found, strict=True):
+            ranked = ((at, {x: next(scores) if len(readings) > 1 else 0 for x in readings}) for at, readings in own)
+            characters = {at: max(scored, key=scored.__getitem__) for at, scored in ranked if scored}
+            yield filled(text, characters), len(characters) == len(own)
 
     def _pieces(self, row: Row) -> list[Sentence]:
         def fits(text: str) -> bool:
@@ -192,9 +234,13 @@ class DirectSystem(System):
 
         if row.known is not None:
             return [self._given(row.texts[0], row.known)]
-        line = clean(row.texts[0])
-        sentences = split_sentences(line, self.settings.source_lang) if self.settings.search.split_sentences else [line]
-        return [self._to_translate(piece) for sentence in sentences for piece in split_to_fit(sentence, fits)]
+        (source_lang, target_lang), line = self.languages, clean(row.texts[0])
+        texts = split_sentences(line, source_lang) if self.settings.search.split_sentences else [line]
+        sentences = [self._to_translate(piece, row.kept) for text in texts for piece in split_to_fit(text, fits)]
+        for sentence in sentences if self.settings.search.guard else ():
+            if is_in(target_lang, row.kept.without_stand_ins(sentence.source), rather_than=source_lang):
+                self._set_target(sentence, sentence.source)
+        return sentences
 
     def _given(self, source: str, target: str) -> Sentence:
         sentence = self._to_translate(source)
@@ -224,28 +270,65 @@ class DirectSystem(System):
             work = [([turn.sentence], self._request(turn)) for turn in turns]
         else:
             spans = [span for span in spans if any(sentence.target is None for sentence in span.new)]
-            work = [(span.new, Request(_sources(span), _targets(span.context), len(span.new))) for span in spans]
+            work = [(span.new, self._window_request(span)) for span in spans]
         doubted = [sentences[0] for sentences, request in work if request.known and self._may_derail]
         in_company = [x for own, request in work if len(request.sources) > 1 for x in own if x.target is None]
         found = self.engine.search([x for _, x in work] + [*map(_alone, doubted)])
-        for (sentences, _), (best, *_) in zip(work, found, strict=False):
-            for sentence, ids in zip(sentences, best, strict=True):
-                if sentence.target is None:
-                    self._set_target(sentence, self._text(sentence, ids))
-        for sentence, ((ids,), *_) in zip(doubted, found[len(work) :], strict=True):
-            if not resemble(sentence.target or "", alone := self._text(sentence, ids)):
-                self._set_target(sentence, alone)
-        self._retry_copies(in_company)
+        beams = {
+            sentence: [self._decoded(sentence, hypothesis[place]) for hypothesis in hypotheses]
+            for (sentences, _), hypotheses in zip(work, found, strict=False)
+            for place, sentence in enumerate(sentences)
+            if sentence.target is None
+        }
+        for sentence, hypotheses in zip(doubted, found[len(work) :], strict=True):
+            alone = [self._decoded(sentence, ids) for (ids,) in hypotheses]
+            if not resemble(beams[sentence][0], alone[0]):
+                beams[sentence] = alone
+        self._retry_copies(in_company, beams)
+        best = self._guarded(beams) if self._guards else {sentence: beam[0] for sentence, beam in beams.items()}
+        for sentence, text in zip(best, self._restored([*best.items()]), strict=True):
+            self._set_target(sentence, text)
 
-    def _retry_copies(self, sentences: list[Sentence]) -> None:
+    def _window_request(self, span: Span) -> Request:
+        sources, targets = _sources(span), _targets(span.context)
+        for at, sentence in enumerate(span.context) if self.settings.target_frame.separator is None else ():
+            # Only punctuation parts this model's sentences. After a heading it would go on with a comma.
+            if sentence.source[-1].isalnum() and (sentence.target or "-")[-1].isalnum():
+                sources[at] = self.source_vocabulary.encode(f"{sentence.carried.text}.")
+                targets[at] = self.target_vocabulary.encode(f"{self.target_vocabulary.decode(targets[at])}.")
+        return Request(sources, targets, len(span.new))
+
+    def _retry_copies(self, sentences: list[Sentence], beams: dict[Sentence, list[str]]) -> None:
         """After one untranslated sentence a model copies the next too, and so on to the document's end."""
         repairs = self.settings.source_lang == self.settings.target_lang
         if repairs or self.settings.search.temperature:  # A sample stays a sample.
             return
-        if copies := [x for x in sentences if untranslated(x.carried.text, x.target or "")]:
-            for sentence, ((ids,), *_) in zip(copies, self.engine.search([*map(_alone, copies)]), strict=True):
-                if not untranslated(sentence.carried.text, alone := self._text(sentence, ids)):
-                    self._set_target(sentence, alone)
+        if copies := [x for x in sentences if untranslated(x.carried.text, beams[x][0])]:
+            for sentence, hypotheses in zip(copies, self.engine.search([*map(_alone, copies)]), strict=True):
+                alone = [self._decoded(sentence, ids) for (ids,) in hypotheses]
+                if not untranslated(sentence.carried.text, alone[0]):
+                    beams[sentence] = alone
+
+    def _guarded(self, beams: dict[Sentence, list[str]]) -> dict[Sentence, str]:
+        """Returns the guard's choice for each sentence. The second searches that it asks for run together."""
+        best, decode = {}, self.target_vocabulary.decode
+        guards = {sentence: guard(self._original(sentence), beam) for sentence, beam in beams.items()}
+        replies: dict[Sentence, Any] = dict.fromkeys(guards)
+        while replies:
+            asked = {}
+            for sentence, reply in replies.items():
+                try:
+                    asked[sentence] = guards[sentence].send(reply)
+                except StopIteration as stop:
+                    best[sentence], faults = stop.value
+                    sentence.troubles |= _troubles(faults)
+            requests = [Request([self.source_vocabulary.encode(x)], [], 1) for texts in asked.values() for x in texts]
+            found = iter(self.engine.search(requests) if requests else ())
+            replies = {x: [[decode(ids).strip() for (ids,) in next(found)] for _ in own] for x, own in asked.items()}
+        return best
+
+    def _original(self, sentence: Sentence) -> Original:
+        return Original(sentence.carried.text, self.languages, sentence.kept)
 
     @property
     def _may_derail(self) -> bool:
@@ -258,12 +341,24 @@ class DirectSystem(System):
             for sentence, score in zip(span.new, span_scores[len(span.context) :], strict=True):
                 sentence.score = score
 
-    def _list_alternatives(self, count: int, spans: list[Span]) -> None:
+    def _list_alternatives(self, count: int, spans: list[Span], guarded: bool) -> None:
         for turns in self._turns(spans):
             open_turns = [turn for turn in turns if turn.sentence.target is None]
-            found = iter(self.engine.search([*map(self._request, open_turns)], count))
-            for sentence in (turn.sentence for turn in turns):
-                texts = [sentence.target] if sentence.target else [self._text(sentence, ids) for (ids,) in next(found)]
+            drafts = []
+            for turn, hypotheses in zip(
+                open_turns, self.engine.search([*map(self._request, open_turns)], count), strict=True
+            ):
+                texts = [self._decoded(turn.sentence, ids) for (ids,) in hypotheses]
+                if guarded:  # A reranker may choose only among the hypotheses with the mildest faults.
+                    faults = {text: self._original(turn.sentence).faults(text) for text in texts}
+                    mildest = min(faults.values(), key=sum)
+                    texts = [text for text in texts if faults[text] == mildest]
+                    turn.sentence.troubles |= _troubles(mildest)
+                drafts += [(turn.sentence, text) for text in texts]
+            found = {turn.sentence: [turn.sentence.target] if turn.sentence.target else [] for turn in turns}
+            for (sentence, _), text in zip(drafts, self._restored(drafts), strict=True):
+                found[sentence].append(text)
+            for sentence, texts in found.items():
                 sentence.alternatives = [Alternative(text, 0.0) for text in dict.fromkeys(texts)][:count]
                 self._set_target(sentence, texts[0])
             self._score_alternatives(turns)
@@ -283,7 +378,8 @@ class DirectSystem(System):
         windows = []
         for turn in turns:
             sources = [self.source_vocabulary.encode(each.source) for each in turn.span.sentences]
-            known, encode = self._request(turn).known, self.target_vocabulary.encode
+            encode, earlier = self.target_vocabulary.encode, turn.span.sentences[: turn.place]
+            known = [[] if self.settings.model.focused else encode(each.target or "") for each in earlier]
             windows += [(sources, [*known, encode(text)]) for text, _ in turn.sentence.alternatives]
         scores = iter(self.engine.score(windows))
         for sentence in (turn.sentence for turn in turns):
@@ -298,6 +394,15 @@ class DirectSystem(System):
     def _request(self, turn: _Turn) -> Request:
         known = [[]] * turn.place if self.settings.model.focused else _targets(turn.span.sentences[: turn.place])
         return Request(_sources(turn.span), known, 1)
+
+
+def _cost(vocabulary: Vocabulary) -> Callable[[str], int]:
+    return lambda word: len(vocabulary.encode(word))
+
+
+def _troubles(faults: set[Fault]) -> set[str]:
+    """Returns the warning for the worst fault, if it needs one."""
+    return {OF_FAULTS[x] for x in sorted(faults & OF_FAULTS.keys())[-1:]}
 
 
 def _alone(sentence: Sentence) -> Request:

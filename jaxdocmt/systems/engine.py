@@ -1,5 +1,6 @@
 """A model on its devices: searches and scores windows of subword ids."""
 
+import functools
 import itertools
 import math
 import zlib
@@ -15,14 +16,18 @@ from jaxdocmt.decoding.document_beam import Choice, Path, search_documents
 from jaxdocmt.decoding.pool import Method, Task, run_searches
 from jaxdocmt.decoding.rules import Alphabet
 from jaxdocmt.decoding.scoring import MAX_SCORED_TOKENS, score_pairs
-from jaxdocmt.decoding.workers import make_workers
+from jaxdocmt.decoding.workers import Worker, make_workers
 from jaxdocmt.errors import UserError, require
 from jaxdocmt.models.inference import TransformerDecoder
+from jaxdocmt.models.kernels import fastest_dtype
+from jaxdocmt.models.settings import ModelSettings
 from jaxdocmt.models.transformer import Params, Transformer
 from jaxdocmt.systems.settings import DirectSettings
 from jaxdocmt.text.consensus import agreement
 from jaxdocmt.text.unrelated import outlasting
 from jaxdocmt.text.vocabulary import Vocabulary
+
+SHORTEST_OPENING_ROW = 64  # Openings of one source differ only at their ends, so they pack into few tokens.
 
 Sentences = Sequence[Sequence[int]]
 
@@ -35,20 +40,29 @@ class Request(NamedTuple):
     wanted: int
 
 
+class Weights:
+    """An ensemble's weights. They are cast and placed on the devices when they are first used."""
+
+    def __init__(self, model: ModelSettings, members: Sequence[Params], dtype: str | None) -> None:
+        self._model, self._members, self._dtype = model, members, dtype
+
+    @functools.cached_property
+    def member(self) -> TransformerDecoder:
+        return TransformerDecoder(Transformer(self._model, self._dtype or fastest_dtype()))
+
+    @functools.cached_property
+    def workers(self) -> list[Worker]:
+        return make_workers([self.member.cast(params) for params in self._members])
+
+
 class Engine:
-    def __init__(
-        self,
-        settings: DirectSettings,
-        members: Sequence[Params],
-        vocabularies: tuple[Vocabulary, Vocabulary],
-        dtype: str,
-    ) -> None:
+    def __init__(self, settings: DirectSettings, weights: Weights, vocabularies: tuple[Vocabulary, Vocabulary]) -> None:
         self._source_vocabulary, self._vocabulary = vocabularies
-        member = TransformerDecoder(Transformer(settings.model, dtype))
+        member = weights.member
         self._settings, self._source, self._target = settings, settings.source_frame, settings.target_frame
         weight, ensemble = settings.search.source_contrast, Ensemble(member)
         self._member, self._decoder = member, Contrasted(ensemble, self._source.eos, weight) if weight else ensemble
-        self._workers = make_workers([member.cast(params) for params in members])
+        self._workers = weights.workers
         self._draws = itertools.count() if settings.search.fresh_samples else itertools.repeat(0)
         ids_V = np.arange(settings.model.target_vocabulary)
         words_V = np.isin(ids_V, self._vocabulary.writable)
@@ -94,6 +108,11 @@ class Engine:
             ).tolist()
             for (_, targets), scores in zip(windows, score_pairs(self._decoder, self._workers, pairs), strict=True)
         ]
+
+    def score_openings(self, pairs: Sequence[tuple[Sequence[int], Sequence[int]]]) -> list[float]:
+        """The log-probability that the translation of each source sentence begins with the given subwords."""
+        framed = [(tuple(self._source.join([source])), (*self._target.opening, *target)) for source, target in pairs]
+        return [float(x.sum()) for x in score_pairs(self._decoder, self._workers, framed, SHORTEST_OPENING_ROW)]
 
     def choose(self, documents: Sequence[Sequence[Choice]], beam_size: int, keep: int) -> list[list[Path]]:
         """For a language model: the best paths through each document's candidates."""

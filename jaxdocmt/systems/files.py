@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple, TextIO
 
 from jaxdocmt.systems.flow import in_blocks
-from jaxdocmt.systems.segments import Primer, translate_segments
+from jaxdocmt.systems.segments import Primer
 from jaxdocmt.systems.system import System
 from jaxdocmt.text.formats.choosing import FORMATS
 from jaxdocmt.text.formats.parts import Part, Segment, Source
@@ -71,7 +71,7 @@ def translate_file(system: System, job: Job, options: FileOptions) -> None:
     with options.opened(job) as (file, advance):
         piped = job.format == "lines" and job.output == STDIN  # Lines there are for another program.
         encode = _encoder(Saved() if piped else job.source.saved)
-        translations = translate_segments(system.translate_lines, options.blocks(segments()), options.primer)
+        translations = system.translate_segments(options.blocks(segments()), options.primer)
         for done, translation in enumerate(translations, start=1):
             options.on_segment(parts[0].segments[len(found)], translation)
             found.append(translation)

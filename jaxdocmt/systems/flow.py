@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeVar
 from jaxdocmt.data.context import ContextScheme
 from jaxdocmt.text.carrying import Carried
 from jaxdocmt.text.documents import Alternative, Row, batched
+from jaxdocmt.text.markup.stand_ins import Kept
 from jaxdocmt.text.sentences import has_letters, join_sentences
 
 BLOCK_LINES = 1024
@@ -34,6 +35,8 @@ class Sentence:
     done: bool = False
     given: bool = False  # Its target came with it.
     in_capitals: bool = False  # The model reads and writes it in sentence case.
+    kept: Kept = dataclasses.field(default_factory=Kept)
+    cut_short: set[str] = dataclasses.field(default_factory=set)  # Hypotheses that ran to the length limit.
 
 
 class Span(NamedTuple):

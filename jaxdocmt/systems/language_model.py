@@ -16,7 +16,7 @@ class LanguageModel(DirectSystem):
         """With the target in its source's place, the target's length decides the windows."""
         return super()._pair(target, target)
 
-    def _to_translate(self, text: str) -> Sentence:
+    def _to_translate(self, text: str, kept: object = None) -> Sentence:
         raise UserError(
             "This is a language model: it scores text, but cannot translate.\n"
             "Use it with `score`, `rerank` or `contrastive`, or train a system from it with --config.model.pretrained."

@@ -36,7 +36,8 @@ def load_system(
     require(dtype in (None, "float32", "bfloat16"), f"dtype is {dtype!r}. Use float32 or bfloat16.")
     system = open_model(model, Direction(source_lang, target_lang))
     changes = {name: value for name, value in search.items() if value is not None}
-    return _in_dtype(system, dtype).with_search(**changes)
+    system = _in_dtype(system, dtype).with_search(**changes)
+    return dataclasses.replace(system, context_off=changes.get("context_sentences") == 0)
 
 
 def _in_dtype(system: Any, dtype: str | None) -> System:

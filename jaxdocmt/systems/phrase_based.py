@@ -13,7 +13,7 @@ from jaxdocmt.systems.flow import Line, Sentence, Span, flow
 from jaxdocmt.systems.settings import MAX_BEAM_SIZE, PhraseSettings, SearchSettings, require_context
 from jaxdocmt.systems.system import Blocks, Documents, System
 from jaxdocmt.systems.thot import Entry, Tables
-from jaxdocmt.text.capitals import in_capitals, in_sentence_case
+from jaxdocmt.text.capitals import in_capitals, in_sentence_case, to_capitals
 from jaxdocmt.text.carrying import Carried
 from jaxdocmt.text.documents import Alternative, Row, batched
 from jaxdocmt.text.lines import clean
@@ -52,6 +52,9 @@ class PhraseBased(System):
     def with_search(self, **changes: Any) -> Self:
         require_context(SearchSettings(**changes).context_sentences, ContextScheme())
         own = {name: changes.pop(key) for key, name in _SEARCH.items() if key in changes}
+        changes.pop(
+            "guard", None
+        )  # It has no phrase that its corpus lacks, and copies the numbers that it does not know.
         if neural := [name for name, value in changes.items() if value]:
             raise UserError(f"A phrase-based system has no {neural[0]}. Leave that option out.")
         return self.with_settings(**own)
@@ -92,12 +95,14 @@ class PhraseBased(System):
 
     def _translate(self, count: int, spans: list[Span]) -> None:
         sentences = [sentence for span in spans for sentence in span.new]
-        texts = [in_sentence_case(x.source) if x.in_capitals else x.source for x in sentences if has_letters(x.source)]
+        source_lang, target_lang = self.languages
+        worded = (x for x in sentences if has_letters(x.source))
+        texts = [in_sentence_case(x.source, source_lang).text if x.in_capitals else x.source for x in worded]
         found = self.search(texts, 1 if count == 1 else DERIVATIONS * count)
         for sentence in sentences:
             scores: dict[str, float] = {}
             for text, features in next(found) if has_letters(sentence.source) else ():
-                text = text.upper() if sentence.in_capitals else text
+                text = to_capitals(text, target_lang) if sentence.in_capitals else text
                 scores.setdefault(text or sentence.source, float(np.dot(features, self.settings.weights)))
             sentence.alternatives = [Alternative(*x) for x in (scores or {sentence.source: 0.0}).items()][:count]
             sentence.target = sentence.alternatives[0].text

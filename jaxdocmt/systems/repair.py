@@ -10,6 +10,8 @@ from jaxdocmt.systems.system import Blocks, Documents, System
 from jaxdocmt.text.documents import Alternative, Row
 from jaxdocmt.text.styles import Style
 
+_OF_THE_DRAFT = {"split_sentences", "source_contrast", "mbr_samples", "guard"}
+
 
 @dataclasses.dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class RepairSystem(System):
@@ -38,7 +40,7 @@ class RepairSystem(System):
 
     def with_search(self, **changes: Any) -> Self:
         """The draft keeps the beam that the repairer was tuned on. Only it can stray from the source."""
-        of_draft = {x: changes[x] for x in changes.keys() & {"split_sentences", "source_contrast", "mbr_samples"}}
+        of_draft = {x: changes[x] for x in changes.keys() & _OF_THE_DRAFT}
         repairer = self.repairer.with_search(**changes | {"source_contrast": 0.0, "mbr_samples": 0})
         return type(self)(draft=self.draft.with_search(**of_draft), repairer=repairer)
 

@@ -107,7 +107,7 @@ def read_system(folder: Path) -> System:
 def _read_combined(folder: Path, kind: Any, fields: dict[str, Any]) -> System:
     """Reads a system whose fields are other systems, each in a folder of that name, and perhaps settings."""
     values: dict[str, Any] = {}
-    for field in dataclasses.fields(kind):
+    for field in (x for x in dataclasses.fields(kind) if x.default is dataclasses.MISSING):
         expected: Any = field.type
         value = decode_settings(fields, expected) if field.name == "settings" else read_system(folder / field.name)
         if not isinstance(value, expected):

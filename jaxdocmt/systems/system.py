@@ -1,6 +1,7 @@
 """What every system offers."""
 
 import abc
+import dataclasses
 import itertools
 import logging
 from collections.abc import Iterable, Iterator, Sequence
@@ -23,11 +24,14 @@ Result = TypeVar("Result")
 _log = logging.getLogger(__name__)
 
 
+@dataclasses.dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class System(abc.ABC):
     """`translate` and `score` are the public interface. The commands use the other methods, which stream."""
 
     kind: ClassVar[str]  # Names the class in a saved system.
     scores: ClassVar[bool] = True  # Whether it can score a given translation.
+
+    context_off: bool = False  # Its user asked for no context, so none is added for a primer.
 
     def __repr__(self) -> str:
         return f"<jaxdocmt system, {' to '.join(self.languages)}>"
@@ -58,6 +62,10 @@ class System(abc.ABC):
 
     def primed(self, primer: Primer) -> Self:
         """With the context that it needs to read a primer."""
+        require(
+            not (primer and self.context_off),
+            "A primer is context, which context_sentences=0 turns off. Leave one out.",
+        )
         if primer and self.most_context == 0:
             _log.warning("This system reads one sentence at a time, so the primer has no effect.")
         return self.with_context(min(len(primer), 2))

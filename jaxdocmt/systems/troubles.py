@@ -6,13 +6,22 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
 from jaxdocmt.systems.flow import Line
+from jaxdocmt.text.faults import Fault
 
 CUT_SHORT = "a translation ran to the length limit and was stopped there. The model is probably repeating itself"
 NOT_CARRIED = "the model's vocabulary lacks a character of the source, whose place in the translation is not certain"
-NOT_WRITTEN = "the translation needs a character that the model's vocabulary lacks, and has \ufffd in its place"
+NOT_WRITTEN = "the translation needs a character that the model's vocabulary lacks, which is left out"
 NOT_READ = "the model's vocabulary lacks a character, which was scored as its unknown token"
 NOT_PLACED = "the place of a tag or a placeholder in the translation is a guess"
-MOST_LINES = 10  # That a warning lists.
+OF_FAULTS = {
+    Fault.UNIT: "the translation may have changed a unit or a currency",
+    Fault.NUMBER: "the translation may have changed a number",
+    Fault.OMISSION: "the translation may have left out some of the source",
+    Fault.UNTRANSLATED: "the model did not translate the text",
+    Fault.LOOP: "the translation repeats itself",
+    Fault.INVENTION: "the translation may say what the source does not",
+}
+MOST_LINES = 1000  # That a warning lists.
 
 _log = logging.getLogger(__name__)
 

@@ -7,9 +7,8 @@ from collections.abc import Sequence
 import sentencepiece
 import tokenizers
 
+from jaxdocmt.text.unwritten import UNWRITTEN
 from jaxdocmt.text.vocabulary import SPACE_MARK, Vocabulary
-
-UNWRITTEN = "\N{REPLACEMENT CHARACTER}"  # For the unknown token, so that a reader finds the place.
 
 
 class JsonVocabulary(Vocabulary):

@@ -1,7 +1,8 @@
 """Takes characters that a vocabulary lacks past its model.
 
 A word is respelled (Dvořák as Dvorák), and a symbol gets a stand-in that models tend to copy. Both are put
-back in the translation. Symbols that stand apart at either end of a sentence are set aside instead.
+back in the translation. Symbols that stand apart at either end of a sentence are set aside instead. Punctuation gets
+its plain form, and the model writes the target language's own.
 """
 
 import dataclasses
@@ -17,7 +18,9 @@ STAND_INS = "#*§@+="
 LONGEST_ENDING = 3  # Letters that a name may gain, as in Dvořáks.
 _DETACHED = regex.compile(r"[\s\p{Extended_Pictographic}\p{Regional_Indicator}]")
 _GRAPHEME = regex.compile(r"\X")
-_WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*")
+_WORD = regex.compile(r"(?<!\p{L})\p{L}{1,2}[23²³](?!\p{N})|\p{L}[\p{L}\p{M}]*")  # m² is one word.
+_NORMALISED = regex.compile(r"[\p{No}™℠℃℉№]")  # Pretrained tokenisers read these as other characters: 10² as 102.
+_PUNCTUATION = regex.compile(r"[\p{Pi}\p{Pf}\p{Pd}„‚…′″−，。！？：；（）]")
 _WORD_OR_GRAPHEME = regex.compile(f"{_WORD.pattern}|{_GRAPHEME.pattern}")
 
 
@@ -52,8 +55,9 @@ class Carried:
 
 
 def carry(text: str, vocabulary: Vocabulary) -> Carried:
-    if not vocabulary.lacks(text):
+    if not _lacks(vocabulary, text):
         return Carried(text)
+    text = _PUNCTUATION.sub(lambda x: _plain(x[0]) if vocabulary.lacks(x[0]) else x[0], text)
     units = _WORD_OR_GRAPHEME.findall(text)
     readable = [_readable(unit, vocabulary) for unit in units]
     inked = [index for index, unit in enumerate(readable) if unit.strip()]
@@ -81,13 +85,22 @@ def carry(text: str, vocabulary: Vocabulary) -> Carried:
     return carried
 
 
+def _lacks(vocabulary: Vocabulary, text: str) -> bool:
+    changed = (x for x in _NORMALISED.findall(text) if x not in vocabulary.decode(vocabulary.encode(x)))
+    return vocabulary.lacks(text) or any(changed)
+
+
+def _plain(punctuation: str) -> str:
+    return {"«": '"', "»": '"', "‹": "'", "›": "'"}.get(punctuation) or str(anyascii(punctuation))
+
+
 def _readable(unit: str, vocabulary: Vocabulary) -> str:
     """Empty for a symbol that the vocabulary lacks, and for a word that cannot be respelled."""
-    if not vocabulary.lacks(unit):
+    if not _lacks(vocabulary, unit):
         return str(unit)
     if not unit[0].isalpha():
         return ""
-    letters = (anyascii(letter) if vocabulary.lacks(letter) else letter for letter in _GRAPHEME.findall(unit))
+    letters = (anyascii(letter) if _lacks(vocabulary, letter) else letter for letter in _GRAPHEME.findall(unit))
     word = "".join(_WORD.findall("".join(letters)))
     return "" if vocabulary.lacks(word) else word
 

@@ -3,8 +3,9 @@
 import re
 import unicodedata
 from decimal import Decimal
+from typing import NamedTuple
 
-_OFTEN_SPELLED = set(range(13))  # These may become words.
+OFTEN_SPELLED = set(range(13))  # These may become words.
 _NUMBER = re.compile(r"[0-9]+(?:[.,'’][0-9]+|[ \u00a0\u202f][0-9]{3}(?![0-9]))*")
 _GROUPED = re.compile(r"([1-9][0-9]{0,2}(\D)[0-9]{3}(?:\2[0-9]{3})*)(?:(?!\2)[.,]([0-9]+))?")
 _DECIMAL = re.compile(r"[0-9]+[.,][0-9]+")
@@ -14,24 +15,35 @@ _AFTER_NOON = re.compile(r"(?::[0-5][0-9])? ?p\.?m\b", re.IGNORECASE)
 Reading = set[Decimal]
 
 
+class Number(NamedTuple):
+    """A number in a text, with each way to read it, the likeliest first."""
+
+    text: str
+    start: int
+    stop: int
+    readings: list[Reading]
+
+
 def numbers_differ(source: str, target: str) -> bool:
     lost, gained = _unmatched(source, target), _unmatched(target, source)
-    return bool(lost and gained) or not (lost | gained) <= _OFTEN_SPELLED
+    return bool(lost and gained) or not (lost | gained) <= OFTEN_SPELLED
+
+
+def find_numbers(text: str) -> list[Number]:
+    """Returns the numbers that are written in digits, of any script."""
+    text, numbers = text if text.isascii() else "".join(str(unicodedata.decimal(x, x)) for x in text), []
+    for match in _NUMBER.finditer(text):
+        numbers.append(Number(match[0], *match.span(), _readings(match[0])))
+        if len(match[0]) <= 5 and _AFTER_NOON.match(text, match.end()):
+            hour, *minutes = map(Decimal, re.findall("[0-9]+", match[0]))
+            numbers[-1].readings.append({hour + 12, *minutes})
+    return numbers
 
 
 def _unmatched(text: str, other: str) -> Reading:
-    known = {value for readings in _numbers(other) for reading in readings for value in reading}
-    return {value for own in _numbers(text) if not any(x <= known for x in own) for value in own[0] - known}
-
-
-def _numbers(text: str) -> list[list[Reading]]:
-    text, numbers = "".join(str(unicodedata.decimal(x, x)) for x in text), []
-    for match in _NUMBER.finditer(text):
-        numbers.append(_readings(match[0]))
-        if len(match[0]) <= 5 and _AFTER_NOON.match(text, match.end()):
-            hour, *minutes = map(Decimal, re.findall("[0-9]+", match[0]))
-            numbers[-1].append({hour + 12, *minutes})
-    return numbers
+    known = {value for number in find_numbers(other) for reading in number.readings for value in reading}
+    unknown = (number for number in find_numbers(text) if not any(x <= known for x in number.readings))
+    return {value for number in unknown for value in number.readings[0] - known}
 
 
 def _readings(number: str) -> list[Reading]:

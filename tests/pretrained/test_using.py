@@ -43,8 +43,7 @@ def test_t5_translates_by_name_without_torch_and_keeps_what_its_vocabulary_lacks
     assert all(kept in composer for kept in ("Dvořák ", "🎻", "Opern")), composer
     assert composer.endswith("😀")
     assert "</s>" in typed.replace(" ", "")
-    assert " \ufffdsterreich" in austria
-    assert "On line 5, the translation needs a character" in process.stderr
+    assert " Österreich" in austria
 
 
 @pytest.mark.parametrize(

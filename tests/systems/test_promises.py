@@ -8,10 +8,12 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+import jaxdocmt
 from jaxdocmt.data.frames import Frame
 from jaxdocmt.errors import UserError
 from jaxdocmt.systems import flow
 from jaxdocmt.systems.engine import Engine
+from jaxdocmt.systems.system import as_blocks
 from jaxdocmt.text.documents import Row
 from jaxdocmt.text.lines import clean
 from jaxdocmt.text.vocabulary import EOS, SEPARATOR
@@ -62,7 +64,7 @@ def echo():
             return [[request.sources[len(request.known) :]] for request in requests]
 
     system = untrained_system()
-    vars(system)["engine"] = Echo(system.settings, system.members, (system.target_vocabulary,) * 2, "float32")
+    vars(system)["engine"] = Echo(system.settings, system._weights, (system.target_vocabulary,) * 2)
     return system
 
 
@@ -173,3 +175,20 @@ def test_memory_holds_a_block_or_two_of_an_endless_document(echo):
 def test_anything_but_a_list_of_documents_is_refused(untrained, documents):
     with pytest.raises(UserError, match="list of documents"):
         untrained.translate(documents)
+
+
+def test_a_listed_score_after_a_line_in_capitals_is_what_score_gives(untrained):
+    source = ["WHERE IS THE LAMP?", "It is old."]
+    system = dataclasses.replace(untrained, dtype="float32")
+    listed = [alternatives[0] for alternatives in system.nbest_lines(as_blocks([source]), 1)]
+    (scores,) = system.score([source], [[text for text, _ in listed]])
+    assert [score for _, score in listed] == pytest.approx(scores, abs=1e-3)
+
+
+def test_a_primer_is_refused_when_context_is_turned_off(saved):
+    with pytest.raises(jaxdocmt.UserError, match="context_sentences=0"):
+        jaxdocmt.load(saved, context_sentences=0).translate([["It is old."]], primer=[("A table.", "Ein Tisch.")])
+
+
+def test_another_search_places_no_weights_again(untrained):
+    assert untrained.with_search(seed=1).engine._workers is untrained.with_search(beam_size=2).engine._workers

@@ -59,3 +59,9 @@ def test_a_model_that_copies_gives_any_text_back(text):
     carried = carry(text, Narrow())
     assert not Narrow().lacks(carried.text)
     assert carried.restore(carried.text) == (text, True)
+
+
+def test_punctuation_that_the_vocabulary_lacks_gets_its_plain_form():
+    carried = carry("“We’re here – look…”", Narrow())
+    assert carried.text == '"We\'re here - look..."'
+    assert carried.restore("„Da sind wir“") == ("„Da sind wir“", True)

@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterator
 from lxml import etree
 
 from jaxdocmt.text.formats.xml_files import Element, add_text, name
-from jaxdocmt.text.markup.marks import Mark, Marked, Role, joined, partners
+from jaxdocmt.text.markup.marks import LINE_BREAK, Mark, Marked, Role, joined, partners
 
 _HOLD_TEXT = {"g", "mrk", "pc", "hi"}
 _OPENING, _CLOSING = {"bpt", "bx", "sc", "sm"}, {"ept", "ex", "ec", "em"}
@@ -91,5 +91,5 @@ def _items(element: Element) -> Iterator[str | Mark]:
             )
         else:
             unspoken = kind in ("", "it") or child.get("ctype") == "lb" or child.get("type") == "fmt"
-            yield Mark(child, Role.POINT if unspoken else Role.WORD)
+            yield Mark(child, Role.POINT if unspoken else Role.WORD, LINE_BREAK if child.get("ctype") == "lb" else None)
         yield child.tail or ""

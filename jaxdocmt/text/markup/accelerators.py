@@ -31,7 +31,7 @@ def without_accelerator(marked: Marked) -> tuple[Marked, str]:
 
 def with_accelerator(marked: Marked, accelerator: str) -> list[str | Mark]:
     """Puts the sign before the same letter, at the start of a word if it can, or else before the first letter."""
-    (sign, letter), items = accelerator, joined(marked)
+    sign, letter, items = accelerator[0], accelerator[1], joined(marked)
     for pattern in (rf"(?i)\b{letter}", rf"(?i){letter}", rf"[\p{{L}}--[{UNSPACED}\p{{Hangul}}]]"):
         for at, item in enumerate(items):
             if isinstance(item, str) and (match := regex.search(pattern, item, regex.V1)):

@@ -137,7 +137,7 @@ def _mark(flat: _Flat, match: regex.Match[str], number: str) -> Mark | None:
             attributes = [
                 (*x.span(2), _escape_attribute, "") for x in _READ_ATTRIBUTE.finditer(flat.text, *match.span())
             ]
-            return Typed(_with_nested(flat, *match.span(), attributes), tag.role, tag.name)
+            return Typed(_with_nested(flat, match.start(), match.end(), attributes), tag.role, tag.name)
         case "character":
             character = html.unescape(text) if text.endswith(";") else text[-1]
             return Typed(value, Role.CHARACTER, character) if len(character) == 1 else Typed(value, Role.WORD)

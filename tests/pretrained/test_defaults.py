@@ -1,0 +1,66 @@
+"""t5-small with default settings. A stand-in model that copies its source would hide most of these faults."""
+
+import logging
+import re
+
+import pytest
+
+import jaxdocmt
+
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("optimised")]
+
+# Each source, and a pattern that any good translation fits.
+CASES = {
+    "The disk is %d%% full.": r"Die .* %d%% .*\.",
+    "We wrote to %s %d days ago.": r"Wir .*%s.* %d Tage.*",
+    "The counter {id} was sold by {seller} on {day}.": r"Der Zähler \{id\} .*\{seller\}.*\{day\}.*",
+    "Your photos are in pictures/winter/snow.jpg.": r"Ihre .* pictures/winter/snow\.jpg\.",
+    'Press <span translate="no">Open</span> to start.': r'Drücken .*<span translate="no">Open</span>.*',
+    "US ARMY": r"US[- ]ARMEE",
+    "PLEASE CLOSE THE WINDOW.": r"[^a-z]*FENSTER[^a-z]*",
+    "You <b>must</b> lock the gate.": r"Sie <b>müssen</b> [\w ]+\.",
+    "Put &lt;title&gt; in the field.": r"\w+ .*&lt;title&gt; .*Feld.*\.",
+    "The ticket costs 12&nbsp;euros.": r".* 12&nbsp;Euro\.",
+    "City\tCountry": "Stadt\tLand",
+    "{n, plural, one {One house} other {# houses}}": r"\{n, plural, one \{Ein Haus\} other \{# Häuser\}\}",
+    "&Help": "&Hilfe",
+    "Good morning everyone :sunny: #monday #work": r"Guten Morgen.* :sunny: #monday #work",
+    "Austria buys oil from Egypt.": r"Österreich .*Öl .*Ägypten\.",
+    "The tower is 90 feet high.": r".* 90 Fuß .*",
+    "We counted 5,300,007 birds.": r".* 5[. ,]300[. ,]007 .*",
+    "Der Hut war fast so alt wie das Kind.": r"Der Hut war fast so alt wie das Kind\.",
+    "The staff.": r"(Das Personal|Die Mitarbeiter)\.",
+    "The flat has 60 m².": r".* 60 m²\.",
+}
+
+
+@pytest.fixture(scope="module")
+def system(model_folder):
+    return jaxdocmt.load(model_folder("google-t5/t5-small"), source_lang="en", target_lang="de")
+
+
+@pytest.fixture(scope="module")
+def translations(system):
+    return dict(zip(CASES, system.translate([[*CASES]])[0], strict=True))
+
+
+@pytest.mark.parametrize("source", CASES)
+def test_a_translation_keeps_what_is_not_language_and_its_meaning(translations, source):
+    assert re.fullmatch(CASES[source], translations[source])
+
+
+def test_without_the_guard_the_search_has_its_way_but_writes_no_unknown_character(system):
+    (found,) = system.with_search(guard=False).translate([["The staff.", "The oil is old."]])
+    assert "freundlich" in found[0]
+    assert found[1] == "Das Öl ist alt."
+
+
+def test_a_line_that_cannot_be_mended_is_named(system, caplog):
+    with caplog.at_level(logging.WARNING, "jaxdocmt"):
+        system.translate([["Hello.", "Il neige depuis hier soir et nous restons chez nous."]])
+    assert caplog.messages == ["On line 2, the model did not translate the text."]
+
+
+def test_a_primer_without_a_full_stop_leaves_no_comma(system):
+    (found,) = system.translate([["Your order is ready."]], primer=[("Good morning", "Guten Morgen")])
+    assert found[0].startswith("Ihr")
