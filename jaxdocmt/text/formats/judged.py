@@ -61,9 +61,11 @@ def _from_entries(
             _require_right_way_round(file, own, [entry.targets.get(names[0], "") for entry in columns[len(refs)]])
     given = [entry.targets[""] for file in ids for entry in _lined_up(file, file.entries(), lead, entries)]
     lines = []
-    for at, own in enumerate(zip(*columns, strict=True)):
-        if references := [text for entry in own[: len(refs)] for text in entry.targets.values() if text.strip()]:
-            first, *others = (entry.targets.get(name, "") for entry, name in zip(own[len(refs) :], names, strict=True))
+    for at, alike in enumerate(zip(*columns, strict=True)):
+        if references := [text for entry in alike[: len(refs)] for text in entry.targets.values() if text.strip()]:
+            first, *others = (
+                entry.targets.get(name, "") for entry, name in zip(alike[len(refs) :], names, strict=True)
+            )
             lines.append((given[at] if ids else entries[at].document, (first, references[0], *others), references[1:]))
     language = lead.source.languages[1]
     require(
