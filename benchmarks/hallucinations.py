@@ -7,7 +7,7 @@ import argparse
 import csv
 from pathlib import Path
 
-from jaxdocmt.models.runtime import prepare_process
+from jaxdocmt.runtime.process import prepare_process
 
 prepare_process()  # Before JAX is imported.
 
@@ -15,9 +15,9 @@ import numpy as np
 import scipy
 
 from jaxdocmt.evaluation.hallucination import THRESHOLD, Checker, Signals, risk_of
+from jaxdocmt.files.lines import clean, read_lines
+from jaxdocmt.metrics.checks import symptoms
 from jaxdocmt.models.pretrained.family import Direction
-from jaxdocmt.text.lines import clean, read_lines
-from jaxdocmt.text.symptoms import symptoms
 
 POSITIVE = ("repetitions", "strong-unsupport", "full-unsupport")
 

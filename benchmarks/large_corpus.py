@@ -12,7 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from jaxdocmt.models.runtime import prepare_process
+from jaxdocmt.runtime.process import prepare_process
 
 prepare_process()  # Before JAX is imported.
 
@@ -24,11 +24,11 @@ from jaxdocmt.data.examples import Examples
 from jaxdocmt.data.variations import Regularization, VariedExamples
 from jaxdocmt.experiments import setups
 from jaxdocmt.experiments.config import load_config
-from jaxdocmt.experiments.datasets import find_datasets
-from jaxdocmt.experiments.preparing import encode_examples, learn_vocabularies
+from jaxdocmt.experiments.context import RunContext
 from jaxdocmt.experiments.settings import Setup
+from jaxdocmt.experiments.steps.datasets import find_datasets
+from jaxdocmt.experiments.steps.preprocessing import encode_examples, learn_vocabularies
 from jaxdocmt.experiments.store import Store
-from jaxdocmt.experiments.workshop import Workshop
 
 
 def main() -> None:
@@ -63,7 +63,7 @@ def _measure(folder: Path) -> None:
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
         print(f"{name}: {clock[-1] - clock[-2]:.1f} s, peak so far {peak:,.0f} MB", flush=True)
 
-    shop = Workshop(setup, find_datasets(setup.data, store), store, console.silent)
+    shop = RunContext(setup, find_datasets(setup.data, store), store, console.silent)
     lap("cleaning")
     encoders = learn_vocabularies(shop, sent)
     lap("vocabulary")

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import cast
 
-from jaxdocmt.models.runtime import prepare_process
+from jaxdocmt.runtime.process import prepare_process
 
 prepare_process()  # Before JAX is imported.
 
@@ -20,11 +20,11 @@ import numpy as np
 import jaxdocmt
 from benchmarks import report
 from jaxdocmt.data.corpus import Split
-from jaxdocmt.experiments.tuning import search_weights
+from jaxdocmt.experiments.steps.tuning import search_weights
+from jaxdocmt.metrics.corpus import new_metrics
 from jaxdocmt.systems.engine import Request
 from jaxdocmt.systems.noisy_channel import NoisyChannel
-from jaxdocmt.text.documents import Alternative
-from jaxdocmt.text.metrics import new_tallies
+from jaxdocmt.text.documents import Candidate
 
 SIZE = 50
 
@@ -58,10 +58,10 @@ def _seconds(system: NoisyChannel, pairs: list[tuple[str, ...]]) -> Iterator[tup
     scores = iter(direct.score_last([source for source, _ in entries], [text for _, text in entries]))
     yield "  direct scores", lap()
     candidates = system.gather(
-        [(x, [Alternative(text, next(scores)) for text in texts]) for x, texts in zip(sources, lists, strict=True)]
+        [(x, [Candidate(text, next(scores)) for text in texts]) for x, texts in zip(sources, lists, strict=True)]
     )
     yield "  channel scores", lap()
-    bleu = new_tallies(system.languages[1])["bleu"]
+    bleu = new_metrics(system.languages[1])["bleu"]
     counts = [[np.array([bleu.add(text, y) for text in texts])] for (_, y), texts in zip(pairs, lists, strict=True)]
     yield "  BLEU counts", lap()
     search_weights(system, [[each] for each in candidates], counts, bleu)

@@ -16,8 +16,8 @@ from benchmarks.contest import Contestant, Race
 from benchmarks.entrant import Job
 from benchmarks.work import Work
 from jaxdocmt.experiments import setups
-from jaxdocmt.models.kernels import fastest_dtype
 from jaxdocmt.models.settings import SIZES
+from jaxdocmt.runtime.kernels import fastest_dtype
 
 CORES = len(os.sched_getaffinity(0))
 ON_CPU = jax.default_backend() == "cpu"

@@ -9,7 +9,7 @@ from pathlib import Path
 import jax
 
 from benchmarks.contest import Race, Run
-from jaxdocmt.models.kernels import fastest_dtype
+from jaxdocmt.runtime.kernels import fastest_dtype
 
 PACKAGES = ("jax", "ctranslate2", "transformers", "torch", "sockeye", "joeynmt")
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.entrant import Job, enter, timed
-from jaxdocmt.models.runtime import prepare_process
+from jaxdocmt.runtime.process import prepare_process
 
 prepare_process()  # Before JAX is imported.
 
@@ -15,7 +15,7 @@ import jax
 import numpy as np
 
 from jaxdocmt.data.context import ContextScheme
-from jaxdocmt.data.frames import OWN_FRAME, Frame
+from jaxdocmt.data.templates import OWN_TEMPLATE, Template
 from jaxdocmt.models.settings import SIZES, ModelSettings
 from jaxdocmt.models.transformer import initial_params
 from jaxdocmt.systems.direct import DirectSystem
@@ -23,9 +23,9 @@ from jaxdocmt.systems.flow import in_blocks
 from jaxdocmt.systems.language_model import LanguageModel
 from jaxdocmt.systems.noisy_channel import Candidates, NoisyChannel, Reading
 from jaxdocmt.systems.settings import DirectSettings, RerankSettings, SearchSettings
-from jaxdocmt.text.documents import Alternative, Row
-from jaxdocmt.text.vocabulary import EOS, SEPARATOR
-from jaxdocmt.text.vocabulary_files import read_vocabulary
+from jaxdocmt.text.documents import Candidate, Row
+from jaxdocmt.vocabulary.storage import read_vocabulary
+from jaxdocmt.vocabulary.subwords import EOS, SEPARATOR
 
 
 class Rereading(NoisyChannel):
@@ -54,7 +54,7 @@ def run(job: Job) -> dict[str, Any]:
     sizes: dict[str, Any] = {"source_vocabulary": len(vocabulary), "target_vocabulary": len(vocabulary)}
     translator = ModelSettings(**SIZES["small"], **sizes, start_id=EOS, separator_id=SEPARATOR)
 
-    def untrained(kind: Any, model: ModelSettings, sentences: int = 1, frame: Frame = OWN_FRAME) -> Any:
+    def untrained(kind: Any, model: ModelSettings, sentences: int = 1, frame: Template = OWN_TEMPLATE) -> Any:
         settings = DirectSettings(
             source_lang="en",
             target_lang="de",
@@ -73,11 +73,11 @@ def run(job: Job) -> dict[str, Any]:
         settings=RerankSettings(weights=(1, 1, 1, 17)),  # Random models lose about so much on each subword.
         direct=direct,
         channel=direct,
-        lm=untrained(LanguageModel, lm, job["chunk"], Frame(SEPARATOR, SEPARATOR)),
+        lm=untrained(LanguageModel, lm, job["chunk"], Template(SEPARATOR, SEPARATOR)),
     )
 
     def rerank(lists: list[Any]) -> list[str]:
-        rows = [Row((source,), False, [Alternative(text, 0) for text in texts]) for source, texts in lists]
+        rows = [Row((source,), False, [Candidate(text, 0) for text in texts]) for source, texts in lists]
         return list(system.rerank_lines(in_blocks(rows)))
 
     return timed(job, rerank)

@@ -11,12 +11,12 @@ from pathlib import Path
 
 from jaxdocmt.data.corpus import Split, find_split
 from jaxdocmt.experiments import setups
+from jaxdocmt.files.atomic import atomic_folder
+from jaxdocmt.formats.nbest import read_entries
 from jaxdocmt.models.pretrained.hub import download
-from jaxdocmt.text.borrowed import JsonVocabulary
 from jaxdocmt.text.documents import Row, group
-from jaxdocmt.text.nbest import read_entries
-from jaxdocmt.text.output import whole_folder
-from jaxdocmt.text.vocabulary import VocabularySettings, train_vocabulary
+from jaxdocmt.vocabulary.pretrained import JsonVocabulary
+from jaxdocmt.vocabulary.subwords import VocabularySettings, train_vocabulary
 
 MODEL = "google-t5/t5-small"
 
@@ -101,6 +101,6 @@ class Work:
     def _kept(self, name: str, make: Callable[[Path], None]) -> Path:
         if not (self.workdir / name).exists():
             self.workdir.mkdir(parents=True, exist_ok=True)
-            with whole_folder(self.workdir / name) as draft:
+            with atomic_folder(self.workdir / name) as draft:
                 make(draft)
         return self.workdir / name

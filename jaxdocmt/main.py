@@ -13,9 +13,9 @@ from collections.abc import Iterator, Sequence
 
 from jaxdocmt.commands import flags
 from jaxdocmt.errors import Stopped, UserError
-from jaxdocmt.models.runtime import prepare_process
+from jaxdocmt.runtime.process import prepare_process
 
-_CLUSTER = "jaxdocmt.models.cluster"  # It imports JAX, so it is consulted only if the command has loaded it.
+_CLUSTER = "jaxdocmt.runtime.cluster"  # It imports JAX, so it is consulted only if the command has loaded it.
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

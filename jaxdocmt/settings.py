@@ -17,7 +17,7 @@ _ALWAYS_WRITTEN = {
     "DirectSettings": (
         "source_lang target_lang source_frame target_frame model context search max_sentence_tokens length_ratio style"
     ),
-    "Frame": "eos separator opening turned_opening",
+    "Template": "eos separator opening turned_opening",
     "ModelSettings": (
         "width heads feed_forward encoder_layers decoder_layers source_vocabulary target_vocabulary start_id "
         "separator_id shared_embeddings pre_norm final_norm sentence_aware local focused dropout head_width "

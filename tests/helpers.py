@@ -12,16 +12,16 @@ from random import Random
 import jax
 
 from jaxdocmt.data.context import ContextScheme
-from jaxdocmt.data.frames import Frame
 from jaxdocmt.data.synthetic.grammar import filler
 from jaxdocmt.data.synthetic.lexicon import EVERYDAY
+from jaxdocmt.data.templates import Template
 from jaxdocmt.models.settings import ModelSettings
 from jaxdocmt.models.transformer import initial_params
 from jaxdocmt.systems.direct import DirectSystem
 from jaxdocmt.systems.language_model import LanguageModel
 from jaxdocmt.systems.noisy_channel import NoisyChannel
 from jaxdocmt.systems.settings import DirectSettings, RerankSettings, SearchSettings
-from jaxdocmt.text.vocabulary import EOS, SEPARATOR, VocabularySettings, train_vocabulary
+from jaxdocmt.vocabulary.subwords import EOS, SEPARATOR, VocabularySettings, train_vocabulary
 
 ROOT = Path(__file__).parents[1]
 
@@ -87,7 +87,7 @@ def untrained_system(max_sentences=3, seeds=(0,), stepwise=False, **shape):
 
 def untrained_lm(max_sentences=3):
     system = untrained_system(max_sentences, encoder_layers=0)
-    settings = dataclasses.replace(system.settings, target_frame=Frame(SEPARATOR, SEPARATOR))
+    settings = dataclasses.replace(system.settings, target_frame=Template(SEPARATOR, SEPARATOR))
     return LanguageModel(**vars(system) | {"settings": settings})
 
 

@@ -2,8 +2,8 @@
 
 import json
 
-from jaxdocmt.experiments.report.papers import LAW, NEWS, SUBTITLES
 from jaxdocmt.experiments.tables import failure_table, score_table
+from jaxdocmt.report.papers import LAW, NEWS, SUBTITLES
 from tests.helpers import ROOT
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.entrant import Job, enter
-from jaxdocmt.models.runtime import prepare_process
+from jaxdocmt.runtime.process import prepare_process
 
 prepare_process()  # Before JAX is imported.
 
@@ -16,13 +16,13 @@ import jax
 from jaxdocmt.data.context import ContextScheme
 from jaxdocmt.data.corpus import Split
 from jaxdocmt.data.examples import Encoder, Examples, write_examples
-from jaxdocmt.models.kernels import contract, fastest_dtype
 from jaxdocmt.models.settings import SIZES, ModelSettings
 from jaxdocmt.models.transformer import Transformer, initial_params
-from jaxdocmt.text.vocabulary import EOS, SEPARATOR
-from jaxdocmt.text.vocabulary_files import read_vocabulary
+from jaxdocmt.runtime.kernels import contract, fastest_dtype
 from jaxdocmt.training import loop
 from jaxdocmt.training.settings import RunSettings, TrainSettings
+from jaxdocmt.vocabulary.storage import read_vocabulary
+from jaxdocmt.vocabulary.subwords import EOS, SEPARATOR
 
 
 def run(job: Job) -> dict[str, Any]:

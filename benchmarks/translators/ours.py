@@ -4,7 +4,7 @@ from typing import Any
 
 import jaxdocmt
 from benchmarks.entrant import Job, enter, timed
-from jaxdocmt.models.runtime import prepare_process
+from jaxdocmt.runtime.process import prepare_process
 
 
 def run(job: Job) -> dict[str, Any]:

@@ -9,14 +9,14 @@ from typing import TextIO
 import jaxdocmt
 from jaxdocmt.commands.streaming import arriving_blocks, check_paths, write_results
 from jaxdocmt.evaluation.hallucination import Checker
+from jaxdocmt.files.atomic import atomic_file
+from jaxdocmt.formats.names import require_lines
+from jaxdocmt.formats.parts import Segment
 from jaxdocmt.models.pretrained.family import Direction
 from jaxdocmt.systems.flow import BLOCK_LINES
 from jaxdocmt.systems.system import System
 from jaxdocmt.text.documents import Row, read_rows
-from jaxdocmt.text.formats.names import require_lines
-from jaxdocmt.text.formats.parts import Segment
 from jaxdocmt.text.markup.marks import Marked, words_of
-from jaxdocmt.text.output import whole_file
 
 
 def run(options: argparse.Namespace) -> None:
@@ -46,7 +46,7 @@ class Checking:
         checker = Checker.load(
             options.model, Direction(options.source_lang, options.target_lang), options.dtype, system
         )
-        with whole_file(options.check) as file:
+        with atomic_file(options.check) as file:
             yield (checking := cls(checker, file))
             checking._write()
 

@@ -13,8 +13,8 @@ from typing import Any
 
 from tqdm import tqdm
 
+from jaxdocmt.formats.tables import Table
 from jaxdocmt.systems.flow import CONTEXT_BLOCK_LINES
-from jaxdocmt.text.tables import Table
 
 _BAR = "{desc}: {percentage:3.0f}%|{bar:12}| {n:,}/{total:,} [{elapsed}, {remaining} left{postfix}]"
 _EARLY_BAR = _BAR.replace(", {remaining} left", "")

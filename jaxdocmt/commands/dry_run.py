@@ -9,7 +9,7 @@ from jaxdocmt.commands import console
 from jaxdocmt.errors import require
 from jaxdocmt.experiments.config import NamedConfig
 from jaxdocmt.experiments.dry_run import plan_steps
-from jaxdocmt.models.sharding import start_devices
+from jaxdocmt.runtime.sharding import start_devices
 
 
 def print_plan(named: NamedConfig, workdir: Path | str, options: argparse.Namespace) -> None:

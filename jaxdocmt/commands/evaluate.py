@@ -8,11 +8,11 @@ from typing import Any
 from jaxdocmt.commands import console
 from jaxdocmt.errors import require
 from jaxdocmt.evaluation.significance import compare
-from jaxdocmt.text.formats.judged import read_judged
-from jaxdocmt.text.formats.parts import Source
-from jaxdocmt.text.formats.scored import Scored
-from jaxdocmt.text.lines import STDIN
-from jaxdocmt.text.metrics import PAPER_CHUNK, measure, scoring_language
+from jaxdocmt.files.lines import STDIN
+from jaxdocmt.formats.parts import Source
+from jaxdocmt.formats.scored import Scored
+from jaxdocmt.formats.test_sets import read_judged
+from jaxdocmt.metrics.corpus import PAPER_CHUNK, measure, scoring_language
 
 SAMPLE_ROWS = 500
 TITLES = {

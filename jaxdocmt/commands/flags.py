@@ -11,7 +11,7 @@ from jaxdocmt import __version__
 from jaxdocmt.commands import human_flags
 from jaxdocmt.commands.parser import Parser, add_encoding, add_json, as_path
 from jaxdocmt.errors import UserError
-from jaxdocmt.text.formats.names import SCORED_SUFFIXES, SUFFIXES, format_named
+from jaxdocmt.formats.names import SCORED_SUFFIXES, SUFFIXES, format_named
 
 OVERRIDE = "--config."
 

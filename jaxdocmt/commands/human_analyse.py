@@ -12,8 +12,8 @@ from jaxdocmt.evaluation.human.campaign import RETURNED, Campaign, find_key
 from jaxdocmt.evaluation.human.handing_out import hand_out
 from jaxdocmt.evaluation.human.reading import read_ratings
 from jaxdocmt.evaluation.human.tables import tables_of
-from jaxdocmt.text.spreadsheets import write_workbook
-from jaxdocmt.text.table_files import table_files, write_files
+from jaxdocmt.files.spreadsheets import write_workbook
+from jaxdocmt.formats.table_files import table_files, write_files
 
 _log = logging.getLogger(__name__)
 

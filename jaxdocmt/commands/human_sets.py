@@ -14,13 +14,13 @@ from jaxdocmt.evaluation.human import sampling
 from jaxdocmt.evaluation.human.campaign import REFERENCE, Passage
 from jaxdocmt.evaluation.suites.example import Example
 from jaxdocmt.evaluation.suites.finding import read_suites
-from jaxdocmt.experiments.translations import read_test_sets, saved_systems
+from jaxdocmt.experiments.workdir.translations import read_test_sets, saved_systems
+from jaxdocmt.files.atomic import atomic_file
+from jaxdocmt.files.lines import clean, read_lines
+from jaxdocmt.files.protection import ProtectedFiles
+from jaxdocmt.formats.names import require_lines
 from jaxdocmt.systems.system import System
 from jaxdocmt.text.documents import read_rows
-from jaxdocmt.text.formats.names import require_lines
-from jaxdocmt.text.guarding import Guard
-from jaxdocmt.text.lines import clean, read_lines
-from jaxdocmt.text.output import whole_file
 
 SAMPLE, SENTENCES = 100, 4
 
@@ -76,9 +76,9 @@ def _write_sources(sources: list[tuple[Path, list[str]]], inputs: list[Path | No
     """Writes each file's lines, unless one would replace an input, a model's file or another of them."""
     require(len({path.resolve() for path, _ in sources}) == len(sources), "Give each --write_sources its own file.")
     for model, (path, _) in itertools.product([None, *models], sources):
-        Guard(inputs, model).require_harmless(path, "--write_sources")
+        ProtectedFiles(inputs, model).require_harmless(path, "--write_sources")
     for path, lines in sources:
-        with whole_file(path) as file:
+        with atomic_file(path) as file:
             file.writelines(f"{line}\n" for line in lines)
 
 

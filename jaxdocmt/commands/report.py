@@ -2,7 +2,7 @@
 
 import argparse
 
-from jaxdocmt.experiments.report.page import PAGE, TABLES, write_report
+from jaxdocmt.report.page import PAGE, TABLES, write_report
 
 
 def run(options: argparse.Namespace) -> None:

@@ -6,15 +6,15 @@ import math
 from jaxdocmt.commands.model import open_system
 from jaxdocmt.commands.streaming import check_paths, write_results
 from jaxdocmt.errors import require
+from jaxdocmt.formats.nbest import read_entries, with_entries
 from jaxdocmt.systems.flow import in_blocks
-from jaxdocmt.text.documents import Alternative, read_rows
-from jaxdocmt.text.nbest import read_entries, with_entries
+from jaxdocmt.text.documents import Candidate, read_rows
 
 
 def run(options: argparse.Namespace) -> None:
     require(math.isfinite(options.list_weight), f"--list_weight is {options.list_weight}. Give a number.")
     check_paths([options.nbest_file, options.source, options.doc_ids], options.output, model=options.model)
     entries = read_entries(options.nbest_file, options.encoding, options.join_bpe)
-    weighted = ((number, Alternative(text, options.list_weight * score)) for number, (text, score) in entries)
+    weighted = ((number, Candidate(text, options.list_weight * score)) for number, (text, score) in entries)
     rows = with_entries(read_rows([options.source], options.doc_ids, options.encoding), weighted)
     write_results(open_system(options).rerank_lines(in_blocks(rows)), options.output, "Reranked")

@@ -6,10 +6,10 @@ from jaxdocmt.commands.model import open_system
 from jaxdocmt.commands.streaming import arriving_blocks, check_paths, write_results
 from jaxdocmt.errors import UserError, require
 from jaxdocmt.evaluation.likelihood import cxmi
+from jaxdocmt.files.lines import STDIN
+from jaxdocmt.formats.names import require_lines
 from jaxdocmt.systems.direct import DirectSystem
 from jaxdocmt.text.documents import read_rows
-from jaxdocmt.text.formats.names import require_lines
-from jaxdocmt.text.lines import STDIN
 
 
 def run(options: argparse.Namespace) -> None:

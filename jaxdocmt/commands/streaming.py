@@ -11,10 +11,10 @@ from typing import TextIO
 
 from jaxdocmt.commands import console
 from jaxdocmt.errors import require
+from jaxdocmt.files.atomic import atomic_file
+from jaxdocmt.files.lines import STDIN
+from jaxdocmt.files.protection import ProtectedFiles
 from jaxdocmt.systems.flow import BLOCK_LINES, Item
-from jaxdocmt.text.guarding import Guard
-from jaxdocmt.text.lines import STDIN
-from jaxdocmt.text.output import whole_file
 
 PATIENCE_SECONDS = 0.05  # A pipe that is silent for so long gets what it has sent translated.
 
@@ -54,7 +54,7 @@ def check_paths(
     require(output.parent.is_dir(), f"Cannot write {output}: the folder {output.parent} does not exist.")
     for path in filter(None, inputs):
         require(path == STDIN or path.exists(), f"Cannot read {path}: there is no such file.")
-    Guard(inputs, model).require_harmless(output, flag)
+    ProtectedFiles(inputs, model).require_harmless(output, flag)
 
 
 @contextlib.contextmanager
@@ -63,7 +63,7 @@ def opened(path: Path, label: str, total: int | None, unit: str) -> Iterator[tup
     # Opening /dev/stdout anew would empty a file that the shell appends to.
     to_stdout = path == STDIN or (path.exists() and os.path.samestat(path.stat(), os.fstat(1)))
     with contextlib.ExitStack() as stack:
-        file = sys.stdout if to_stdout else stack.enter_context(whole_file(path))
+        file = sys.stdout if to_stdout else stack.enter_context(atomic_file(path))
         # On a terminal, lines are their own progress, and a bar would be drawn through them.
         silent = file.isatty() and unit == "line"
         yield file, (lambda done: None) if silent else stack.enter_context(console.progress(label, total, unit))

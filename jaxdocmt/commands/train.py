@@ -25,7 +25,7 @@ def run(options: argparse.Namespace) -> None:
     from jaxdocmt.commands.dry_run import print_plan
     from jaxdocmt.experiments.experiment import run_experiment
     from jaxdocmt.experiments.store import Store
-    from jaxdocmt.models import cluster
+    from jaxdocmt.runtime import cluster
     from jaxdocmt.training import signals
 
     if options.dry_run:

@@ -13,18 +13,18 @@ from jaxdocmt.commands.check import Checking
 from jaxdocmt.commands.model import open_system
 from jaxdocmt.commands.streaming import arriving_blocks, check_paths, opened, write_results
 from jaxdocmt.errors import require
+from jaxdocmt.files.lines import STDIN
+from jaxdocmt.files.protection import ProtectedFiles
+from jaxdocmt.formats.choosing import format_of
+from jaxdocmt.formats.nbest import format_entries
+from jaxdocmt.formats.parts import Source
+from jaxdocmt.formats.tsv import tsv_entries
 from jaxdocmt.systems.files import FileOptions, Job, survey, translate_file
 from jaxdocmt.systems.folders import SystemFor, translate_folder
 from jaxdocmt.systems.segments import Primer
 from jaxdocmt.systems.system import System
 from jaxdocmt.text.documents import read_rows
-from jaxdocmt.text.formats.choosing import format_of
-from jaxdocmt.text.formats.parts import Source
-from jaxdocmt.text.formats.tsv import tsv_entries
-from jaxdocmt.text.guarding import Guard
 from jaxdocmt.text.languages import LanguageNeeded
-from jaxdocmt.text.lines import STDIN
-from jaxdocmt.text.nbest import format_entries
 
 SEARCH = (
     "beam_size",
@@ -136,7 +136,10 @@ def _translate_folder(options: argparse.Namespace, system_for: SystemFor, file_o
     for flag in ("doc_ids", "nbest", "check"):
         require(getattr(options, flag) is None, f"--{flag} is for one file, and --input is a folder.")
     require(options.output != STDIN, "--input is a folder, so give --output one too.")
-    source, guard = Source(options.input, options.encoding, field=options.field), Guard([options.primer], options.model)
+    source, guard = (
+        Source(options.input, options.encoding, field=options.field),
+        ProtectedFiles([options.primer], options.model),
+    )
     summary = translate_folder(system_for, source, options.output, guard, file_options, options.format)
     for label, names in (("Translated", summary.translated), ("Copied unchanged", summary.copied)):
         _log.info(f"{label}: {len(names):,} file{'s' * (len(names) != 1)}{_listed(names)}.")

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from jaxdocmt.errors import UserError
+from jaxdocmt.files.lines import clean
 from jaxdocmt.text.documents import Row, read_rows
-from jaxdocmt.text.lines import clean
 
 DATA_VARIABLE = "JAXDOCMT_DATA"
 

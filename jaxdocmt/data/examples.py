@@ -17,13 +17,13 @@ import numpy as np
 
 from jaxdocmt.data.context import ContextScheme
 from jaxdocmt.data.corpus import Split
-from jaxdocmt.data.cues import Cues, is_cued
-from jaxdocmt.data.frames import OWN_FRAME, Frame
+from jaxdocmt.data.templates import OWN_TEMPLATE, Template
+from jaxdocmt.data.upsampling import Cues, is_cued
+from jaxdocmt.files.atomic import read_json, write_json
 from jaxdocmt.settings import encode_settings
-from jaxdocmt.text.carrying import carry
 from jaxdocmt.text.documents import group
-from jaxdocmt.text.output import read_json, write_json
-from jaxdocmt.text.vocabulary import Vocabulary
+from jaxdocmt.vocabulary.subwords import Vocabulary
+from jaxdocmt.vocabulary.unknown_characters import carry
 
 SIDES = ("source", "target")
 
@@ -32,10 +32,10 @@ class Encoder(NamedTuple):
     """How one side's text becomes tokens."""
 
     vocabulary: Vocabulary
-    frame: Frame = OWN_FRAME
+    frame: Template = OWN_TEMPLATE
 
     def encode(self, sentence: str) -> list[int]:
-        return [*self.vocabulary.encode(sentence), self.frame.closer(last=False)]
+        return [*self.vocabulary.encode(sentence), self.frame.terminator(last=False)]
 
 
 class _Encoded(NamedTuple):
@@ -46,7 +46,7 @@ class _Encoded(NamedTuple):
 class Side(NamedTuple):
     tokens: np.ndarray
     offsets: np.ndarray
-    frame: Frame
+    frame: Template
 
 
 @dataclasses.dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Examples:
     @classmethod
     def open(cls, folder: Path) -> Self:
         sides = [
-            Side(_map(folder / f"{side}.tokens", "i"), _map(folder / f"{side}.offsets", "q"), Frame(**frame))
+            Side(_map(folder / f"{side}.tokens", "i"), _map(folder / f"{side}.offsets", "q"), Template(**frame))
             for side, frame in read_json(folder / "frames.json").items()
         ]
         return cls(tuple(sides), _map(folder / "ranges", "q").reshape(-1, 2))

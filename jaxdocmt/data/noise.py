@@ -8,13 +8,13 @@ import dataclasses
 import numpy as np
 
 from jaxdocmt.data.batches import Batch
-from jaxdocmt.data.frames import OWN_FRAME, Frame
+from jaxdocmt.data.templates import OWN_TEMPLATE, Template
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Noise:
-    frame: Frame
-    target_frame: Frame = OWN_FRAME
+    frame: Template
+    target_frame: Template = OWN_TEMPLATE
     mask: int
     random_words: float = 0.0  # The share of subwords that become another of the batch's.
     coword: float = 0.0  # The share of one sentence's subwords that are masked, so that its context must help.
@@ -33,7 +33,7 @@ class Noise:
         tokens_N, numbers_N = batch.source_BS[rows_N, columns_N], batch.source_examples_BS[rows_N, columns_N]
         opens_N = (np.diff(rows_N, prepend=-1) != 0) | (np.diff(numbers_N, prepend=0) != 0)
         example_N, first_E = np.cumsum(opens_N) - 1, np.flatnonzero(opens_N)
-        closes_N = (tokens_N == self.frame.eos) | (tokens_N == self.frame.closer(last=False))
+        closes_N = (tokens_N == self.frame.eos) | (tokens_N == self.frame.terminator(last=False))
         word_N = ~closes_N & (np.arange(len(tokens_N)) - first_E[example_N] >= len(self.frame.opening))
 
         sentence_N = np.cumsum(closes_N) - closes_N
@@ -55,11 +55,11 @@ class Noise:
         rows_N, columns_N = np.nonzero(batch.target_examples_BT)
         tokens_N, frame = batch.target_BT[rows_N, columns_N], self.target_frame
         example_N = rows_N * batch.target_BT.shape[1] + batch.target_examples_BT[rows_N, columns_N]
-        sentence_N = np.cumsum(tokens_N == frame.closer(last=False))
+        sentence_N = np.cumsum(tokens_N == frame.terminator(last=False))
         tokens_U, first_U, which_N = np.unique(tokens_N, return_index=True, return_inverse=True)
         last_U = len(tokens_N) - 1 - np.unique(tokens_N[::-1], return_index=True)[1]
         rare_U = example_N[first_U] == example_N[last_U]
-        rare_U &= ~np.isin(tokens_U, [frame.eos, frame.closer(last=False), *frame.opening, *frame.turned().opening])
+        rare_U &= ~np.isin(tokens_U, [frame.eos, frame.terminator(last=False), *frame.opening, *frame.turned().opening])
         chosen_U = rare_U & (sentence_N[first_U] < sentence_N[last_U]) & (rng.random(len(tokens_U)) < self.respelling)
         tokens_U[chosen_U] = rng.choice(tokens_U[rare_U], chosen_U.sum())
 

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from jaxdocmt.data.examples import Examples, Side
-from jaxdocmt.data.frames import Frame
+from jaxdocmt.data.templates import Template
 from jaxdocmt.errors import require
-from jaxdocmt.text.vocabulary import OwnVocabulary
+from jaxdocmt.vocabulary.subwords import OwnVocabulary
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -68,7 +68,7 @@ class VariedExamples:
                 for turned, numbers in zip(turned_N.tolist(), ranges, strict=True)
             ]
             tokens, offsets = np.fromiter(itertools.chain(*examples), np.int32), np.cumsum([0, *map(len, examples)])
-            sides.append(Side(tokens, offsets, Frame(frames[role][0].eos)))  # The openings are among the tokens.
+            sides.append(Side(tokens, offsets, Template(frames[role][0].eos)))  # The openings are among the tokens.
         places_N = np.arange(len(ranges))
         return Examples(tuple(sides), np.stack([places_N, places_N + 1], axis=1)), places_N
 

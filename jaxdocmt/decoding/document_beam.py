@@ -49,7 +49,7 @@ def search_documents(
         by_shape[beam_size if most_read else 1, padded_length(most_read, SHORTEST_ROW)].append(index)
     groups = []
     for (width, slots), indices in by_shape.items():
-        count = max(1, workers[0].appetite * PAST_SLOTS // (width * slots))
+        count = max(1, workers[0].batch_multiplier * PAST_SLOTS // (width * slots))
         groups += [(some, (count, width, slots)) for some in batched(indices, count)]
     found: dict[int, list[Path]] = {}
 
@@ -105,7 +105,7 @@ def _score_candidates(
             by_length[tree.length] += zip(rows, itertools.repeat(tree))
     scores = {}
     for length, alike in by_length.items():
-        count = max(1, worker.appetite * BATCH_TOKENS // length)
+        count = max(1, worker.batch_multiplier * BATCH_TOKENS // length)
         for some in batched(alike, count):
             rows_B = np.resize(np.array([row for row, _ in some], np.int32), count)
             batch = assemble([tree for _, tree in some], count, 0)

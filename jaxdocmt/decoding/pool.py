@@ -18,8 +18,8 @@ import numpy as np
 
 from jaxdocmt.data.batches import pad, padded_length
 from jaxdocmt.decoding import programs
+from jaxdocmt.decoding.constraints import Goal, TokenMasks
 from jaxdocmt.decoding.decoder import Decoder
-from jaxdocmt.decoding.rules import Alphabet, Goal
 from jaxdocmt.decoding.search import Finished, Strategy, beam_step
 from jaxdocmt.decoding.workers import Queue, Worker, share
 from jaxdocmt.text.documents import batched
@@ -34,7 +34,7 @@ LONGEST_OPENING = 2  # A prefix of up to so many tokens names a language, and is
 class Task:
     source: Sequence[int]
     limits: Sequence[int]  # The most tokens in each sentence to write.
-    closer: int
+    terminator: int
     prefix: Sequence[int] = ()
     likely_length: int = 0  # Of the output past the prefix. It affects only the time taken.
     seed: int = 0
@@ -62,7 +62,7 @@ class _Group(NamedTuple):
 
 
 def run_searches(
-    decoder: Decoder, workers: list[Worker], alphabet: Alphabet, tasks: Sequence[Task], method: Method
+    decoder: Decoder, workers: list[Worker], alphabet: TokenMasks, tasks: Sequence[Task], method: Method
 ) -> list[list[Hypothesis]]:
     """Returns each task's hypotheses, best first."""
     results: list[list[Hypothesis]] = [[] for _ in tasks]
@@ -97,8 +97,8 @@ def run_searches(
         jobs = []
         for length in sorted(waiting, reverse=True):  # While one worker has a long straggler, the others go on.
             chosen = {index: tasks[index] for index in waiting.pop(length)}
-            shape = _shape(length, method, [*chosen.values()], workers[0].appetite)
-            jobs.append((functools.partial(work, shape), Queue(_groups(chosen, shape, workers[0].appetite))))
+            shape = _shape(length, method, [*chosen.values()], workers[0].batch_multiplier)
+            jobs.append((functools.partial(work, shape), Queue(_groups(chosen, shape, workers[0].batch_multiplier))))
         share(workers, jobs)
     return results
 
@@ -115,25 +115,29 @@ def _source_room(length: int) -> int:
     return max(SHORTEST_POOL, length // 2)
 
 
-def _shape(length: int, method: Method, tasks: Sequence[Task], appetite: int) -> programs.Shape:
+def _shape(length: int, method: Method, tasks: Sequence[Task], batch_multiplier: int) -> programs.Shape:
     slots = length * method.hypotheses
     if method.strategy is beam_step:  # A beam's hypotheses share all but their ends; a wide beam's share less.
         slots = min(slots, length + 16 * method.hypotheses + length * max(0, method.hypotheses - 4) // 8)
-    rows = max(1, appetite * min(MOST_HYPOTHESES // method.hypotheses, MOST_SLOTS // (slots + _source_room(length))))
+    rows = max(
+        1, batch_multiplier * min(MOST_HYPOTHESES // method.hypotheses, MOST_SLOTS // (slots + _source_room(length)))
+    )
     if len(tasks) < 2 * rows:  # A small pool is done sooner than one that is mostly draining.
         rows = math.ceil(rows / (8 if len(tasks) <= rows / 4 else 3))
     skips = any(len(task.prefix) > LONGEST_OPENING for task in tasks)
     return programs.Shape(rows, method.hypotheses, length, slots, _source_room(length), skips)
 
 
-def _groups(tasks: dict[int, Task], shape: programs.Shape, appetite: int) -> Iterator[_Group]:
+def _groups(tasks: dict[int, Task], shape: programs.Shape, batch_multiplier: int) -> Iterator[_Group]:
     """The longest sources first, so that the pool does not drain waiting for one of them."""
     # Padding costs a small pool less than further programs would.
-    shortest = SHORTEST_SOURCE if shape.length == SHORTEST_POOL and shape.rows > 8 * appetite else shape.source_length
+    shortest = (
+        SHORTEST_SOURCE if shape.length == SHORTEST_POOL and shape.rows > 8 * batch_multiplier else shape.source_length
+    )
     ordered = sorted(tasks, key=lambda index: (-len(tasks[index].source), index))
     per_source = min(shape.rows, padded_length(1 + max(task.focus or 0 for task in tasks.values()), 1))
     for length, alike in itertools.groupby(ordered, lambda index: padded_length(len(tasks[index].source), shortest)):
-        sources = max(1, min(appetite * ENCODED_AT_ONCE // length, shape.rows // 4 // per_source))
+        sources = max(1, min(batch_multiplier * ENCODED_AT_ONCE // length, shape.rows // 4 // per_source))
         runs = (run for _, run in itertools.groupby(alike, lambda index: tasks[index].source))
         for some in batched((part for run in runs for part in batched(run, per_source)), sources):
             yield _Group(list(itertools.chain(*some)), sources * per_source, sources, length)
@@ -148,7 +152,7 @@ def _inputs(tasks: list[Task], group: _Group, length: int) -> programs.Inputs:
         "prefix_length_B": in_prefix_BL.sum(axis=1, dtype=np.int32),
         "sentences_B": has_limit_BL.sum(axis=1, dtype=np.int32),
         "limits_BL": limits_BL,
-        "closer_B": np.array([task.closer for task in tasks], np.int32),
+        "terminator_B": np.array([task.terminator for task in tasks], np.int32),
         "seed_B": np.array([task.seed for task in tasks], np.uint32),
     }
     sources, focus_2R = [tuple(task.source) for task in tasks], None

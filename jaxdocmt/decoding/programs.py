@@ -9,13 +9,13 @@ import numpy as np
 from jax import Array, lax
 
 from jaxdocmt.decoding import search as searching
+from jaxdocmt.decoding.constraints import Goal, TokenMasks
 from jaxdocmt.decoding.decoder import Decoder
-from jaxdocmt.decoding.rules import Alphabet, Goal
 from jaxdocmt.decoding.search import Search, Strategy
-from jaxdocmt.models.kernels import QUERY_BLOCK
-from jaxdocmt.models.runtime import release_freed_memory
+from jaxdocmt.runtime.kernels import QUERY_BLOCK
+from jaxdocmt.runtime.process import release_freed_memory
 
-Model = tuple[Any, Alphabet]  # With the weights.
+Model = tuple[Any, TokenMasks]  # With the weights.
 
 
 class Inputs(NamedTuple):
@@ -86,4 +86,4 @@ def _begin(decoder: Decoder, shape: Shape, model: Model, inputs: Inputs) -> Pool
     if shape.skips:  # Few prefixes are longer than their padded source. Steps force the rest of those.
         search, *tokens = searching.skip_prefix(search, min(source_US.shape[1], shape.length, QUERY_BLOCK))
         cache = decoder.skip(params, cache, *tokens)
-    return Pool(search, cache, jnp.zeros(len(goal.closer_B), bool))
+    return Pool(search, cache, jnp.zeros(len(goal.terminator_B), bool))

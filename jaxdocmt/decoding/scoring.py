@@ -27,7 +27,7 @@ def score_pairs(
         by_shape[padded_length(len(row.source), max(SHORTEST_SOURCE_ROW, row.length // 4)), row.length].append(row)
     batches = []
     for (source_length, length), alike in by_shape.items():
-        count = max(1, workers[0].appetite * BATCH_TOKENS * shortest_row // SHORTEST_TARGET_ROW // length)
+        count = max(1, workers[0].batch_multiplier * BATCH_TOKENS * shortest_row // SHORTEST_TARGET_ROW // length)
         batches += [(alike[start : start + count], count, source_length) for start in range(0, len(alike), count)]
     scores = {}
 

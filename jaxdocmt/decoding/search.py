@@ -11,8 +11,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxdocmt.decoding.rules import Alphabet, Goal, Progress, constrain
-from jaxdocmt.models.kernels import top_k
+from jaxdocmt.decoding.constraints import Goal, Progress, TokenMasks, constrain
+from jaxdocmt.runtime.kernels import top_k
 
 EPSILON = 0.02
 
@@ -37,10 +37,10 @@ class Search(NamedTuple):
 
 
 # (search, log_probs_BKV, alphabet, the strategy's one setting) -> search
-Strategy = Callable[[Search, Array, Alphabet, Array], Search]
+Strategy = Callable[[Search, Array, TokenMasks, Array], Search]
 
 
-def start(goal: Goal, alphabet: Alphabet, hypotheses: int) -> Search:
+def start(goal: Goal, alphabet: TokenMasks, hypotheses: int) -> Search:
     rows, length = goal.prefix_BL.shape
     shape = (rows, hypotheses)
     tokens_BKL, zeros_BK = jnp.zeros((*shape, length), jnp.int32), jnp.zeros(shape, jnp.int32)
@@ -66,7 +66,7 @@ def skip_prefix(search: Search, most: int) -> tuple[Search, Array, Array]:
     return search._replace(step_B=step_B, last_BK=last_BK), read_BP[:, :-1], jnp.arange(most) < step_B[:, None]
 
 
-def beam_step(search: Search, log_probs_BKV: Array, alphabet: Alphabet, length_penalty: Array) -> Search:
+def beam_step(search: Search, log_probs_BKV: Array, alphabet: TokenMasks, length_penalty: Array) -> Search:
     """Finished hypotheses rank by log p / length ** `length_penalty`, both taken past the prefix.
 
     A row is done when it has K of them, and no live hypothesis would outrank one at its present length.
@@ -94,7 +94,7 @@ def beam_step(search: Search, log_probs_BKV: Array, alphabet: Alphabet, length_p
     )
 
 
-def sample_step(search: Search, log_probs_BKV: Array, alphabet: Alphabet, temperature: Array) -> Search:
+def sample_step(search: Search, log_probs_BKV: Array, alphabet: TokenMasks, temperature: Array) -> Search:
     """K independent samples from the whole distribution, drawn by each row's own seed."""
     rows, size, _ = log_probs_BKV.shape
     log_probs_BKV = _constrain(search, log_probs_BKV, alphabet)
@@ -112,18 +112,18 @@ def sample_step(search: Search, log_probs_BKV: Array, alphabet: Alphabet, temper
     return extended._replace(finished=finished, done_B=search.done_B | jnp.isfinite(finished.ranks_BK).all(axis=1))
 
 
-def epsilon_step(search: Search, log_probs_BKV: Array, alphabet: Alphabet, temperature: Array) -> Search:
+def epsilon_step(search: Search, log_probs_BKV: Array, alphabet: TokenMasks, temperature: Array) -> Search:
     """As `sample_step`, without the unlikely tokens (Hewitt et al., 2022), where label smoothing puts much mass."""
     allowed_BKV = jax.nn.log_softmax(_constrain(search, log_probs_BKV, alphabet))
     likely_BKV = allowed_BKV >= jnp.minimum(math.log(EPSILON), allowed_BKV.max(axis=-1, keepdims=True))
     return sample_step(search, jnp.where(likely_BKV, allowed_BKV, -jnp.inf), alphabet, temperature)
 
 
-def _constrain(search: Search, log_probs_BKV: Array, alphabet: Alphabet) -> Array:
+def _constrain(search: Search, log_probs_BKV: Array, alphabet: TokenMasks) -> Array:
     return constrain(log_probs_BKV, search.progress, search.step_B, search.goal, alphabet)
 
 
-def _extend(search: Search, parents_BC: Array, tokens_BC: Array, scores_BC: Array, alphabet: Alphabet) -> Search:
+def _extend(search: Search, parents_BC: Array, tokens_BC: Array, scores_BC: Array, alphabet: TokenMasks) -> Search:
     here_B1L = jnp.arange(search.tokens_BKL.shape[-1]) == search.step_B[:, None, None]
     return search._replace(
         step_B=search.step_B + ~search.done_B,

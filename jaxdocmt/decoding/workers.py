@@ -16,7 +16,7 @@ class Worker(NamedTuple):
     params: Any
 
     @property
-    def appetite(self) -> int:
+    def batch_multiplier(self) -> int:
         """How many times a CPU's batch the device should be given."""
         return 1 if self.device.platform == "cpu" else 8
 

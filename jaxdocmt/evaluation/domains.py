@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import regex
 from sacrebleu.metrics import CHRF
 
-from jaxdocmt.text.lines import clean
+from jaxdocmt.files.lines import clean
 
 _WORD = regex.compile(r"\w+")
 

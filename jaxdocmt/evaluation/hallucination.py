@@ -12,16 +12,16 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxdocmt.errors import UserError
+from jaxdocmt.files.lines import clean
+from jaxdocmt.metrics.checks import repetition, symptoms
+from jaxdocmt.metrics.distractors import unrelated_to
 from jaxdocmt.models.pretrained.family import Direction
 from jaxdocmt.systems.direct import DirectSystem
 from jaxdocmt.systems.language_model import LanguageModel
 from jaxdocmt.systems.loading import load_system
 from jaxdocmt.systems.system import Blocks, Documents, System, as_blocks, shaped_like
 from jaxdocmt.text.languages import LanguageNeeded, same_language
-from jaxdocmt.text.lines import clean
 from jaxdocmt.text.sentences import has_letters
-from jaxdocmt.text.symptoms import repetition, symptoms
-from jaxdocmt.text.unrelated import unrelated_to
 
 
 class Signals(NamedTuple):

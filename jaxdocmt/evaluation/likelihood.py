@@ -5,10 +5,10 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 
 from jaxdocmt.errors import require
+from jaxdocmt.files.lines import clean
 from jaxdocmt.systems.direct import DirectSystem
 from jaxdocmt.systems.flow import BLOCK_LINES, in_blocks
 from jaxdocmt.text.documents import Row, batched, group
-from jaxdocmt.text.lines import clean
 
 MOST_SENTENCES = 10  # Unless more are asked for. Each sentence's window is scored anew, and GPT-2's could be huge.
 

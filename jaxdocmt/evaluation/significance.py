@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
+from jaxdocmt.metrics.corpus import in_chunks, new_chunk_tally, new_metrics, texts_of
 from jaxdocmt.text.documents import Row, group
-from jaxdocmt.text.metrics import in_chunks, new_chunk_tally, new_tallies, texts_of
 
 RESAMPLES = 1000
 SIGNIFICANT = 0.05
@@ -52,7 +52,7 @@ def _resample(
 ) -> Iterator[tuple[str, int, list[float], np.ndarray]]:
     """For each metric: its number of segments, each column's score, and [resample, column] scores."""
     documents = [[*map(texts_of, own)] for own in group(row for row in rows if not row.blank)]
-    for name, tally in (new_tallies(target_lang) | {"chunk_bleu": new_chunk_tally()}).items():
+    for name, tally in (new_metrics(target_lang) | {"chunk_bleu": new_chunk_tally()}).items():
         texts = [row for document in documents for row in (in_chunks(document) if name == "chunk_bleu" else document)]
         counts_KNC = np.array(
             [

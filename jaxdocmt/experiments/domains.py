@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 
 from jaxdocmt.evaluation.domains import oov_rates, share_under_chrf_10
 from jaxdocmt.evaluation.hallucination import Checker
-from jaxdocmt.experiments import parts, testing
-from jaxdocmt.experiments.assembling import Built, identity_of
+from jaxdocmt.experiments import parts
 from jaxdocmt.experiments.building import build
-from jaxdocmt.experiments.datasets import Dataset
-from jaxdocmt.experiments.tuning import best_weights
-from jaxdocmt.experiments.workshop import Workshop
+from jaxdocmt.experiments.context import RunContext
+from jaxdocmt.experiments.steps import evaluation
+from jaxdocmt.experiments.steps.datasets import Dataset
+from jaxdocmt.experiments.steps.export import TrainedSystem, identity_of
+from jaxdocmt.experiments.steps.tuning import best_weights
 from jaxdocmt.models.pretrained.family import Direction
 from jaxdocmt.systems.flow import in_blocks
 from jaxdocmt.systems.noisy_channel import NoisyChannel
@@ -31,7 +32,7 @@ class Judge(NamedTuple):
 
 
 def measure_domains(
-    shop: Workshop, part: parts.System, built: Built, tests: dict[str, Any], judge: Judge
+    shop: RunContext, part: parts.System, built: TrainedSystem, tests: dict[str, Any], judge: Judge
 ) -> dict[str, Any]:
     """Adds to each test set's scores. A mean is unweighted, as the paper's are."""
     for (name, dataset), oov in zip(shop.data.test.items(), _oov(shop, part), strict=True):
@@ -51,7 +52,7 @@ def measure_domains(
     }
 
 
-def choose_judge(shop: Workshop, plan: dict[str, parts.System]) -> Judge:
+def choose_judge(shop: RunContext, plan: dict[str, parts.System]) -> Judge:
     """Without `data.judge`, the first system that also knows the way back, or else the first neural one."""
     if judge := named_judge(shop):
         return judge
@@ -67,7 +68,7 @@ def choose_judge(shop: Workshop, plan: dict[str, parts.System]) -> Judge:
     return Judge("", Checker(None), None)
 
 
-def named_judge(shop: Workshop) -> Judge | None:
+def named_judge(shop: RunContext) -> Judge | None:
     data = shop.setup.data
 
     def load() -> Judge:
@@ -78,7 +79,7 @@ def named_judge(shop: Workshop) -> Judge | None:
     return shop.once("judge", load) if data.judge else None
 
 
-def _oov(shop: Workshop, part: parts.System) -> list[float]:
+def _oov(shop: RunContext, part: parts.System) -> list[float]:
     corpus = getattr(next(parts.models_in(part), part), "corpus", parts.parallel())
     training, tests = shop.parallel(corpus), list(shop.data.test.values())
 
@@ -91,11 +92,11 @@ def _oov(shop: Workshop, part: parts.System) -> list[float]:
     return list(shop.store.step("oov", {"data": [[x.content for x in own] for own in (training, tests)]}, make).result)
 
 
-def _failures(shop: Workshop, built: Built, name: str, dataset: Dataset, judge: Judge) -> dict[str, float]:
-    translation = testing.translate_set(shop, built, name, dataset)
+def _failures(shop: RunContext, built: TrainedSystem, name: str, dataset: Dataset, judge: Judge) -> dict[str, float]:
+    translation = evaluation.translate_set(shop, built, name, dataset)
 
     def make(folder: Path) -> dict[str, float]:
-        lines = list(zip(dataset.split.pairs(), testing.read_translation(translation), strict=True))
+        lines = list(zip(dataset.split.pairs(), evaluation.read_translation(translation), strict=True))
         rows = (Row((row.texts[0], text), opens_document=True) for row, text in lines)
         flags = [finding.flags for finding in judge.checker.check_lines(in_blocks(rows))]
         return {

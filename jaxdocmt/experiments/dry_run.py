@@ -13,24 +13,25 @@ from jaxdocmt.data.batches import padded_length
 from jaxdocmt.data.examples import Encoder
 from jaxdocmt.data.packing import SHORTEST_ROW
 from jaxdocmt.errors import UserError
-from jaxdocmt.experiments import parts, starts
+from jaxdocmt.experiments import parts
 from jaxdocmt.experiments.building import build, lessons_of, trained_model
 from jaxdocmt.experiments.config import NamedConfig
-from jaxdocmt.experiments.datasets import find_datasets
+from jaxdocmt.experiments.context import Progress, RunContext
 from jaxdocmt.experiments.experiment import baseline_of, results_of
 from jaxdocmt.experiments.plan import check_plan, make_plan
-from jaxdocmt.experiments.preparing import learn_vocabularies
 from jaxdocmt.experiments.settings import Setup
+from jaxdocmt.experiments.steps import initialisation
+from jaxdocmt.experiments.steps.datasets import find_datasets
+from jaxdocmt.experiments.steps.preprocessing import learn_vocabularies
 from jaxdocmt.experiments.store import RECORD, Step, Store
-from jaxdocmt.experiments.workshop import Progress, Workshop
-from jaxdocmt.models.kernels import fastest_dtype
-from jaxdocmt.models.sharding import count_weights
 from jaxdocmt.models.transformer import Transformer, param_shapes
-from jaxdocmt.text.vocabulary import Vocabulary
+from jaxdocmt.runtime.kernels import fastest_dtype
+from jaxdocmt.runtime.sharding import count_weights
 from jaxdocmt.training.footprint import Footprint, footprint_of
 from jaxdocmt.training.loop import stepper_for
 from jaxdocmt.training.reconstruction import Reconstruction
-from jaxdocmt.training.step import Stepper
+from jaxdocmt.training.step import TrainStep
+from jaxdocmt.vocabulary.subwords import Vocabulary
 
 _REWRITING = {parts.BackTranslated: "back-translate", parts.RoundTrip: "make round trips", parts.Distilled: "distil"}
 _BULKY = ("corpus", "examples")  # Not worth a download: only training opens their files.
@@ -49,7 +50,7 @@ class _NotStored(Exception):
     pass
 
 
-class _Onlooker(Store):
+class ReadOnlyStore(Store):
     """Finds steps, and makes none."""
 
     def step(
@@ -71,9 +72,9 @@ class _Onlooker(Store):
 def plan_steps(named: NamedConfig, workdir: Path | str, name: str | None, progress: Progress) -> Iterator[Planned]:
     plan = make_plan(named.config, name or named.name, f"{name}-" if name else "")
     setup, seen = Setup.from_config(named.config), set[Any]()
-    workshop = _open_workshop(setup, plan, _Onlooker(workdir), progress)
+    workshop = _open_workshop(setup, plan, ReadOnlyStore(workdir), progress)
 
-    def stored(make: Callable[[Workshop], Any]) -> bool:
+    def stored(make: Callable[[RunContext], Any]) -> bool:
         if workshop:
             with contextlib.suppress(_NotStored), _quietly():
                 make(workshop)
@@ -101,7 +102,7 @@ def plan_steps(named: NamedConfig, workdir: Path | str, name: str | None, progre
                 seen.add(model)
                 yield from of_model(model, labels.get(model, str(model)), members.get(model, 1))
 
-        def test(shop: Workshop, label: str = label) -> Any:
+        def test(shop: RunContext, label: str = label) -> Any:
             first = baseline_of(plan)
             baseline = None if label == first else build(shop, plan[first], first)
             return results_of(shop, plan, build(shop, plan[label], label), baseline)
@@ -109,13 +110,13 @@ def plan_steps(named: NamedConfig, workdir: Path | str, name: str | None, progre
         yield Planned(f"{'train, ' * isinstance(part, parts.PhraseBased)}tune and test {label}", stored(test))
 
 
-def _open_workshop(setup: Setup, plan: dict[str, parts.System], store: Store, progress: Progress) -> Workshop | None:
+def _open_workshop(setup: Setup, plan: dict[str, parts.System], store: Store, progress: Progress) -> RunContext | None:
     """`None` if the data is yet to be prepared, or does not serve."""
     try:
         with contextlib.suppress(_NotStored), _quietly():
             uncleaned = dataclasses.replace(setup.data, max_ratio=0.0, drop_duplicates=False, drop_overlap=False)
-            check_plan(Workshop(setup, find_datasets(uncleaned, store), store, progress), plan)
-            return Workshop(setup, find_datasets(setup.data, store), store, progress)
+            check_plan(RunContext(setup, find_datasets(uncleaned, store), store, progress), plan)
+            return RunContext(setup, find_datasets(setup.data, store), store, progress)
     except UserError as error:
         _log.warning(f"A real run would stop here: {error}")
     return None
@@ -155,19 +156,19 @@ def _size(setup: Setup, part: parts.Model) -> tuple[int, Footprint]:
 
 
 @functools.cache
-def _footprint(stepper: Stepper, rows: int, length: int) -> Footprint:
+def _footprint(stepper: TrainStep, rows: int, length: int) -> Footprint:
     return footprint_of(stepper.compile_update(rows, length))
 
 
-def _start(setup: Setup, part: parts.Model) -> starts.Start:
+def _start(setup: Setup, part: parts.Model) -> initialisation.Start:
     if before := setup.start_of(part):
         start = _start(setup, before)
     elif setup.pretrained(part):
-        start = starts.from_pretrained(setup, part, member=0, seed=0)
+        start = initialisation.from_pretrained(setup, part, member=0, seed=0)
     else:
         sized = cast(Vocabulary, range(setup.vocabulary_of(part).size))  # Only its length is asked for.
-        start = starts.from_nothing(setup, part, [Encoder(sized)] * 2, seed=0)
-    return starts.fit_to(start, part, setup.scheme(part))
+        start = initialisation.from_scratch(setup, part, [Encoder(sized)] * 2, seed=0)
+    return initialisation.fit_to(start, part, setup.scheme(part))
 
 
 @contextlib.contextmanager

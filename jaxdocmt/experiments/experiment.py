@@ -4,25 +4,26 @@ import itertools
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from jaxdocmt.experiments import parts, testing
-from jaxdocmt.experiments.assembling import Built
+from jaxdocmt.experiments import parts
 from jaxdocmt.experiments.building import build
 from jaxdocmt.experiments.config import NamedConfig
-from jaxdocmt.experiments.datasets import find_datasets
+from jaxdocmt.experiments.context import Progress, RunContext
 from jaxdocmt.experiments.domains import choose_judge, measure_domains
-from jaxdocmt.experiments.ownership import require_room_for_study
 from jaxdocmt.experiments.plan import check_plan, make_plan
-from jaxdocmt.experiments.publishing import publish
 from jaxdocmt.experiments.settings import Setup
+from jaxdocmt.experiments.steps import evaluation
+from jaxdocmt.experiments.steps.datasets import find_datasets
+from jaxdocmt.experiments.steps.export import TrainedSystem
 from jaxdocmt.experiments.store import Store
-from jaxdocmt.experiments.translations import write_test_sets
-from jaxdocmt.experiments.workshop import Progress, Workshop
-from jaxdocmt.models import cluster
+from jaxdocmt.experiments.workdir.ownership import require_room_for_study
+from jaxdocmt.experiments.workdir.publishing import publish
+from jaxdocmt.experiments.workdir.translations import write_test_sets
+from jaxdocmt.files.atomic import write_json
+from jaxdocmt.metrics.corpus import new_metrics
+from jaxdocmt.runtime import cluster
 from jaxdocmt.systems.language_model import LanguageModel
 from jaxdocmt.systems.noisy_channel import NoisyChannel
 from jaxdocmt.text.documents import Row, group
-from jaxdocmt.text.metrics import new_tallies
-from jaxdocmt.text.output import write_json
 
 SAMPLE_SENTENCES = 4
 
@@ -39,15 +40,15 @@ def run_experiment(named: NamedConfig, store: Store, name: str | None, progress:
     """With `name`, the other systems' folders begin with it too, so that they replace none."""
     plan = make_plan(named.config, name or named.name, f"{name}-" if name else "")
     setup = Setup.from_config(named.config)
-    new_tallies(setup.data.target_lang)  # A missing tokeniser should not show only after training.
+    new_metrics(setup.data.target_lang)  # A missing tokeniser should not show only after training.
     study = store.workdir / f"{name or named.name}.json" if isinstance(named.config.system, parts.Study) else None
     if study:
         require_room_for_study(store, study)
-    shop = Workshop(setup, find_datasets(setup.data, store), store, progress)
+    shop = RunContext(setup, find_datasets(setup.data, store), store, progress)
     check_plan(shop, plan)
 
     first = baseline_of(plan)
-    systems, results = dict[str, Built](), {label: dict[str, Any]() for label in plan}
+    systems, results = dict[str, TrainedSystem](), {label: dict[str, Any]() for label in plan}
     for label in sorted(plan, key=first.__ne__):
         systems[label] = build(shop, plan[label], label)
         results[label] = results_of(shop, plan, systems[label], None if label == first else systems[first])
@@ -68,10 +69,10 @@ def baseline_of(plan: dict[str, parts.System]) -> str:
     return next((label for label, part in plan.items() if any(parts.models_in(part))), next(iter(plan)))
 
 
-def _save(shop: Workshop, built: Built, results: dict[str, Any]) -> None:
+def _save(shop: RunContext, built: TrainedSystem, results: dict[str, Any]) -> None:
     tests = shop.data.test.items() if _translates(built) else ()
     with shop.store.files.unchanged():
-        translated = {name: testing.translated_set(shop, built, name, dataset) for name, dataset in tests}
+        translated = {name: evaluation.translated_set(shop, built, name, dataset) for name, dataset in tests}
     if cluster.is_leader():
         publish(shop.store, built, results)
         translations = write_test_sets(shop.store.workdir, built.label, translated)
@@ -79,19 +80,21 @@ def _save(shop: Workshop, built: Built, results: dict[str, Any]) -> None:
             shop.store.bucket.send(translations)
 
 
-def _translates(built: Built) -> bool:
+def _translates(built: TrainedSystem) -> bool:
     return not isinstance(built.system, LanguageModel)
 
 
-def results_of(shop: Workshop, plan: dict[str, parts.System], built: Built, baseline: Built | None) -> dict[str, Any]:
+def results_of(
+    shop: RunContext, plan: dict[str, parts.System], built: TrainedSystem, baseline: TrainedSystem | None
+) -> dict[str, Any]:
     tests: dict[str, Any] = {}
     for name, dataset in shop.data.test.items():
-        tests[name] = testing.measure_likelihood(shop, built, dataset)
+        tests[name] = evaluation.measure_likelihood(shop, built, dataset)
         if _translates(built):
-            tests[name] |= testing.score_sets(shop, built, name, [dataset])
-            tests[name]["intervals"] = testing.intervals_on_set(shop, built, name, dataset)
+            tests[name] |= evaluation.score_sets(shop, built, name, [dataset])
+            tests[name]["intervals"] = evaluation.intervals_on_set(shop, built, name, dataset)
         if baseline and _translates(built) and _translates(baseline):
-            tests[name]["against"] = {baseline.label: testing.compare_on_set(shop, built, baseline, name, dataset)}
+            tests[name]["against"] = {baseline.label: evaluation.compare_on_set(shop, built, baseline, name, dataset)}
     suites = [
         name
         for name, suite in shop.data.suites.items()
@@ -111,7 +114,7 @@ def results_of(shop: Workshop, plan: dict[str, parts.System], built: Built, base
         "metric": shop.setup.data.metric,
         "cleaning": shop.data.dropped,
         "test": tests,
-        "contrastive": {name: testing.score_contrasts(shop, built, name, baseline) for name in suites},
+        "contrastive": {name: evaluation.score_contrasts(shop, built, name, baseline) for name in suites},
         **domains,
         **({"weights": built.system.settings.weights} if isinstance(built.system, NoisyChannel) else {}),
         "total_steps": built.total_steps,
@@ -119,12 +122,12 @@ def results_of(shop: Workshop, plan: dict[str, parts.System], built: Built, base
     }
 
 
-def _sample(shop: Workshop, systems: list[Built]) -> list[tuple[str, ...]]:
+def _sample(shop: RunContext, systems: list[TrainedSystem]) -> list[tuple[str, ...]]:
     """The opening of the first test document that the systems translate differently, or else of the first."""
     first: list[tuple[str, ...]] = []
     for name, dataset in shop.data.test.items():
         translations = [
-            testing.read_translation(testing.translate_set(shop, built, name, dataset)) for built in systems
+            evaluation.read_translation(evaluation.translate_set(shop, built, name, dataset)) for built in systems
         ]
         lines = zip(dataset.split.pairs(), *translations, strict=True)
         for document in group(Row((*row.texts, *texts), row.opens_document) for row, *texts in lines):

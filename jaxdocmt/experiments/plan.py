@@ -7,14 +7,15 @@ from pathlib import Path
 from ml_collections import ConfigDict
 
 from jaxdocmt.errors import require
-from jaxdocmt.experiments import parts, remedies, starts
-from jaxdocmt.experiments.assembling import load_pretrained
-from jaxdocmt.experiments.datasets import Datasets
+from jaxdocmt.experiments import parts, remedies
+from jaxdocmt.experiments.context import RunContext
 from jaxdocmt.experiments.domains import named_judge
 from jaxdocmt.experiments.equal_steps import with_equal_steps
-from jaxdocmt.experiments.ownership import require_room_for_system, system_folder
 from jaxdocmt.experiments.settings import Setup
-from jaxdocmt.experiments.workshop import Workshop
+from jaxdocmt.experiments.steps import initialisation
+from jaxdocmt.experiments.steps.datasets import Datasets
+from jaxdocmt.experiments.steps.export import load_pretrained
+from jaxdocmt.experiments.workdir.ownership import require_room_for_system, system_folder
 from jaxdocmt.systems import thot
 from jaxdocmt.systems.settings import require_context
 
@@ -63,7 +64,7 @@ def _without_phrase_based(plan: dict[str, parts.System], is_study: bool) -> dict
     return {**others}
 
 
-def check_folders(shop: Workshop, plan: dict[str, parts.System]) -> None:
+def check_folders(shop: RunContext, plan: dict[str, parts.System]) -> None:
     """Refuses a plan whose saved systems would replace a user's files, or a model that the run starts from."""
     models = {model for part in plan.values() for model in parts.models_in(part)}
     for start in {shop.setup.model.pretrained, *map(shop.setup.pretrained, models)} - {""}:
@@ -91,7 +92,7 @@ def _warn_of_other_styles(data: Datasets) -> None:
                 _log.warning(f"Some {one} text is {words}, and some {other} text is not ({mono.split.target}). {cure}")
 
 
-def check_plan(shop: Workshop, plan: dict[str, parts.System]) -> None:
+def check_plan(shop: RunContext, plan: dict[str, parts.System]) -> None:
     """Says now what would otherwise show after hours of training."""
     setup, data = shop.setup, shop.data
     models = {model for part in plan.values() for model in parts.models_in(part)}
@@ -102,7 +103,7 @@ def check_plan(shop: Workshop, plan: dict[str, parts.System]) -> None:
             require_context(dict(part.changes).get("context_sentences", 0), setup.scheme(part.model))
     check_folders(shop, plan)
     for model in {(setup.pretrained(x), x.regularized, x.reverse): x for x in models if setup.pretrained(x)}.values():
-        starts.from_pretrained(setup, model, member=0, seed=0)
+        initialisation.from_pretrained(setup, model, member=0, seed=0)
     for corpus in [x.corpus for x in models] + [x.corpus for x in plan.values() if isinstance(x, parts.PhraseBased)]:
         shop.parallel(corpus)
     named_judge(shop)

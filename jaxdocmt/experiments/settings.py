@@ -9,7 +9,7 @@ from typing import Any, Self
 from ml_collections import ConfigDict
 
 from jaxdocmt.data.context import ContextScheme
-from jaxdocmt.data.cues import Cues
+from jaxdocmt.data.upsampling import Cues
 from jaxdocmt.data.variations import Regularization
 from jaxdocmt.errors import require
 from jaxdocmt.experiments.config import choices
@@ -18,9 +18,9 @@ from jaxdocmt.models.settings import DROPOUTS, SIZES, ModelSettings
 from jaxdocmt.systems.saving import MANIFEST
 from jaxdocmt.systems.settings import MAX_BEAM_SIZE, PhraseSettings, RerankSettings, SearchSettings
 from jaxdocmt.text.moses import MosesSettings
-from jaxdocmt.text.vocabulary import VocabularySettings
-from jaxdocmt.text.vocabulary_files import has_own_vocabulary
 from jaxdocmt.training.settings import OPTIMIZERS, ReconstructionSettings, RunSettings, TrainSettings
+from jaxdocmt.vocabulary.storage import has_own_vocabulary
+from jaxdocmt.vocabulary.subwords import VocabularySettings
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -190,7 +190,7 @@ class PhraseTuning:
 
 
 @dataclasses.dataclass(frozen=True)
-class Recipe:
+class Hyperparameters:
     """One way to train a model."""
 
     train: TrainSettings
@@ -227,8 +227,8 @@ class Setup:
     further: FurtherTraining
     smt: PhraseSettings
     smt_tuning: PhraseTuning
-    model_recipes: tuple[Recipe, ...]
-    lm_recipes: tuple[Recipe, ...]
+    model_recipes: tuple[Hyperparameters, ...]
+    lm_recipes: tuple[Hyperparameters, ...]
     searches: tuple[SearchSettings, ...]
 
     @classmethod
@@ -308,10 +308,10 @@ class Setup:
             joint=self.vocabulary.joint or part.both_ways,
         )
 
-    def recipes(self, part: Model) -> list[Recipe]:
+    def recipes(self, part: Model) -> list[Hyperparameters]:
         mixed = isinstance(part.corpus, BackTranslated) and part.corpus.with_parallel
 
-        def fitted(recipe: Recipe, upsample: int) -> Recipe:
+        def fitted(recipe: Hyperparameters, upsample: int) -> Hyperparameters:
             train, (share, optimizer) = recipe.train, self.model.tuning_of(self.pretrained(part))
             train = dataclasses.replace(
                 train,
@@ -343,9 +343,9 @@ class Setup:
         return self.augment.multilingual_steps if part.both_ways else 0
 
 
-def _recipes(settings: dict[str, Any]) -> tuple[Recipe, ...]:
+def _recipes(settings: dict[str, Any]) -> tuple[Hyperparameters, ...]:
     grid = (dict(zip(settings, values, strict=True)) for values in itertools.product(*map(choices, settings.values())))
     return tuple(
-        Recipe(**{name: float(point.pop(name)) for name in DROPOUTS}, train=TrainSettings(**point), upsample=1)
+        Hyperparameters(**{name: float(point.pop(name)) for name in DROPOUTS}, train=TrainSettings(**point), upsample=1)
         for point in grid
     )

@@ -13,11 +13,11 @@ from typing import Any
 import filelock
 
 from jaxdocmt.errors import require
-from jaxdocmt.experiments.bucket import Bucket
-from jaxdocmt.experiments.watching import DataFiles, digest_of_file
-from jaxdocmt.models import cluster
+from jaxdocmt.experiments.workdir.bucket import Bucket
+from jaxdocmt.experiments.workdir.watching import DataFiles, digest_of_file
+from jaxdocmt.files.atomic import read_json, sync_folder, write_json
+from jaxdocmt.runtime import cluster
 from jaxdocmt.settings import stored_fields
-from jaxdocmt.text.output import read_json, sync_folder, write_json
 
 # Raise one when a change alters what that kind of step stores: it is then made again, with all that follows from it.
 VERSIONS = {

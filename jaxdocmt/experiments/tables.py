@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from jaxdocmt.evaluation.significance import SIGNIFICANT
-from jaxdocmt.text.tables import figure
+from jaxdocmt.formats.tables import figure
 
 _TITLES = {"bleu": "BLEU", "chunk_bleu": "BLEU-4s", "chrf": "chrF", "perplexity": "perplexity", "cxmi": "CXMI"}
 _STEPS = "total steps"

@@ -1,1 +1,1 @@
-"""Flax Linen models, and how they are laid out on devices."""
+"""The Transformer in Flax Linen, and pretrained weights for it."""

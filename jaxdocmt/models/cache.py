@@ -14,12 +14,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxdocmt.models.layers import Memory
-from jaxdocmt.models.places import Places
+from jaxdocmt.models.layers import KeyValues
 from jaxdocmt.models.settings import ModelSettings
+from jaxdocmt.models.token_positions import TokenPositions
 
 
-class Lineage(NamedTuple):
+class BeamAncestry(NamedTuple):
     """Which slots each hypothesis wrote, and where its last token stands."""
 
     ancestors_BKN: Array
@@ -37,7 +37,7 @@ class Lineage(NamedTuple):
         ancestors_BKN = jnp.zeros((rows, hypotheses, slots), bool)
         return cls(ancestors_BKN, zeros_BN, zeros_BN, zeros_BN, zeros_BK, zeros_BK, zeros_BK - 1, zeros_BK)
 
-    def extend(self, parents_BK: Array, last_BK: Array, opens_sentence_BK: Array) -> "Lineage":
+    def extend(self, parents_BK: Array, last_BK: Array, opens_sentence_BK: Array) -> "BeamAncestry":
         """Gives hypothesis k its parent's past, and the k-th slot that is no one's past."""
         _, hypotheses, slots = self.ancestors_BKN.shape
         inherited_BKN = jnp.take_along_axis(self.ancestors_BKN, parents_BK[..., None], axis=1, mode="clip")
@@ -46,7 +46,7 @@ class Lineage(NamedTuple):
         sentence_BK = jnp.take_along_axis(self.sentence_BK, parents_BK, axis=1) + opens_sentence_BK
         position_BK = jnp.where(opens_sentence_BK, 0, jnp.take_along_axis(self.position_BK, parents_BK, axis=1) + 1)
         before_BK = jnp.where(position_BK > 0, jnp.take_along_axis(self.last_BK, parents_BK, axis=1), -1)
-        return Lineage(
+        return BeamAncestry(
             ancestors_BKN=inherited_BKN | (jnp.arange(slots) == slot_BK[..., None]),
             sentences_BN=write(self.sentences_BN, slot_BK, sentence_BK, axis=1),
             positions_BN=write(self.positions_BN, slot_BK, position_BK, axis=1),
@@ -57,11 +57,13 @@ class Lineage(NamedTuple):
             last_BK=jnp.where(position_BK > 0, last_BK, -1),
         )
 
-    def follow(self, tokens_BP: Array, opens_sentence_BP: Array, present_BP: Array) -> tuple["Lineage", "Lineage"]:
-        """Extends every hypothesis by the same tokens. Returns the result, and a lineage with a hypothesis a token."""
+    def follow(
+        self, tokens_BP: Array, opens_sentence_BP: Array, present_BP: Array
+    ) -> tuple["BeamAncestry", "BeamAncestry"]:
+        """Extends every hypothesis by the same tokens. Returns the result, and one with a hypothesis a token."""
         rows, hypotheses, slots = self.ancestors_BKN.shape
 
-        def extend(old: Lineage, column: tuple[Array, ...]) -> tuple[Lineage, dict[str, Array]]:
+        def extend(old: BeamAncestry, column: tuple[Array, ...]) -> tuple[BeamAncestry, dict[str, Array]]:
             token_BK, opens_BK, present_BK = (jnp.broadcast_to(x[:, None], (rows, hypotheses)) for x in column)
             new = old.extend(jnp.zeros_like(token_BK), token_BK, opens_BK)
             first = {name: array[:, 0] for name, array in new._asdict().items() if not name.endswith("_BN")}
@@ -86,17 +88,17 @@ def write(slots: Array, slot_BK: Array, entries: Array, axis: int) -> Array:
 
 
 class Cache(NamedTuple):
-    source_places: Places
-    source: tuple[Memory, ...]  # Once a row, not once a hypothesis.
-    past: tuple[Memory, ...]  # An array a layer: a stacked one would be copied at every step.
-    lineage: Lineage
+    source_places: TokenPositions
+    source: tuple[KeyValues, ...]  # Once a row, not once a hypothesis.
+    past: tuple[KeyValues, ...]  # An array a layer: a stacked one would be copied at every step.
+    ancestry: BeamAncestry
 
 
 class Past(NamedTuple):
     """The sentences that a language model has read, a sequence a row. Their tokens fill its first slots."""
 
-    memories: tuple[Memory, ...]
-    places: Places
+    memories: tuple[KeyValues, ...]
+    places: TokenPositions
     last_B: Array  # Predicted, but not yet read.
 
     @classmethod
@@ -106,12 +108,12 @@ class Past(NamedTuple):
         )
         blank: Any = (blank_BHNE.swapaxes(2, 3), blank_BHNE, *np.zeros((4, rows, slots), np.int32))
         start_B: Any = np.full(rows, settings.start_id, np.int32)
-        return cls((Memory(*blank[:2]),) * settings.decoder_layers, Places(*blank[2:]), start_B)
+        return cls((KeyValues(*blank[:2]),) * settings.decoder_layers, TokenPositions(*blank[2:]), start_B)
 
     def then(self, added: "Past") -> "Past":
         slots_BT = self.places.example.sum(axis=1, keepdims=True) + jnp.arange(added.places.example.shape[1])
         memories = tuple(
-            Memory(write(old[0], slots_BT, new[0], axis=3), write(old[1], slots_BT, new[1], axis=2))
+            KeyValues(write(old[0], slots_BT, new[0], axis=3), write(old[1], slots_BT, new[1], axis=2))
             for old, new in zip(self.memories, added.memories, strict=True)
         )
         places = jax.tree.map(lambda old, new: write(old, slots_BT, new, axis=1), self.places, added.places)

@@ -35,7 +35,7 @@ class TransformerDecoder:
 
     def focus(self, cache: Cache, sentence_B: Array) -> Cache:
         return cache._replace(
-            lineage=cache.lineage._replace(sentence_BK=cache.lineage.sentence_BK + sentence_B[:, None])
+            ancestry=cache.ancestry._replace(sentence_BK=cache.ancestry.sentence_BK + sentence_B[:, None])
         )
 
     def skip(self, params: Params, cache: Cache, tokens_BP: Array, present_BP: Array) -> Any:
@@ -45,7 +45,7 @@ class TransformerDecoder:
         return self.model.apply({"params": params}, cache, last_BK, parents_BK, method="step")
 
     def overflowed(self, cache: Cache) -> Array:
-        return cache.lineage.overflowed_B
+        return cache.ancestry.overflowed_B
 
     def score(self, params: Params, batch: Batch) -> Array:
         return self._log_probs(params, self.model.apply({"params": params}, batch), batch.target_BT)

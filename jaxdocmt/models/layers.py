@@ -13,11 +13,11 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxdocmt.models import kernels
-from jaxdocmt.models.kernels import QUERY_BLOCK
-from jaxdocmt.models.places import HIDDEN, Places, precedes, recall_bias, sentence_bias, token_bias
 from jaxdocmt.models.positions import relative_bias
 from jaxdocmt.models.settings import ModelSettings
+from jaxdocmt.models.token_positions import HIDDEN, TokenPositions, precedes, recall_bias, sentence_bias, token_bias
+from jaxdocmt.runtime import kernels
+from jaxdocmt.runtime.kernels import QUERY_BLOCK
 
 ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "relu": nn.relu,
@@ -27,18 +27,18 @@ ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
 }
 
 
-class Memory(NamedTuple):
+class KeyValues(NamedTuple):
     """What attention reads, laid out as its two products want it."""
 
     keys_BHEK: Array
     values_BHKE: Array
 
 
-class View(NamedTuple):
+class AttentionSpec(NamedTuple):
     """Which keys each query sees."""
 
-    queries: Places
-    keys: Places
+    queries: TokenPositions
+    keys: TokenPositions
     visible_BQK: Array | None = None  # Search gives this. Otherwise, a query sees its own example.
     bias_by_distance: Array | None = None  # In a model with relative positions.
     mark_D: Array | None = None  # A query finds this added to the states of its own sentence.
@@ -103,10 +103,10 @@ class Attention(nn.Module):
         self.value = Dense(inner, self.dtype, settings.biases)
         self.output = Dense(settings.width, self.dtype, settings.biases)
 
-    def remember(self, x_BKD: Array) -> Memory:
-        return Memory(self._split(self.key(x_BKD)).swapaxes(2, 3), self._split(self.value(x_BKD)))
+    def project_kv(self, x_BKD: Array) -> KeyValues:
+        return KeyValues(self._split(self.key(x_BKD)).swapaxes(2, 3), self._split(self.value(x_BKD)))
 
-    def __call__(self, x_BQD: Array, memory: Memory, view: View, seeds_B: Array | None = None) -> Array:
+    def __call__(self, x_BQD: Array, memory: KeyValues, view: AttentionSpec, seeds_B: Array | None = None) -> Array:
         queries_BHQE = self._split(self.query(x_BQD))
         queries_BHQE *= queries_BHQE.shape[-1] ** -0.5
         length = x_BQD.shape[1]
@@ -127,7 +127,12 @@ class Attention(nn.Module):
 
     @nn.nowrap
     def _attend(
-        self, queries_BHQE: Array, memory: Memory, view: View, mark: tuple[Array, Array] | None, seeds_B: Array | None
+        self,
+        queries_BHQE: Array,
+        memory: KeyValues,
+        view: AttentionSpec,
+        mark: tuple[Array, Array] | None,
+        seeds_B: Array | None,
     ) -> Array:
         visible_BQK = view.visible_BQK
         own_sentence_BQK = view.queries.sentence[:, :, None] == view.keys.sentence[:, None, :]
@@ -161,10 +166,17 @@ class Attention(nn.Module):
 
     @nn.nowrap
     def _attend_in_blocks(
-        self, queries_BHQE: Array, memory: Memory, view: View, mark: tuple[Array, Array] | None, seeds_B: Array | None
+        self,
+        queries_BHQE: Array,
+        memory: KeyValues,
+        view: AttentionSpec,
+        mark: tuple[Array, Array] | None,
+        seeds_B: Array | None,
     ) -> Array:
         def attend(start: Array) -> Array:
-            places = Places(*(jax.lax.dynamic_slice_in_dim(x, start, QUERY_BLOCK, axis=1) for x in view.queries))
+            places = TokenPositions(
+                *(jax.lax.dynamic_slice_in_dim(x, start, QUERY_BLOCK, axis=1) for x in view.queries)
+            )
             block = jax.lax.dynamic_slice_in_dim(queries_BHQE, start, QUERY_BLOCK, axis=2)
             own_seeds_B = None if seeds_B is None else seeds_B + start.astype(seeds_B.dtype)
             return self._attend(block, memory, view._replace(queries=places), mark, own_seeds_B)
@@ -205,15 +217,15 @@ class Block(nn.Module):
     def __call__(
         self,
         x_BLD: Array,
-        view: View,
-        source: tuple[Memory, View] | None = None,
+        view: AttentionSpec,
+        source: tuple[KeyValues, AttentionSpec] | None = None,
         seeds_B: Array | None = None,
-        with_past: Callable[[Memory], Memory] | None = None,
+        with_past: Callable[[KeyValues], KeyValues] | None = None,
     ) -> Array:
         """In search, `with_past` adds the earlier tokens' keys and values to those of `x_BLD`."""
 
         def attend_to_self(x_BLD: Array) -> Array:
-            memory = self.self_attention.remember(x_BLD)
+            memory = self.self_attention.project_kv(x_BLD)
             return self.self_attention(x_BLD, with_past(memory) if with_past else memory, view, seeds_B)
 
         x_BLD = self.around_self_attention(x_BLD, attend_to_self, seeds_B)

@@ -12,12 +12,12 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxdocmt.data.batches import Batch
-from jaxdocmt.models import kernels
-from jaxdocmt.models.cache import Cache, Lineage, Past, write
-from jaxdocmt.models.layers import Block, Dropout, Memory, View, make_norm
-from jaxdocmt.models.places import Places, locate, locate_in_trees, shift_right
+from jaxdocmt.models.cache import BeamAncestry, Cache, Past, write
+from jaxdocmt.models.layers import AttentionSpec, Block, Dropout, KeyValues, make_norm
 from jaxdocmt.models.positions import distance_buckets, sinusoids
 from jaxdocmt.models.settings import ModelSettings
+from jaxdocmt.models.token_positions import TokenPositions, locate, locate_in_trees, shift_right
+from jaxdocmt.runtime import kernels
 
 Params = dict[str, Any]
 LOCAL_GAIN = 4  # At a high learning rate the embeddings grow threefold, and would drown the positions.
@@ -42,7 +42,7 @@ class Stack(nn.Module):
             shape = (settings.position_rows, settings.heads if settings.positions == "relative" else settings.width)
             self.positions = self.param("positions", nn.initializers.normal(0.02), shape)
 
-    def enter(self, embedded_BLD: Array, places: Places, seeds_B: Array | None = None) -> Array:
+    def enter(self, embedded_BLD: Array, places: TokenPositions, seeds_B: Array | None = None) -> Array:
         width, kind = self.settings.width, self.settings.positions
         x_BLD = embedded_BLD * width**0.5 if self.settings.scale_embeddings else embedded_BLD
         if kind == "learned":
@@ -53,12 +53,12 @@ class Stack(nn.Module):
             )
         return self.drop(x_BLD, seeds_B)
 
-    def view(self, queries: Places, keys: Places, visible_BQK: Array | None = None) -> View:
+    def view(self, queries: TokenPositions, keys: TokenPositions, visible_BQK: Array | None = None) -> AttentionSpec:
         """For self-attention."""
         if self.settings.positions != "relative":
-            return View(queries, keys, visible_BQK)
+            return AttentionSpec(queries, keys, visible_BQK)
         buckets = distance_buckets(self.settings.position_rows, self.settings.max_distance, self.causal)
-        return View(queries, keys, visible_BQK, _look_up(self.positions, buckets).T)
+        return AttentionSpec(queries, keys, visible_BQK, _look_up(self.positions, buckets).T)
 
     def leave(self, x_BLD: Array) -> Array:
         return self.norm(x_BLD) if self.settings.pre_norm and self.settings.final_norm else x_BLD
@@ -112,37 +112,45 @@ class Transformer(nn.Module):
             return jnp.pad(array, [(0, (room - length) * (each == axis)) for each in range(array.ndim)])
 
         source = tuple(
-            Memory(widen(keys, 3).astype(dtype), widen(values, 2).astype(dtype)) for keys, values in memories
+            KeyValues(widen(keys, 3).astype(dtype), widen(values, 2).astype(dtype)) for keys, values in memories
         )
         blank_BHNE = jnp.zeros((rows, heads, slots, head_width), dtype)
-        past = (Memory(blank_BHNE.swapaxes(2, 3), blank_BHNE),) * len(memories)
-        return Cache(Places(*(widen(x, 1) for x in places)), source, past, Lineage.empty(rows, hypotheses, slots))
+        past = (KeyValues(blank_BHNE.swapaxes(2, 3), blank_BHNE),) * len(memories)
+        return Cache(
+            TokenPositions(*(widen(x, 1) for x in places)), source, past, BeamAncestry.empty(rows, hypotheses, slots)
+        )
 
     def step(self, cache: Cache, last_BK: Array, parents_BK: Array) -> tuple[Array, Cache]:
         """[B, K, V]: the log-probabilities of the token that follows each hypothesis."""
-        lineage = cache.lineage.extend(parents_BK, last_BK, self._opens_sentence(last_BK))
-        x_BKD, past = self._read_into_slots(cache, last_BK, lineage)
+        ancestry = cache.ancestry.extend(parents_BK, last_BK, self._opens_sentence(last_BK))
+        x_BKD, past = self._read_into_slots(cache, last_BK, ancestry)
         logits_BKV = output_logits(self.decoder.leave(x_BKD), self.variables["params"], self.dtype)
-        return jax.nn.log_softmax(logits_BKV), cache._replace(past=past, lineage=lineage)
+        return jax.nn.log_softmax(logits_BKV), cache._replace(past=past, ancestry=ancestry)
 
     def skip(self, cache: Cache, tokens_BP: Array, present_BP: Array) -> Cache:
         """What a step for each of these tokens would leave, in one pass that predicts nothing."""
-        lineage, of_each_token = cache.lineage.follow(tokens_BP, self._opens_sentence(tokens_BP), present_BP)
-        return cache._replace(past=self._read_into_slots(cache, tokens_BP, of_each_token)[1], lineage=lineage)
+        ancestry, of_each_token = cache.ancestry.follow(tokens_BP, self._opens_sentence(tokens_BP), present_BP)
+        return cache._replace(past=self._read_into_slots(cache, tokens_BP, of_each_token)[1], ancestry=ancestry)
 
     def _opens_sentence(self, tokens: Array) -> Array:
         return tokens == (-1 if self._separator is None else self._separator)
 
-    def _read_into_slots(self, cache: Cache, last_BK: Array, lineage: Lineage) -> tuple[Array, tuple[Memory, ...]]:
-        places = Places(jnp.ones_like(last_BK), lineage.sentence_BK, lineage.position_BK, last=lineage.last_BK)
-        slots = places._replace(sentence=lineage.sentences_BN, position=lineage.positions_BN, before=lineage.befores_BN)
-        view = self.decoder.view(places, slots, lineage.ancestors_BKN)
+    def _read_into_slots(
+        self, cache: Cache, last_BK: Array, ancestry: BeamAncestry
+    ) -> tuple[Array, tuple[KeyValues, ...]]:
+        places = TokenPositions(
+            jnp.ones_like(last_BK), ancestry.sentence_BK, ancestry.position_BK, last=ancestry.last_BK
+        )
+        slots = places._replace(
+            sentence=ancestry.sentences_BN, position=ancestry.positions_BN, before=ancestry.befores_BN
+        )
+        view = self.decoder.view(places, slots, ancestry.ancestors_BKN)
         past = list(cache.past)
 
-        def with_past(index: int, new: Memory) -> Memory:
-            past[index] = Memory(
-                write(past[index].keys_BHEK, lineage.slot_BK, new.keys_BHEK, axis=3),
-                write(past[index].values_BHKE, lineage.slot_BK, new.values_BHKE, axis=2),
+        def with_past(index: int, new: KeyValues) -> KeyValues:
+            past[index] = KeyValues(
+                write(past[index].keys_BHEK, ancestry.slot_BK, new.keys_BHEK, axis=3),
+                write(past[index].values_BHKE, ancestry.slot_BK, new.values_BHKE, axis=2),
             )
             return past[index]
 
@@ -165,24 +173,24 @@ class Transformer(nn.Module):
             reach=jnp.full_like(past.places.example, inputs_BT.shape[1]),
         )
         view = self.decoder.view(
-            places, Places(*(jnp.concatenate(x, axis=1) for x in zip(before, places, strict=True)))
+            places, TokenPositions(*(jnp.concatenate(x, axis=1) for x in zip(before, places, strict=True)))
         )
-        added: list[Memory] = []
+        added: list[KeyValues] = []
 
-        def with_past(new: Memory) -> Memory:
+        def with_past(new: KeyValues) -> KeyValues:
             old = past.memories[len(added)]
             added.append(new)
-            return Memory(jnp.concatenate([old[0], new[0]], axis=3), jnp.concatenate([old[1], new[1]], axis=2))
+            return KeyValues(jnp.concatenate([old[0], new[0]], axis=3), jnp.concatenate([old[1], new[1]], axis=2))
 
         x_BTD = self.decoder.enter(_look_up(self.target_table, inputs_BT), places)
         for layer in self.decoder.layers:
             x_BTD = layer(x_BTD, view, with_past=with_past)
         last_B = jnp.take_along_axis(batch.target_BT, places.example.sum(axis=1, keepdims=True) - 1, axis=1)[:, 0]
-        return self.decoder.leave(x_BTD), Past(tuple(added), Places(*places[:4]), last_B)
+        return self.decoder.leave(x_BTD), Past(tuple(added), TokenPositions(*places[:4]), last_B)
 
     def _encode(
         self, source_BS: Any, examples_BS: Any, seeds_B: Array | None, x_BSD: Array | None = None
-    ) -> tuple[tuple[Memory, ...], Places]:
+    ) -> tuple[tuple[KeyValues, ...], TokenPositions]:
         """Returns the keys and values that each decoder layer reads."""
         places = locate(source_BS, examples_BS, self._separator)
         if not self.settings.sentence_aware:  # A focused model needs the sentences only for its mark.
@@ -194,12 +202,12 @@ class Transformer(nn.Module):
         x_BSD = self.encoder.leave(x_BSD)
         if self.settings.focused:
             x_BSD += self.marks[0]
-        return tuple(layer.cross_attention.remember(x_BSD) for layer in self.decoder.layers), places
+        return tuple(layer.cross_attention.project_kv(x_BSD) for layer in self.decoder.layers), places
 
-    def _source_view(self, queries: Places, keys: Places) -> View:
-        return View(queries, keys, mark_D=self.marks[1] - self.marks[0] if self.settings.focused else None)
+    def _source_view(self, queries: TokenPositions, keys: TokenPositions) -> AttentionSpec:
+        return AttentionSpec(queries, keys, mark_D=self.marks[1] - self.marks[0] if self.settings.focused else None)
 
-    def _decoder_inputs(self, batch: Batch) -> tuple[Array, Places]:
+    def _decoder_inputs(self, batch: Batch) -> tuple[Array, TokenPositions]:
         """The token before each target token, and the place at which the decoder reads it."""
         if batch.branches is None:
             previous_BT = shift_right(jnp.asarray(batch.target_BT), 0)

@@ -7,6 +7,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, Self
 
 from jaxdocmt.errors import require
+from jaxdocmt.files.lines import clean
+from jaxdocmt.metrics.faults import Fault, Original
+from jaxdocmt.metrics.similarity import resemble, untranslated
 from jaxdocmt.models.transformer import Params
 from jaxdocmt.systems.engine import Engine, Request, Weights
 from jaxdocmt.systems.flow import Line, Sentence, Span, flow, lengths_of
@@ -15,17 +18,14 @@ from jaxdocmt.systems.settings import MAX_BEAM_SIZE, DirectSettings
 from jaxdocmt.systems.system import Blocks, Documents, System
 from jaxdocmt.systems.troubles import CUT_SHORT, NOT_CARRIED, NOT_READ, NOT_WRITTEN, OF_FAULTS, report_troubles
 from jaxdocmt.text.capitals import in_capitals, in_sentence_case, to_capitals
-from jaxdocmt.text.carrying import Carried, carry
-from jaxdocmt.text.documents import Alternative, Row
-from jaxdocmt.text.faults import Fault, Original
-from jaxdocmt.text.identifying import is_in
-from jaxdocmt.text.lines import clean
+from jaxdocmt.text.documents import Candidate, Row
+from jaxdocmt.text.language_id import is_in
 from jaxdocmt.text.markup.stand_ins import Kept
-from jaxdocmt.text.resemblance import resemble, untranslated
 from jaxdocmt.text.sentences import has_letters, split_sentences, split_to_fit
 from jaxdocmt.text.styles import Style
-from jaxdocmt.text.unwritten import UNWRITTEN, filled, gaps, with_source_words
-from jaxdocmt.text.vocabulary import Vocabulary
+from jaxdocmt.vocabulary.subwords import Vocabulary
+from jaxdocmt.vocabulary.unknown_characters import Replacements, carry
+from jaxdocmt.vocabulary.unknown_tokens import UNWRITTEN, filled, gaps, with_source_words
 
 LENGTH_MARGIN = 1.15  # Half of all translations are longer than the mean ratio says.
 
@@ -108,7 +108,7 @@ class DirectSystem(System):
         lines = report_troubles(self._flow(blocks, self._pieces, self._translate))
         return (line.translation(self.settings.target_lang) for line in lines)
 
-    def nbest_lines(self, blocks: Blocks, count: int) -> Iterator[list[Alternative]]:
+    def nbest_lines(self, blocks: Blocks, count: int) -> Iterator[list[Candidate]]:
         return (line.alternatives for line in report_troubles(self.propose(blocks, count, split=False)))
 
     def rerank_lines(self, blocks: Blocks) -> Iterator[str]:
@@ -166,7 +166,7 @@ class DirectSystem(System):
 
     def _pair(self, source: str, target: str) -> Sentence:
         source = clean(source)
-        sentence = Sentence(source, self.source_vocabulary.encode(source), Carried(source))
+        sentence = Sentence(source, self.source_vocabulary.encode(source), Replacements(source))
         self._set_target(sentence, target)
         if (
             self.source_vocabulary.unknown in sentence.source_ids
@@ -245,7 +245,7 @@ class DirectSystem(System):
     def _given(self, source: str, target: str) -> Sentence:
         sentence = self._to_translate(source)
         self._set_target(sentence, carry(target, self.target_vocabulary).text or "-")
-        return dataclasses.replace(sentence, alternatives=[Alternative(target, 0.0)], done=True, given=True)
+        return dataclasses.replace(sentence, alternatives=[Candidate(target, 0.0)], done=True, given=True)
 
     def _unsplit(self, row: Row) -> list[Sentence]:
         sentence = self._to_translate(row.texts[0])
@@ -259,7 +259,7 @@ class DirectSystem(System):
 
     def _offered(self, row: Row) -> list[Sentence]:
         """A row's alternatives or, if it has none, its one target."""
-        offers = [Alternative(clean(text), score) for text, score in row.alternatives or [Alternative(row.texts[1], 0)]]
+        offers = [Candidate(clean(text), score) for text, score in row.alternatives or [Candidate(row.texts[1], 0)]]
         sentence = self._pair(row.texts[0], offers[0].text)
         sentence.alternatives, sentence.list_scores = offers, [score for _, score in offers]
         return [sentence]
@@ -359,7 +359,7 @@ class DirectSystem(System):
             for (sentence, _), text in zip(drafts, self._restored(drafts), strict=True):
                 found[sentence].append(text)
             for sentence, texts in found.items():
-                sentence.alternatives = [Alternative(text, 0.0) for text in dict.fromkeys(texts)][:count]
+                sentence.alternatives = [Candidate(text, 0.0) for text in dict.fromkeys(texts)][:count]
                 self._set_target(sentence, texts[0])
             self._score_alternatives(turns)
 
@@ -383,7 +383,7 @@ class DirectSystem(System):
             windows += [(sources, [*known, encode(text)]) for text, _ in turn.sentence.alternatives]
         scores = iter(self.engine.score(windows))
         for sentence in (turn.sentence for turn in turns):
-            sentence.alternatives = [Alternative(text, next(scores)[-1]) for text, _ in sentence.alternatives]
+            sentence.alternatives = [Candidate(text, next(scores)[-1]) for text, _ in sentence.alternatives]
 
     def _turns(self, spans: list[Span]) -> list[list[_Turn]]:
         """The new sentences, in rounds. Each comes after those whose translations it reads."""

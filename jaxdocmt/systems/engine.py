@@ -10,22 +10,22 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxdocmt.decoding import search
+from jaxdocmt.decoding.constraints import TokenMasks
 from jaxdocmt.decoding.contrast import Contrasted
 from jaxdocmt.decoding.decoder import Ensemble
 from jaxdocmt.decoding.document_beam import Choice, Path, search_documents
 from jaxdocmt.decoding.pool import Method, Task, run_searches
-from jaxdocmt.decoding.rules import Alphabet
 from jaxdocmt.decoding.scoring import MAX_SCORED_TOKENS, score_pairs
 from jaxdocmt.decoding.workers import Worker, make_workers
 from jaxdocmt.errors import UserError, require
+from jaxdocmt.metrics.distractors import outlasting
+from jaxdocmt.metrics.mbr import agreement
 from jaxdocmt.models.inference import TransformerDecoder
-from jaxdocmt.models.kernels import fastest_dtype
 from jaxdocmt.models.settings import ModelSettings
 from jaxdocmt.models.transformer import Params, Transformer
+from jaxdocmt.runtime.kernels import fastest_dtype
 from jaxdocmt.systems.settings import DirectSettings
-from jaxdocmt.text.consensus import agreement
-from jaxdocmt.text.unrelated import outlasting
-from jaxdocmt.text.vocabulary import Vocabulary
+from jaxdocmt.vocabulary.subwords import Vocabulary
 
 SHORTEST_OPENING_ROW = 64  # Openings of one source differ only at their ends, so they pack into few tokens.
 
@@ -66,11 +66,11 @@ class Engine:
         self._draws = itertools.count() if settings.search.fresh_samples else itertools.repeat(0)
         ids_V = np.arange(settings.model.target_vocabulary)
         words_V = np.isin(ids_V, self._vocabulary.writable)
-        self._alphabet = Alphabet(
+        self._alphabet = TokenMasks(
             words_V=words_V,
             visible_V=words_V & np.isin(ids_V, self._vocabulary.visible),
             start=settings.model.start_id,
-            separator=self._target.closer(last=False),
+            separator=self._target.terminator(last=False),
         )
 
     def limit(self, source: Sequence[int]) -> int:
@@ -159,7 +159,7 @@ class Engine:
             prefix=() if focus else self._target.join(request.known, ends=False),
             focus=focus,
             limits=[self.limit(sentence) for sentence in wanted],
-            closer=self._target.closer(last=first + request.wanted == len(request.sources)),
+            terminator=self._target.terminator(last=first + request.wanted == len(request.sources)),
             likely_length=math.ceil(self._settings.length_ratio * sum(len(ids) + 1 for ids in wanted)),
             # From the text, not its place in the file, so that a sample does not depend on its neighbours.
             seed=zlib.crc32(repr((self._settings.search.seed, source, first, next(self._draws))).encode()),

@@ -8,14 +8,14 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
+from jaxdocmt.files.atomic import atomic_file
+from jaxdocmt.files.lines import STDIN, Saved, check_length, name_of
+from jaxdocmt.formats.choosing import FORMATS
+from jaxdocmt.formats.parts import Part, Segment, Source
 from jaxdocmt.systems.flow import in_blocks
 from jaxdocmt.systems.segments import Primer
 from jaxdocmt.systems.system import System
-from jaxdocmt.text.formats.choosing import FORMATS
-from jaxdocmt.text.formats.parts import Part, Segment, Source
-from jaxdocmt.text.lines import STDIN, Saved, check_length, name_of
 from jaxdocmt.text.markup.marks import Marked, plain
-from jaxdocmt.text.output import whole_file
 
 
 class Job(NamedTuple):
@@ -34,7 +34,7 @@ Output = tuple[TextIO, Callable[[int], None]]  # The open file, and a function t
 
 @contextlib.contextmanager
 def _without_progress(job: Job) -> Iterator[Output]:
-    with whole_file(job.output) as file:
+    with atomic_file(job.output) as file:
         yield file, lambda _: None
 
 

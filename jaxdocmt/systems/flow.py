@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
 from jaxdocmt.data.context import ContextScheme
-from jaxdocmt.text.carrying import Carried
-from jaxdocmt.text.documents import Alternative, Row, batched
+from jaxdocmt.text.documents import Candidate, Row, batched
 from jaxdocmt.text.markup.stand_ins import Kept
 from jaxdocmt.text.sentences import has_letters, join_sentences
+from jaxdocmt.vocabulary.unknown_characters import Replacements
 
 BLOCK_LINES = 1024
 CONTEXT_BLOCK_LINES = 4096  # With context only whole documents run side by side, so it takes more to fill a batch.
@@ -24,11 +24,11 @@ class Sentence:
 
     source: str
     source_ids: list[int]
-    carried: Carried  # What the model does not read, to be put back.
+    carried: Replacements  # What the model does not read, to be put back.
     target: str | None = None
     target_ids: list[int] = dataclasses.field(default_factory=list)
     score: float = 0.0
-    alternatives: list[Alternative] = dataclasses.field(default_factory=list)
+    alternatives: list[Candidate] = dataclasses.field(default_factory=list)
     list_scores: list[float] = dataclasses.field(default_factory=list)  # Those that another toolkit gave them.
     troubles: set[str] = dataclasses.field(default_factory=set)
     troubles_of: dict[str | None, set[str]] = dataclasses.field(default_factory=dict)  # If that is the target.
@@ -60,16 +60,14 @@ class Line(NamedTuple):
         return join_sentences((sentence.target or "" for sentence in self.sentences), language)
 
     @property
-    def alternatives(self) -> list[Alternative]:
-        return self.sentences[0].alternatives if self.sentences else [Alternative("", 0.0)]
+    def alternatives(self) -> list[Candidate]:
+        return self.sentences[0].alternatives if self.sentences else [Candidate("", 0.0)]
 
     @property
-    def choice(self) -> Alternative:
+    def choice(self) -> Candidate:
         """Of a line that was not split."""
         return (
-            Alternative(self.sentences[0].target or "", self.sentences[0].score)
-            if self.sentences
-            else Alternative("", 0.0)
+            Candidate(self.sentences[0].target or "", self.sentences[0].score) if self.sentences else Candidate("", 0.0)
         )
 
 

@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from jaxdocmt.errors import UserError, require
+from jaxdocmt.files.folders import OutputFolder, is_hidden, listing_of
+from jaxdocmt.files.lines import Saved
+from jaxdocmt.files.protection import ProtectedFiles
+from jaxdocmt.formats.choosing import format_in_folder
+from jaxdocmt.formats.markdown.anchors import linked_fragments
+from jaxdocmt.formats.names import SUFFIXES, suffix_of
+from jaxdocmt.formats.parts import Source
 from jaxdocmt.systems.files import FileOptions, Job, survey, translate_file
 from jaxdocmt.systems.system import System
-from jaxdocmt.text.folders import OutputFolder, is_hidden, listing_of
-from jaxdocmt.text.formats.choosing import format_in_folder
-from jaxdocmt.text.formats.markdown.anchors import linked_fragments
-from jaxdocmt.text.formats.names import SUFFIXES, suffix_of
-from jaxdocmt.text.formats.parts import Source
-from jaxdocmt.text.guarding import Guard
-from jaxdocmt.text.lines import Saved
 
 SystemFor = Callable[[tuple[str, str]], System]  # It gets the languages that a file declares, which may be empty.
 _OTHER_PAGES = ("mdx", "html", "htm")  # They are copied, but their links have to work too.
@@ -35,7 +35,12 @@ class Summary:
 
 
 def translate_folder(
-    system_for: SystemFor, source: Source, output: Path, guard: Guard, options: FileOptions, format: str | None = None
+    system_for: SystemFor,
+    source: Source,
+    output: Path,
+    guard: ProtectedFiles,
+    options: FileOptions,
+    format: str | None = None,
 ) -> Summary:
     """`source.path` is the folder. A bad file does not stop the rest, but a harmful output stops all at the start."""
     folder, destination = source.path, OutputFolder(output, source.path)

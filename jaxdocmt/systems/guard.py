@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import regex
 
-from jaxdocmt.text.faults import Fault, Original
+from jaxdocmt.metrics.faults import Fault, Original
 from jaxdocmt.text.markup.stand_ins import StandIns, find_stand_ins
 from jaxdocmt.text.quantities import with_source_numbers, with_source_units
 from jaxdocmt.text.sentences import content_length, has_letters, join_sentences, split_to_fit

@@ -12,7 +12,7 @@ import safetensors
 from jaxdocmt.errors import UserError, require
 from jaxdocmt.models.pretrained.checkpoint import CONFIG
 from jaxdocmt.models.pretrained.family import Direction
-from jaxdocmt.models.sharding import start_devices
+from jaxdocmt.runtime.sharding import start_devices
 from jaxdocmt.systems.direct import DirectSystem
 from jaxdocmt.systems.language_model import LanguageModel
 from jaxdocmt.systems.pretrained import read_pretrained

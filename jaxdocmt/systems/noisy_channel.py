@@ -21,7 +21,7 @@ from jaxdocmt.systems.language_model import LanguageModel
 from jaxdocmt.systems.settings import Formula, RerankSettings, require_context
 from jaxdocmt.systems.system import Blocks, Documents, System
 from jaxdocmt.systems.troubles import report_troubles
-from jaxdocmt.text.documents import Alternative
+from jaxdocmt.text.documents import Candidate
 from jaxdocmt.text.styles import Style
 
 LM = 2  # Its place among the terms.
@@ -96,7 +96,7 @@ class NoisyChannel(System):
         lines = self._reranked(blocks, lambda copies: self.direct.propose(copies, self.settings.nbest, split=True))
         return (line.translation(self.languages[1]) for line in lines)
 
-    def nbest_lines(self, blocks: Blocks, count: int) -> Iterator[list[Alternative]]:
+    def nbest_lines(self, blocks: Blocks, count: int) -> Iterator[list[Candidate]]:
         require(count >= 1, f"nbest is {count}. Give 1 or more.")
         lines = self._reranked(blocks, lambda x: self.direct.propose(x, max(count, self.settings.nbest), split=False))
         return (line.alternatives[:count] for line in lines)
@@ -109,11 +109,11 @@ class NoisyChannel(System):
 
     def score_last(self, sources: Documents, targets: Documents) -> list[float]:
         direct, lm = (model.score_last(sources, targets) for model in (self.direct, self.lm))
-        lists = [(x[-1], [Alternative(y[-1], score)]) for x, y, score in zip(sources, targets, direct, strict=True)]
+        lists = [(x[-1], [Candidate(y[-1], score)]) for x, y, score in zip(sources, targets, direct, strict=True)]
         terms = (each.with_lm(np.array(score))[0] for each, score in zip(self.gather(lists), lm, strict=True))
         return [float(terms_4 @ self.settings.weights) for terms_4 in terms]
 
-    def gather(self, lists: Sequence[tuple[str, Sequence[Alternative]]]) -> list[Candidates]:
+    def gather(self, lists: Sequence[tuple[str, Sequence[Candidate]]]) -> list[Candidates]:
         """Scores each source, given each of its translations."""
         pairs = [([text], [source]) for source, alternatives in lists for text, _ in alternatives]
         channel, found = iter(self.channel.score_last([y for y, _ in pairs], [x for _, x in pairs])), []
@@ -183,7 +183,7 @@ class NoisyChannel(System):
         for span, window, (best,) in zip(spans, windows, self.read(windows, self.settings.weights, 1), strict=True):
             for place, sentence in enumerate(span.new, start=len(span.context)):
                 scores_N = best.terms[place] @ self.settings.weights
-                others = [*map(Alternative, window[place].texts, scores_N.tolist())]
+                others = [*map(Candidate, window[place].texts, scores_N.tolist())]
                 chosen = others.pop(best.picks[place])
                 sentence.target, sentence.score = chosen
                 sentence.alternatives = [chosen, *sorted(others, key=lambda x: -x.log_probability)]

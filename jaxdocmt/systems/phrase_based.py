@@ -9,17 +9,17 @@ import numpy as np
 
 from jaxdocmt.data.context import ContextScheme
 from jaxdocmt.errors import UserError, require
+from jaxdocmt.files.lines import clean
 from jaxdocmt.systems.flow import Line, Sentence, Span, flow
 from jaxdocmt.systems.settings import MAX_BEAM_SIZE, PhraseSettings, SearchSettings, require_context
 from jaxdocmt.systems.system import Blocks, Documents, System
 from jaxdocmt.systems.thot import Entry, Tables
 from jaxdocmt.text.capitals import in_capitals, in_sentence_case, to_capitals
-from jaxdocmt.text.carrying import Carried
-from jaxdocmt.text.documents import Alternative, Row, batched
-from jaxdocmt.text.lines import clean
-from jaxdocmt.text.moses import Preparer
+from jaxdocmt.text.documents import Candidate, Row, batched
+from jaxdocmt.text.moses import MosesPreprocessor
 from jaxdocmt.text.sentences import has_letters, split_sentences, split_to_fit
 from jaxdocmt.text.styles import Style
+from jaxdocmt.vocabulary.unknown_characters import Replacements
 
 MAX_TOKENS = 200  # For more, the engine gives no output and no error.
 AT_ONCE = 32  # Sentences. The engine does not hear Ctrl-C.
@@ -33,8 +33,8 @@ class PhraseBased(System):
     scores = False
 
     settings: PhraseSettings
-    source: Preparer
-    target: Preparer
+    source: MosesPreprocessor
+    target: MosesPreprocessor
     tables: Tables
 
     @property
@@ -65,7 +65,7 @@ class PhraseBased(System):
     def translate_lines(self, blocks: Blocks) -> Iterator[str]:
         return (line.translation(self.settings.target_lang) for line in self._flow(blocks, self._pieces, 1))
 
-    def nbest_lines(self, blocks: Blocks, count: int) -> Iterator[list[Alternative]]:
+    def nbest_lines(self, blocks: Blocks, count: int) -> Iterator[list[Candidate]]:
         require(1 <= count <= MAX_BEAM_SIZE, f"nbest is {count}. Give 1 to {MAX_BEAM_SIZE}.")
         return (line.alternatives for line in self._flow(blocks, self._unsplit, count))
 
@@ -89,7 +89,7 @@ class PhraseBased(System):
 
     def _flow(self, blocks: Blocks, pieces: Callable[[Row], list[str]], count: int) -> Iterator[Line]:
         def to_sentences(row: Row) -> list[Sentence]:
-            return [Sentence(text, [], Carried(text), in_capitals=in_capitals(text)) for text in pieces(row)]
+            return [Sentence(text, [], Replacements(text), in_capitals=in_capitals(text)) for text in pieces(row)]
 
         return flow(blocks, ContextScheme(), 0, to_sentences, functools.partial(self._translate, count), 1.0)
 
@@ -104,7 +104,7 @@ class PhraseBased(System):
             for text, features in next(found) if has_letters(sentence.source) else ():
                 text = to_capitals(text, target_lang) if sentence.in_capitals else text
                 scores.setdefault(text or sentence.source, float(np.dot(features, self.settings.weights)))
-            sentence.alternatives = [Alternative(*x) for x in (scores or {sentence.source: 0.0}).items()][:count]
+            sentence.alternatives = [Candidate(*x) for x in (scores or {sentence.source: 0.0}).items()][:count]
             sentence.target = sentence.alternatives[0].text
 
     def _pieces(self, row: Row) -> list[str]:

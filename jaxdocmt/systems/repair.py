@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from jaxdocmt.systems.direct import DirectSystem
 from jaxdocmt.systems.system import Blocks, Documents, System
-from jaxdocmt.text.documents import Alternative, Row
+from jaxdocmt.text.documents import Candidate, Row
 from jaxdocmt.text.styles import Style
 
 _OF_THE_DRAFT = {"split_sentences", "source_contrast", "mbr_samples", "guard"}
@@ -47,7 +47,7 @@ class RepairSystem(System):
     def translate_lines(self, blocks: Blocks) -> Iterator[str]:
         return self.repairer.translate_lines(self._drafted(blocks))
 
-    def nbest_lines(self, blocks: Blocks, count: int) -> Iterator[list[Alternative]]:
+    def nbest_lines(self, blocks: Blocks, count: int) -> Iterator[list[Candidate]]:
         return self.repairer.nbest_lines(self._drafted(blocks), count)
 
     def rerank_lines(self, blocks: Blocks) -> Iterator[str]:

@@ -10,6 +10,7 @@ from typing import Any
 
 from jaxdocmt.data.examples import SIDES
 from jaxdocmt.errors import UserError, require
+from jaxdocmt.files.atomic import read_json, write_json
 from jaxdocmt.models.weights import load_weights, save_weights
 from jaxdocmt.settings import encode_settings
 from jaxdocmt.systems.direct import DirectSystem
@@ -21,9 +22,8 @@ from jaxdocmt.systems.settings import DirectSettings, PhraseSettings
 from jaxdocmt.systems.system import System
 from jaxdocmt.systems.thot import Tables
 from jaxdocmt.systems.validation import decode_settings
-from jaxdocmt.text.moses import Preparer
-from jaxdocmt.text.output import read_json, write_json
-from jaxdocmt.text.vocabulary_files import read_vocabulary, write_vocabulary
+from jaxdocmt.text.moses import MosesPreprocessor
+from jaxdocmt.vocabulary.storage import read_vocabulary, write_vocabulary
 
 FORMAT_VERSION = 1
 MANIFEST = "system.json"
@@ -61,13 +61,13 @@ def save_system(system: System, folder: Path) -> None:
     write_json(folder / MANIFEST, manifest)
 
 
-def write_preparers(folder: Path, preparers: Sequence[Preparer]) -> None:
+def write_preparers(folder: Path, preparers: Sequence[MosesPreprocessor]) -> None:
     for side, preparer in zip(SIDES, preparers, strict=True):
         (folder / f"{side}.moses.json").write_bytes(preparer.serialize())
 
 
 def read_phrase_based(folder: Path, settings: PhraseSettings) -> PhraseBased:
-    source, target = (Preparer.parse((folder / f"{side}.moses.json").read_bytes()) for side in SIDES)
+    source, target = (MosesPreprocessor.parse((folder / f"{side}.moses.json").read_bytes()) for side in SIDES)
     return PhraseBased(settings=settings, source=source, target=target, tables=Tables(folder, settings.aligner))
 
 

@@ -5,10 +5,10 @@ import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
+from jaxdocmt.formats.parts import Segment
 from jaxdocmt.systems.flow import in_blocks
 from jaxdocmt.systems.troubles import NOT_PLACED, Troubles, unwarned
 from jaxdocmt.text.documents import Row
-from jaxdocmt.text.formats.parts import Segment
 from jaxdocmt.text.markup.marks import Marked, words_of
 from jaxdocmt.text.markup.stand_ins import Kept
 from jaxdocmt.text.markup.units import Units

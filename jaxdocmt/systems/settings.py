@@ -4,7 +4,7 @@ import dataclasses
 import enum
 
 from jaxdocmt.data.context import ContextScheme
-from jaxdocmt.data.frames import OWN_FRAME, Frame
+from jaxdocmt.data.templates import OWN_TEMPLATE, Template
 from jaxdocmt.errors import require
 from jaxdocmt.models.settings import ModelSettings
 from jaxdocmt.text.styles import Style
@@ -44,8 +44,8 @@ class SearchSettings:
 class DirectSettings:
     source_lang: str
     target_lang: str
-    source_frame: Frame = OWN_FRAME
-    target_frame: Frame = OWN_FRAME
+    source_frame: Template = OWN_TEMPLATE
+    target_frame: Template = OWN_TEMPLATE
     model: ModelSettings
     context: ContextScheme
     search: SearchSettings

@@ -8,12 +8,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, ClassVar, Self, TypeVar
 
 from jaxdocmt.errors import require
+from jaxdocmt.files.lines import check_length
+from jaxdocmt.formats.line_by_line import segment_of
+from jaxdocmt.formats.parts import Segment
 from jaxdocmt.systems.flow import in_blocks
 from jaxdocmt.systems.segments import Primer, translate_segments
-from jaxdocmt.text.documents import Alternative, Row
-from jaxdocmt.text.formats.line_by_line import segment_of
-from jaxdocmt.text.formats.parts import Segment
-from jaxdocmt.text.lines import check_length
+from jaxdocmt.text.documents import Candidate, Row
 from jaxdocmt.text.markup.marks import Marked, plain
 from jaxdocmt.text.styles import Style
 
@@ -111,7 +111,7 @@ class System(abc.ABC):
         """One translation a row, of plain text."""
 
     @abc.abstractmethod
-    def nbest_lines(self, blocks: Blocks, count: int) -> Iterator[list[Alternative]]:
+    def nbest_lines(self, blocks: Blocks, count: int) -> Iterator[list[Candidate]]:
         """Up to `count` distinct translations a row, best first."""
 
     @abc.abstractmethod

@@ -5,8 +5,8 @@ import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
+from jaxdocmt.metrics.faults import Fault
 from jaxdocmt.systems.flow import Line
-from jaxdocmt.text.faults import Fault
 
 CUT_SHORT = "a translation ran to the length limit and was stopped there. The model is probably repeating itself"
 NOT_CARRIED = "the model's vocabulary lacks a character of the source, whose place in the translation is not certain"

@@ -1,1 +1,1 @@
-"""Lines, documents, vocabularies and metrics. Nothing here imports JAX."""
+"""Segments and their markup, sentences, languages, casing and numbers. Nothing here imports JAX."""

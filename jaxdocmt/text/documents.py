@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from jaxdocmt.text.lines import Saved, in_step, name_of, read_lines
+from jaxdocmt.files.lines import Saved, in_step, name_of, read_lines
 from jaxdocmt.text.markup.stand_ins import Kept
 
 Item = TypeVar("Item")
 
 
-class Alternative(NamedTuple):
+class Candidate(NamedTuple):
     text: str
     log_probability: float
 
@@ -21,7 +21,7 @@ class Row(NamedTuple):
 
     texts: tuple[str, ...]
     opens_document: bool
-    alternatives: Sequence[Alternative] = ()  # From an n-best list, to choose among.
+    alternatives: Sequence[Candidate] = ()  # From an n-best list, to choose among.
     known: str | None = None  # Its translation, if that is given. It is then only context.
     line: int = 0  # Of its file, if the rows are not that file's lines.
     references: tuple[str, ...] = ()  # Besides the one among its texts.

@@ -34,21 +34,21 @@ class MosesSettings:
         return self.normalise or self.tokenise or self.truecase
 
 
-class Preparer:
+class MosesPreprocessor:
     def __init__(self, language: str, settings: MosesSettings, lower_words: Iterable[str] = ()) -> None:
         """`lower_words` have a capital only where they open a line."""
         self._language, self._settings, self._lower_words = language, settings, frozenset(lower_words)
         self.prepare = functools.lru_cache(4096)(self._prepare)  # A reranker asks for each text several times.
 
     @classmethod
-    def learn(cls, language: str, settings: MosesSettings, lines: Iterable[str]) -> "Preparer":
+    def learn(cls, language: str, settings: MosesSettings, lines: Iterable[str]) -> "MosesPreprocessor":
         sample = itertools.islice(lines, _SAMPLE_LINES * settings.truecase)
         counts = Counter(word for line in sample for word in _WORD.findall(line)[1:])
         lower = (word for word in counts if word[0].islower() and counts[word] > counts[_capitalised(word)])
         return cls(language, settings, lower)
 
     @classmethod
-    def parse(cls, serialized: bytes) -> "Preparer":
+    def parse(cls, serialized: bytes) -> "MosesPreprocessor":
         fields = json.loads(serialized)
         return cls(fields["language"], MosesSettings(**fields["settings"]), fields["lower_words"])
 

@@ -15,8 +15,8 @@ import numpy as np
 from jaxdocmt.data import packing
 from jaxdocmt.data.noise import Noise
 from jaxdocmt.errors import UserError
-from jaxdocmt.models.sharding import make_mesh
 from jaxdocmt.models.transformer import Params, Transformer
+from jaxdocmt.runtime.sharding import make_mesh
 from jaxdocmt.training import signals
 from jaxdocmt.training.checkpoints import Checkpoints
 from jaxdocmt.training.curves import Curves
@@ -24,7 +24,7 @@ from jaxdocmt.training.history import History, Point
 from jaxdocmt.training.optimizer import make_optimizer
 from jaxdocmt.training.reconstruction import Reconstruction
 from jaxdocmt.training.settings import RunSettings, TrainSettings
-from jaxdocmt.training.step import Rule, Stepper, get_stepper
+from jaxdocmt.training.step import Rule, TrainStep, get_stepper
 
 _log = logging.getLogger(__name__)
 
@@ -101,14 +101,14 @@ def train(job: Job, on_step: Callable[[History], None] = lambda history: None) -
 
 def stepper_for(
     model: Transformer, settings: TrainSettings, run: RunSettings, reconstruction: Reconstruction | None
-) -> Stepper:
+) -> TrainStep:
     optimizer = make_optimizer(settings.optimizer, settings.adam_beta2, settings.adam_epsilon)
     rule = Rule(settings.label_smoothing, optimizer, settings.clip_value, reconstruction)
     return get_stepper(model, rule, make_mesh(run.param_shards, run.tensor_shards), run.device_tokens)
 
 
 def _choose_steps(
-    job: Job, stepper: Stepper, checkpoints: Checkpoints, history: History
+    job: Job, stepper: TrainStep, checkpoints: Checkpoints, history: History
 ) -> tuple[list[int], float | None]:
     """The last checkpoints, unless the best one beats their mean, as it can in a short run or after overfitting."""
     last = history.steps_to_average(job.settings)
@@ -119,7 +119,7 @@ def _choose_steps(
     return ([history.best_step], history.best.loss) if history.dev else (last or [history.step], None)
 
 
-def _dev_loss(stepper: Stepper, params: Params, examples: packing.Course, settings: TrainSettings) -> float:
+def _dev_loss(stepper: TrainStep, params: Params, examples: packing.Course, settings: TrainSettings) -> float:
     batches = packing.one_pass(examples, settings.batch_tokens, stepper.own_rows)
     losses, tokens = zip(*(stepper.measure(params, batch) for batch in batches), strict=True)
     return float(sum(losses) / sum(tokens))

@@ -12,9 +12,9 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxdocmt.data.batches import Batch
-from jaxdocmt.models.kernels import contract, contract_rows
-from jaxdocmt.models.sharding import row_shards
 from jaxdocmt.models.transformer import Params, Transformer, output_table
+from jaxdocmt.runtime.kernels import contract, contract_rows
+from jaxdocmt.runtime.sharding import row_shards
 
 POSITIONS_A_CHUNK = 16
 

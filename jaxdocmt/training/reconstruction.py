@@ -17,10 +17,10 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxdocmt.data.batches import Batch
-from jaxdocmt.data.frames import Frame
+from jaxdocmt.data.templates import Template
 from jaxdocmt.models.cache import Cache
 from jaxdocmt.models.inference import TransformerDecoder
-from jaxdocmt.models.places import locate
+from jaxdocmt.models.token_positions import locate
 from jaxdocmt.models.transformer import Params, Transformer, output_logits
 from jaxdocmt.training.objective import summed_loss
 from jaxdocmt.training.settings import ReconstructionSettings
@@ -44,8 +44,8 @@ class _Writer(NamedTuple):
 @dataclasses.dataclass(frozen=True)
 class Reconstruction:
     settings: ReconstructionSettings
-    source: Frame
-    target: Frame
+    source: Template
+    target: Template
 
     def summed_loss(self, model: Transformer, params: Params, batch: Batch, seeds_B: Array, smoothing: float) -> Array:
         there = summed_loss(model, params, batch, seeds_B, smoothing)
@@ -89,10 +89,10 @@ class Reconstruction:
         def write(writer: _Writer, step: Array) -> tuple[_Writer, Array]:
             cache, last_B, example_B, sentence_B, position_B = writer
             begins_B = position_B <= self._room - len(self.target.opening)
-            begins_B |= model.settings.focused & (last_B == self.target.closer(last=False))
-            anew = decoder.focus(fresh, sentence_B).lineage
+            begins_B |= model.settings.focused & (last_B == self.target.terminator(last=False))
+            anew = decoder.focus(fresh, sentence_B).ancestry
             cache = cache._replace(
-                lineage=jax.tree.map(functools.partial(jax.vmap(jnp.where), begins_B), anew, cache.lineage),
+                ancestry=jax.tree.map(functools.partial(jax.vmap(jnp.where), begins_B), anew, cache.ancestry),
                 source_places=fresh.source_places._replace(
                     example=1 * (batch.source_examples_BS == example_B[:, None])
                 ),
@@ -104,7 +104,7 @@ class Reconstruction:
             forced_B = self._opening_token(self._target_openings, turned_BE[each_B, example_B], position_B)
             token_B = jnp.where(position_B < self._room, jnp.maximum(forced_B, 0), token_B)
             ends_B = (position_B >= self._room) & (token_B == self.target.eos)
-            sentence_B += (position_B >= self._room) & (token_B == self.target.closer(last=False))
+            sentence_B += (position_B >= self._room) & (token_B == self.target.terminator(last=False))
             writer = _Writer(cache, token_B, example_B + ends_B, sentence_B * ~ends_B, (position_B + 1) * ~ends_B)
             return writer, jnp.stack([token_B, example_B])
 

@@ -15,8 +15,8 @@ from jax import Array, lax
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from jaxdocmt.data.batches import Batch
-from jaxdocmt.models import sharding
 from jaxdocmt.models.transformer import Params, Transformer, param_shapes
+from jaxdocmt.runtime import sharding
 from jaxdocmt.training.history import History
 from jaxdocmt.training.objective import summed_loss
 from jaxdocmt.training.optimizer import clip_factor, learning_rate
@@ -45,7 +45,7 @@ class Rule(NamedTuple):
     reconstruction: Reconstruction | None
 
 
-class Stepper:
+class TrainStep:
     """A model's compiled programs on one mesh."""
 
     def __init__(self, model: Transformer, rule: Rule, mesh: Mesh, device_tokens: int) -> None:
@@ -121,7 +121,7 @@ class Stepper:
 
 
 # Doc2Doc that starts from Sent runs the program that Sent compiled.
-get_stepper = functools.lru_cache(maxsize=4)(Stepper)
+get_stepper = functools.lru_cache(maxsize=4)(TrainStep)
 
 
 def _fresh_state(optimizer: optax.GradientTransformation, params: Params) -> State:

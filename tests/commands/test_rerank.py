@@ -1,7 +1,7 @@
 import pytest
 
-from jaxdocmt.text.documents import Alternative, Row
-from jaxdocmt.text.nbest import read_entries
+from jaxdocmt.formats.nbest import read_entries
+from jaxdocmt.text.documents import Candidate, Row
 from tests.helpers import untrained_reranker
 
 SOURCE = "We are.\n\nI am.\n"
@@ -32,7 +32,7 @@ def test_the_best_score_a_subword_wins_unless_the_lists_own_outweighs_it(rerank,
 def test_with_a_large_weight_the_lists_best_entry_wins_whatever_its_length(untrained, formula, totals):
     system = untrained_reranker(formula=formula, weights=(0.0, 0.4, 1.0, 2.0)) if formula else untrained
     texts = ["Ja.", "Wir sind heute alle hier."]
-    entries = [Alternative(text, 10_000 * total) for text, total in zip(texts, totals, strict=True)]
+    entries = [Candidate(text, 10_000 * total) for text, total in zip(texts, totals, strict=True)]
     assert [*system.rerank_lines([[Row(("We are.",), True, entries)]])] == [texts[totals.index(max(totals))]]
 
 

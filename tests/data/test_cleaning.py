@@ -7,9 +7,9 @@ from jaxdocmt.data.cleaning import DUPLICATE, KEPT, OVERLAP, RATIO, UNUSABLE, Cl
 from jaxdocmt.data.corpus import Split
 from jaxdocmt.errors import UserError
 from jaxdocmt.experiments.config import load_config
-from jaxdocmt.experiments.datasets import find_datasets
-from jaxdocmt.experiments.detokenising import detokenised
 from jaxdocmt.experiments.settings import Setup
+from jaxdocmt.experiments.steps.datasets import find_datasets
+from jaxdocmt.experiments.steps.detokenising import detokenised
 from jaxdocmt.experiments.store import Store
 
 LONG = ("This one stands in the test set too .", "der steht auch im Testsatz .")

@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jaxdocmt.data.context import ContextScheme
-from jaxdocmt.data.frames import OWN_FRAME
+from jaxdocmt.data.templates import OWN_TEMPLATE
 
 LENGTHS = st.lists(st.tuples(st.integers(1, 14), st.integers(1, 14)), max_size=12)
 
@@ -34,4 +34,4 @@ def test_a_sliding_window_ends_at_every_sentence_and_reaches_back_as_far_as_fits
 
 @given(st.lists(st.lists(st.integers(4, 9))))
 def test_split_undoes_join(sentences):
-    assert OWN_FRAME.split(OWN_FRAME.join(sentences)) == sentences
+    assert OWN_TEMPLATE.split(OWN_TEMPLATE.join(sentences)) == sentences

@@ -7,9 +7,9 @@ import pytest
 from jaxdocmt.data import packing
 from jaxdocmt.data.context import ContextScheme
 from jaxdocmt.data.corpus import find_split
-from jaxdocmt.data.cues import Cues
 from jaxdocmt.data.examples import Encoder, Examples, write_examples
-from jaxdocmt.data.frames import OWN_FRAME
+from jaxdocmt.data.templates import OWN_TEMPLATE
+from jaxdocmt.data.upsampling import Cues
 from jaxdocmt.errors import UserError
 from tests.helpers import pairs, small_vocabulary
 
@@ -32,7 +32,7 @@ def unpack(batches):
     """Counts each example, as its source and target sentences."""
 
     def sentences(tokens):
-        return tuple(map(small_vocabulary().decode, OWN_FRAME.split(tokens.tolist())))
+        return tuple(map(small_vocabulary().decode, OWN_TEMPLATE.split(tokens.tolist())))
 
     return Counter(
         (sentences(source[source_numbers == number]), sentences(target[target_numbers == number]))

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from jaxdocmt.data.batches import Batch
-from jaxdocmt.data.frames import Frame
 from jaxdocmt.data.noise import Noise
+from jaxdocmt.data.templates import Template
 
 # An opening, three sentences and the end; another example of one sentence; padding.
 TOKENS = np.tile([9, 10, 11, 3, 12, 13, 3, 14, 15, 2, 9, 16, 2, 0], (3000, 1))
@@ -12,7 +12,7 @@ WORDS = TOKENS[0] > 9
 
 
 def damaged(**options):
-    noise = Noise(frame=Frame(2, 3, (9,)), mask=1, **options)
+    noise = Noise(frame=Template(2, 3, (9,)), mask=1, **options)
     return noise.add_to(Batch(TOKENS, EXAMPLES, TOKENS, EXAMPLES), np.random.default_rng(0)).source_BS
 
 
@@ -29,7 +29,7 @@ def test_random_words_replace_only_words():
     assert (found[:, WORDS] > 9).all()
 
 
-@pytest.mark.parametrize("frame", [Frame(2, 3, (9,)), Frame(3, 3, (9,))])
+@pytest.mark.parametrize("frame", [Template(2, 3, (9,)), Template(3, 3, (9,))])
 def test_respelling_changes_a_rare_subword_that_recurs_across_sentences_alike_everywhere(frame):
     # 20 recurs. 21 stays in one sentence, and 22 is in another example too.
     target = np.array([[9, 20, 21, 21, 22, 3, 23, 3, 20, 22, frame.eos, 9, 22, 24, frame.eos, 0]])

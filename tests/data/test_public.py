@@ -16,8 +16,8 @@ from jaxdocmt.data.public import domains, opus, public_name_for
 from jaxdocmt.data.public.catalogue import look_up
 from jaxdocmt.evaluation.suites.finding import read_suites
 from jaxdocmt.experiments import setups
+from jaxdocmt.files.lines import MAX_LINE_BYTES
 from jaxdocmt.text.documents import group
-from jaxdocmt.text.lines import MAX_LINE_BYTES
 
 pytestmark = pytest.mark.usefixtures("site")
 

@@ -10,9 +10,9 @@ from jaxdocmt.data import packing
 from jaxdocmt.data.context import ContextScheme
 from jaxdocmt.data.corpus import find_split
 from jaxdocmt.data.examples import Encoder, Examples, write_examples
-from jaxdocmt.data.frames import OWN_FRAME, Frame
+from jaxdocmt.data.templates import OWN_TEMPLATE, Template
 from jaxdocmt.data.variations import Regularization, VariedExamples
-from jaxdocmt.text.vocabulary import EOS, SEPARATOR, OwnVocabulary, VocabularySettings, train_vocabulary
+from jaxdocmt.vocabulary.subwords import EOS, SEPARATOR, OwnVocabulary, VocabularySettings, train_vocabulary
 from tests.helpers import pairs, small_vocabulary
 
 
@@ -80,13 +80,13 @@ def stored(corpus, frames):
 
 
 def test_each_epoch_has_the_same_text_in_other_subwords_and_resumes_anywhere(corpus):
-    plain = stored(corpus, [OWN_FRAME] * 2)
+    plain = stored(corpus, [OWN_TEMPLATE] * 2)
     course = VariedExamples(plain, Regularization(), [small_vocabulary()] * 2)
     run = list(itertools.takewhile(lambda x: x[1].epoch < 2, packing.batches(course, 256, 3, packing.Cursor())))
     epochs = [examples_of(batch for batch, cursor in run if cursor.epoch == epoch) for epoch in (0, 1)]
 
     def texts(examples):
-        return sorted([[*map(small_vocabulary().decode, OWN_FRAME.split(side))] for side in x] for x in examples)
+        return sorted([[*map(small_vocabulary().decode, OWN_TEMPLATE.split(side))] for side in x] for x in examples)
 
     assert texts(epochs[0]) == texts(epochs[1]) == texts(examples_of(packing.one_pass(plain, 256)))
     assert not set(epochs[0]) & set(epochs[1])
@@ -95,8 +95,8 @@ def test_each_epoch_has_the_same_text_in_other_subwords_and_resumes_anywhere(cor
 
 
 def test_both_directions_have_each_example_with_their_own_openings(corpus):
-    plain = examples_of(packing.one_pass(stored(corpus, [OWN_FRAME] * 2), 256))
-    frames = Frame(EOS, SEPARATOR, (901, 902), (903,)), Frame(EOS, SEPARATOR, (904,), (905, 906))
+    plain = examples_of(packing.one_pass(stored(corpus, [OWN_TEMPLATE] * 2), 256))
+    frames = Template(EOS, SEPARATOR, (901, 902), (903,)), Template(EOS, SEPARATOR, (904,), (905, 906))
     found = examples_of(packing.one_pass(VariedExamples(stored(corpus, frames)), 256))
     expected = [each for x, y in plain for each in [((901, 902, *x), (904, *y)), ((905, 906, *y), (903, *x))]]
     assert sorted(found) == sorted(expected)

@@ -8,7 +8,7 @@ from jaxdocmt.decoding.document_beam import Choice, search_documents
 from jaxdocmt.decoding.workers import make_workers
 from jaxdocmt.models.inference import TransformerDecoder
 from jaxdocmt.models.transformer import Transformer
-from jaxdocmt.text.vocabulary import SEPARATOR
+from jaxdocmt.vocabulary.subwords import SEPARATOR
 from tests.helpers import model_settings, random_params
 
 

@@ -6,8 +6,8 @@ import pytest
 import jaxdocmt
 from jaxdocmt.evaluation.domains import oov_rates, share_under_chrf_10
 from jaxdocmt.evaluation.hallucination import Checker
-from jaxdocmt.text.symptoms import symptoms
-from jaxdocmt.text.unrelated import unrelated_to
+from jaxdocmt.metrics.checks import symptoms
+from jaxdocmt.metrics.distractors import unrelated_to
 from tests.helpers import untrained_reranker
 
 

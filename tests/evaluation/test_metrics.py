@@ -6,8 +6,8 @@ import sacrebleu
 from sacrebleu.significance import PairedTest
 
 from jaxdocmt.evaluation.significance import compare
+from jaxdocmt.metrics.corpus import measure
 from jaxdocmt.text.documents import Row
-from jaxdocmt.text.metrics import measure
 from tests.helpers import pairs
 
 REFERENCES = [f"{first.german} {second.german}" for first, second in zip(pairs(120), pairs(120, 1), strict=True)]

@@ -64,7 +64,7 @@ def test_the_length_penalty_with_the_best_dev_bleu_is_kept(cli, corpus, tmp_path
     def score_sets(shop, built, name, datasets):
         return {"bleu": -abs(built.system.settings.search.length_penalty - 1.5), "chrf": 0}
 
-    monkeypatch.setattr("jaxdocmt.experiments.testing.score_sets", score_sets)
+    monkeypatch.setattr("jaxdocmt.experiments.steps.evaluation.score_sets", score_sets)
     cli(*job(corpus, tmp_path, search__length_penalty="0.5,1,1.5,2"))
     assert json.loads((tmp_path / "systems/sent/system.json").read_bytes())["search"]["length_penalty"] == 1.5
 

@@ -4,9 +4,10 @@ import json
 
 import pytest
 
-from jaxdocmt.experiments import rewriting, setups
+from jaxdocmt.experiments import setups
 from jaxdocmt.experiments.config import load_config
 from jaxdocmt.experiments.settings import Setup
+from jaxdocmt.experiments.steps import augmentation
 from jaxdocmt.main import main
 from jaxdocmt.systems.direct import DirectSystem
 from jaxdocmt.training.optimizer import learning_rate
@@ -81,7 +82,7 @@ def test_back_translation_goes_on_from_its_last_whole_shard(cli, corpus, tmp_pat
             raise KeyboardInterrupt
         return translate_lines(self, blocks)
 
-    monkeypatch.setattr(rewriting, "SHARD_LINES", 12)
+    monkeypatch.setattr(augmentation, "SHARD_LINES", 12)
     cli(*arguments("unbroken"))
     seeds, translate_lines = [], DirectSystem.translate_lines
     monkeypatch.setattr(DirectSystem, "translate_lines", stop_in_the_third_shard)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from jaxdocmt.experiments.translations import read_test_sets
+from jaxdocmt.experiments.workdir.translations import read_test_sets
 from tests.helpers import results, weights
 
 FLAGS = {
@@ -54,7 +54,7 @@ def test_the_workdir_trains_nothing_and_gives_the_same_results(cli, released, mo
 
     run = Path("run")
     before = stored()
-    monkeypatch.setattr("jaxdocmt.experiments.models.train", lambda *_: pytest.fail("It trains."))
+    monkeypatch.setattr("jaxdocmt.experiments.steps.training.train", lambda *_: pytest.fail("It trains."))
     log = cli("--config=configs/doc2doc.py", "--workdir=run", *(f"--config.{x}={y}" for x, y in FLAGS.items())).err
     assert "Replacing" not in log
     assert stored() == before

@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 
 import jaxdocmt
-from jaxdocmt.experiments import models, remedies, setups
+from jaxdocmt.experiments import remedies, setups
 from jaxdocmt.experiments.config import load_config
 from jaxdocmt.experiments.settings import Setup
+from jaxdocmt.experiments.steps import training
 from jaxdocmt.main import main
 from jaxdocmt.systems import thot
 from jaxdocmt.training.history import Point
@@ -128,12 +129,12 @@ def test_the_methods_combine_with_doc2doc_by_an_override(study, cli):
 
 
 def test_the_student_starts_from_the_teachers_weights_and_learns_its_translations(cli, corpus, tmp_path, monkeypatch):
-    def train(job, on_step, train=models.train):
+    def train(job, on_step, train=training.train):
         jobs.append(job)
         return train(job, on_step)
 
     jobs = []
-    monkeypatch.setattr(models, "train", train)
+    monkeypatch.setattr(training, "train", train)
     cli(*job(corpus, tmp_path, "distillation", augment__teacher_beam=2))
     teacher = jaxdocmt.load(tmp_path / "systems/sent", beam_size=2, dtype="float32")
     jax.tree.map(np.testing.assert_array_equal, jobs[1].initial_params(), teacher.members[0])

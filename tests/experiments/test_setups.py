@@ -5,15 +5,15 @@ import contextlib
 import pytest
 
 from jaxdocmt.experiments import parts
-from jaxdocmt.experiments.assembling import as_it_comes, training_style
 from jaxdocmt.experiments.config import load_config
-from jaxdocmt.experiments.datasets import find_datasets
+from jaxdocmt.experiments.context import RunContext
 from jaxdocmt.experiments.domains import named_judge
 from jaxdocmt.experiments.plan import check_plan, make_plan
 from jaxdocmt.experiments.settings import Setup
+from jaxdocmt.experiments.steps.datasets import find_datasets
+from jaxdocmt.experiments.steps.evaluation import measure_likelihood
+from jaxdocmt.experiments.steps.export import pretrained_baseline, training_style
 from jaxdocmt.experiments.store import Store
-from jaxdocmt.experiments.testing import measure_likelihood
-from jaxdocmt.experiments.workshop import Workshop
 
 SENT, LM = parts.model(context=parts.sentence()), parts.language_model(context=parts.sentence())
 
@@ -24,7 +24,7 @@ def checked(spec, corpus, mono="", others=(), **flags):
         f"configs/{spec}", {f"data.{key}": str(value) for key, value in given.items()} | dict(others)
     ).config
     setup, store = Setup.from_config(config), Store(corpus.parent / "run")
-    shop = Workshop(setup, find_datasets(setup.data, store), store, lambda *_: contextlib.nullcontext())
+    shop = RunContext(setup, find_datasets(setup.data, store), store, lambda *_: contextlib.nullcontext())
     check_plan(shop, make_plan(config, "mine", ""))
     return shop
 
@@ -85,7 +85,9 @@ def test_a_start_gets_the_optimiser_and_the_rate_that_suit_its_weights(saved, wr
 def test_an_outside_model_scores_and_judges_anew_in_another_dtype(corpus, saved):
     def run(dtype):
         shop = checked("sent.py", corpus, others={"model.pretrained": str(saved), "train.dtype": dtype}, judge=saved)
-        return measure_likelihood(shop, as_it_comes(shop, "mine"), shop.data.test["test"]), named_judge(shop).content
+        return measure_likelihood(shop, pretrained_baseline(shop, "mine"), shop.data.test["test"]), named_judge(
+            shop
+        ).content
 
     (exact, exact_judge), (rounded, rounded_judge) = run("float32"), run("bfloat16")
     assert exact["cxmi"] != rounded["cxmi"]

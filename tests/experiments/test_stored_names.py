@@ -12,19 +12,19 @@ from pathlib import Path
 
 import pytest
 
-from jaxdocmt.data.frames import Frame
+from jaxdocmt.data.templates import Template
 from jaxdocmt.evaluation.contrastive import Verdict
 from jaxdocmt.experiments import store
 from jaxdocmt.experiments.building import build
 from jaxdocmt.experiments.config import load_config
-from jaxdocmt.experiments.datasets import find_datasets
+from jaxdocmt.experiments.context import RunContext
 from jaxdocmt.experiments.experiment import results_of
 from jaxdocmt.experiments.plan import make_plan
 from jaxdocmt.experiments.settings import Setup
-from jaxdocmt.experiments.workshop import Workshop
+from jaxdocmt.experiments.steps.datasets import find_datasets
 from jaxdocmt.settings import encode_settings
 from jaxdocmt.systems.settings import SearchSettings
-from jaxdocmt.text.vocabulary import OwnVocabulary
+from jaxdocmt.vocabulary.subwords import OwnVocabulary
 from tests import helpers
 
 PINNED = json.loads(Path(__file__).with_name("stored_names.json").read_bytes())
@@ -74,13 +74,13 @@ def names_of(command, folder, monkeypatch):
     overrides = {"path": corpus, "mono": corpus, "dev": "", "test": other / "test", "suites": suite, "own_sets": True}
     overrides = {f"data.{key}": str(x) for key, x in (overrides | {"source_lang": "en", "target_lang": "de"}).items()}
     named = load_config(f"configs/{spec}", overrides | dict(flag.split("=") for flag in flags))
-    monkeypatch.setattr("jaxdocmt.experiments.preparing.read_vocabulary", lambda *_: Bytes())
-    monkeypatch.setattr("jaxdocmt.experiments.models.load_weights", lambda _: {})
+    monkeypatch.setattr("jaxdocmt.experiments.steps.preprocessing.read_vocabulary", lambda *_: Bytes())
+    monkeypatch.setattr("jaxdocmt.experiments.steps.training.load_weights", lambda _: {})
     monkeypatch.setattr("jaxdocmt.systems.thot.installed", lambda: False)
     for kind in store.VERSIONS.keys() - set(BEFORE_TRAINING):
         monkeypatch.setitem(store.VERSIONS, kind, 0)
     setup, names = Setup.from_config(named.config), NamingStore(folder / "run")
-    shop = Workshop(setup, find_datasets(setup.data, names), names, lambda *_: contextlib.nullcontext())
+    shop = RunContext(setup, find_datasets(setup.data, names), names, lambda *_: contextlib.nullcontext())
     plan = make_plan(named.config, named.name, "")
     systems = [build(shop, part, label) for label, part in plan.items()]
     for built in systems:
@@ -94,12 +94,12 @@ def test_the_shipped_configs_ask_for_the_steps_that_the_release_stored(command, 
 
 
 def test_a_new_field_is_written_only_when_it_differs_from_its_default():
-    fields = [("fast", bool, False), ("frame", Frame, dataclasses.field(default_factory=lambda: Frame(2)))]
+    fields = [("fast", bool, False), ("frame", Template, dataclasses.field(default_factory=lambda: Template(2)))]
     later = dataclasses.make_dataclass("SearchSettings", fields, bases=(SearchSettings,), frozen=True, kw_only=True)
     today = encode_settings(SearchSettings(beam_size=2))
     assert (today["beam_size"], today["seed"]) == (2, 0)
     assert encode_settings([later(beam_size=2)]) == store.as_json([later(beam_size=2)]) == [today]
-    assert encode_settings(later(beam_size=2, fast=True, frame=Frame(7))) == today | {
+    assert encode_settings(later(beam_size=2, fast=True, frame=Template(7))) == today | {
         "fast": True,
         "frame": {"eos": 7, "separator": None, "opening": [], "turned_opening": None},
     }

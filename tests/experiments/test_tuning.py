@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 import sacrebleu
 
-from jaxdocmt.experiments.mert import climb
-from jaxdocmt.experiments.tuning import FIRST_WEIGHTS, grid, search_weights
+from jaxdocmt.experiments.steps.tuning import FIRST_WEIGHTS, grid, search_weights
+from jaxdocmt.metrics.corpus import new_metrics
+from jaxdocmt.metrics.mert import coordinate_ascent
 from jaxdocmt.systems.settings import Formula
-from jaxdocmt.text.documents import Alternative
-from jaxdocmt.text.metrics import new_tallies
+from jaxdocmt.text.documents import Candidate
 from tests.helpers import pairs, untrained_reranker
 
 
@@ -17,12 +17,10 @@ from tests.helpers import pairs, untrained_reranker
 def test_the_weights_come_to_trust_the_one_model_that_knows_the_reference(lm_sentences, formula):
     system, bleu = (
         untrained_reranker(lm_sentences, formula=formula, weights=FIRST_WEIGHTS[formula], nbest=4),
-        new_tallies("de")["bleu"],
+        new_metrics("de")["bleu"],
     )
     (sources, references), wrong = zip(*pairs(12), strict=True), [text for _, text in pairs(12, seed=1)]
-    lists = [
-        (x, [Alternative(z, -8.0), Alternative(y, -1.0)]) for x, y, z in zip(sources, references, wrong, strict=True)
-    ]
+    lists = [(x, [Candidate(z, -8.0), Candidate(y, -1.0)]) for x, y, z in zip(sources, references, wrong, strict=True)]
     gathered = system.gather(lists)
     counts = [np.array([bleu.add(text, y) for text in x.texts]) for x, y in zip(gathered, references, strict=True)]
     windows, counts = ([x[at : at + lm_sentences] for at in range(0, 12, lm_sentences)] for x in (gathered, counts))
@@ -49,11 +47,11 @@ def test_the_grid_has_the_papers_points():
 
 
 def test_the_grid_search_finds_the_best_point_of_a_plain_loop_over_the_papers_formula():
-    rng, bleu, (sources, references) = np.random.default_rng(0), new_tallies("de")["bleu"], zip(*pairs(10), strict=True)
+    rng, bleu, (sources, references) = np.random.default_rng(0), new_metrics("de")["bleu"], zip(*pairs(10), strict=True)
     system = untrained_reranker(1, formula="means", weights=(1, 0, 0, 0), nbest=6)
     encode = system.lm.target_vocabulary.encode
     system = system.with_settings(unseen=encode("Niemand"))
-    lists = [[Alternative(y, -3 * rng.random()) for _, y in dict.fromkeys(pairs(6, seed))] for seed in range(1, 11)]
+    lists = [[Candidate(y, -3 * rng.random()) for _, y in dict.fromkeys(pairs(6, seed))] for seed in range(1, 11)]
 
     def means(x, y, direct):
         channel, lm = system.channel.score([[y]], [[x]])[0][0], system.lm.score([[x]], [[y]])[0][0]
@@ -74,11 +72,14 @@ def test_the_grid_search_finds_the_best_point_of_a_plain_loop_over_the_papers_fo
 
 
 def test_coordinate_search_finds_weights_that_pick_every_reference():
-    rng, bleu = np.random.default_rng(0), new_tallies("de")["bleu"]
+    rng, bleu = np.random.default_rng(0), new_metrics("de")["bleu"]
     features, hidden = rng.normal(size=(15, 3, 3)), np.array([1, -0.5, 0])
     counts = [
         np.array([bleu.add(y if n == np.argmax(own @ hidden) else "Nein.", y) for n in range(3)])
         for own, (_, y) in zip(features, pairs(15), strict=True)
     ]
-    picks = [np.argmax(features @ weights, axis=1) for weights in (hidden, climb(features, counts, np.ones(3), bleu))]
+    picks = [
+        np.argmax(features @ weights, axis=1)
+        for weights in (hidden, coordinate_ascent(features, counts, np.ones(3), bleu))
+    ]
     np.testing.assert_array_equal(*picks)

@@ -6,12 +6,12 @@ import shutil
 import pytest
 
 from jaxdocmt.errors import UserError
-from jaxdocmt.experiments import models, testing
-from jaxdocmt.experiments.assembling import Built
-from jaxdocmt.experiments.ownership import files_of_system
-from jaxdocmt.experiments.publishing import publish
-from jaxdocmt.experiments.shards import in_shards
+from jaxdocmt.experiments.steps import evaluation, training
+from jaxdocmt.experiments.steps.export import TrainedSystem
+from jaxdocmt.experiments.steps.shards import in_shards
 from jaxdocmt.experiments.store import Store
+from jaxdocmt.experiments.workdir.ownership import files_of_system
+from jaxdocmt.experiments.workdir.publishing import publish
 from jaxdocmt.systems.loading import load_system
 from jaxdocmt.systems.repair import RepairSystem
 from tests.helpers import job, results, untrained_reranker, untrained_system, weights
@@ -51,14 +51,14 @@ def test_a_users_file_in_the_way_is_refused_before_training(cli, corpus, write, 
 def test_a_system_that_is_replaced_loses_all_its_own_files_and_none_of_the_users(write, workdir, tmp_path):
     store, folder = Store(workdir), tmp_path / "run/systems/mine"
     repair = RepairSystem(draft=untrained_system(1), repairer=untrained_system())
-    publish(store, Built("mine", untrained_reranker(), []), RESULTS)
+    publish(store, TrainedSystem("mine", untrained_reranker(), []), RESULTS)
     assert files_of_system(folder) == {folder / name for name in files_in(folder)}
     mine = dict.fromkeys(["diary.txt", ".hidden", "lm/why.md", "plots/a/b.png", "weights-7.safetensors"], b"Mine.")
     for name, content in mine.items():
         write(folder / name, content)
     for number, system in enumerate([repair, untrained_system(seeds=(0, 1)), untrained_system(2)]):
-        publish(store, Built("mine", system, []), RESULTS)
-        publish(Store(tmp_path / "fresh"), Built(str(number), system, []), RESULTS)
+        publish(store, TrainedSystem("mine", system, []), RESULTS)
+        publish(Store(tmp_path / "fresh"), TrainedSystem(str(number), system, []), RESULTS)
         assert files_in(folder) == files_in(tmp_path / f"fresh/systems/{number}") | mine
 
 
@@ -66,11 +66,11 @@ def test_a_system_is_not_replaced_at_the_cost_of_a_users_file_a_link_or_a_read_o
     def refused(label, why):
         before = files_in(folder)
         with pytest.raises(UserError, match=why):
-            publish(store, Built(label, untrained_system(2, seeds=(0, 1)), []), RESULTS)
+            publish(store, TrainedSystem(label, untrained_system(2, seeds=(0, 1)), []), RESULTS)
         assert files_in(folder) == before
 
     store, folder = Store(tmp_path), tmp_path / "systems/mine"
-    publish(store, Built("mine", untrained_system(), []), RESULTS)
+    publish(store, TrainedSystem("mine", untrained_system(), []), RESULTS)
     folder.with_name("link").symlink_to(folder)
     refused("link", "is a link")
     spare = write(folder / "weights-1.safetensors", "Mine.")
@@ -82,10 +82,10 @@ def test_a_system_is_not_replaced_at_the_cost_of_a_users_file_a_link_or_a_read_o
 
 def test_a_users_file_survives_a_kill_between_the_two_renames(write, tmp_path):
     store, folder = Store(tmp_path), tmp_path / "systems/mine"
-    publish(store, Built("mine", untrained_system(), []), RESULTS)
+    publish(store, TrainedSystem("mine", untrained_system(), []), RESULTS)
     diary = write(folder / "diary.txt", "Mine.")
     folder.rename(folder.with_name(".mine.old"))
-    publish(store, Built("mine", untrained_system(2), []), RESULTS)
+    publish(store, TrainedSystem("mine", untrained_system(2), []), RESULTS)
     assert (diary.read_text(), load_system(str(folder)).reach) == ("Mine.", 2)
 
 
@@ -130,9 +130,9 @@ def test_a_file_that_changes_during_training_stops_the_run_and_spoils_no_step(cl
         (corpus / name).write_text("Another text.\n" * 8)
         return train(*arguments)
 
-    first, train = (corpus / name).read_bytes(), models.train
+    first, train = (corpus / name).read_bytes(), training.train
     cli(*job(corpus, tmp_path / "calm"))
-    monkeypatch.setattr(models, "train", train_and_change)
+    monkeypatch.setattr(training, "train", train_and_change)
     cli(*job(corpus, tmp_path), fails_with=f"{name} changed during the run")
     (corpus / name).write_bytes(first)
     assert " weights, " not in cli(*job(corpus, tmp_path)).err
@@ -144,8 +144,8 @@ def test_a_file_that_is_only_touched_between_steps_stops_nothing(cli, corpus, tm
         os.utime(corpus / "test.en")
         return score_sets(*arguments)
 
-    score_sets = testing.score_sets
-    monkeypatch.setattr(testing, "score_sets", touch_and_score)
+    score_sets = evaluation.score_sets
+    monkeypatch.setattr(evaluation, "score_sets", touch_and_score)
     cli(*job(corpus, tmp_path))
     assert results(tmp_path)["test"]["test"]["sentences"] == 8
 

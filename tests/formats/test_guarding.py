@@ -8,7 +8,7 @@ import pytest
 from huggingface_hub import constants
 
 from jaxdocmt.errors import UserError
-from jaxdocmt.text.output import whole_file
+from jaxdocmt.files.atomic import atomic_file
 from tests.helpers import finish, start
 
 
@@ -48,7 +48,7 @@ def test_a_read_only_file_is_not_replaced(cli, write):
     (output := write("out.txt", "mine")).chmod(0o444)
     for command in commands(write("a.txt", "We are.\n"), output):
         cli(*command, "--model=m", fails_with="read-only")
-    with pytest.raises(UserError, match="read-only"), whole_file(output):
+    with pytest.raises(UserError, match="read-only"), atomic_file(output):
         pass
     assert output.read_text() == "mine"
 

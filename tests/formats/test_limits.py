@@ -3,7 +3,7 @@ import gzip
 import pytest
 
 from jaxdocmt.errors import UserError
-from jaxdocmt.text.lines import read_lines, read_text
+from jaxdocmt.files.lines import read_lines, read_text
 
 CUE = "1\n00:00:01,000 --> 00:00:02,000\n"
 

@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from lxml import etree
 
+from jaxdocmt.formats.parts import Segment
 from jaxdocmt.systems.segments import translate_segments
-from jaxdocmt.text.formats.parts import Segment
 from jaxdocmt.text.markup.marks import plain
 from jaxdocmt.text.markup.units import Units
 

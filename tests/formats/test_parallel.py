@@ -5,9 +5,9 @@ from xml.etree import ElementTree
 import pytest
 import sacrebleu
 
-from jaxdocmt.experiments.importing import import_splits
+from jaxdocmt.experiments.steps.importing import import_splits
 from jaxdocmt.experiments.store import Store
-from jaxdocmt.text.formats.parts import Source
+from jaxdocmt.formats.parts import Source
 from tests.helpers import job, pairs, results
 
 ROWS = [("a", "One & all.", "Eins."), ("a", 'Say "two".', "Zwei."), ("b", "Three.", "Drei.")]

@@ -7,7 +7,7 @@ import re
 
 import pytest
 
-from jaxdocmt.text.formats.choosing import FORMATS
+from jaxdocmt.formats.choosing import FORMATS
 
 WORDS = ["apple", "river", "window", "garden", "yellow", "market", "letter", "bridge"]
 POSITIONAL = ["%s", "%d", "%.2f", "%@"]

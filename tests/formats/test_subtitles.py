@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jaxdocmt.text.formats.spreading import spread
+from jaxdocmt.formats.resegmentation import spread
 from jaxdocmt.text.markup.marks import plain
 
 VTT = """\

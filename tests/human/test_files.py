@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 from jaxdocmt.evaluation.human.campaign import Campaign
-from jaxdocmt.text.table_files import table_files, write_files
-from jaxdocmt.text.tables import Table
+from jaxdocmt.formats.table_files import table_files, write_files
+from jaxdocmt.formats.tables import Table
 
 SCORES = "rater,item,system,score\n" + "".join(f"ana,{n},{x},{40 + n}\n" for n in range(5) for x in "ab")
 

@@ -5,12 +5,12 @@ import pytest
 from jaxdocmt.data.batches import Batch, pad
 from jaxdocmt.models import layers
 from jaxdocmt.models.inference import TransformerDecoder
-from jaxdocmt.models.places import Places, locate, recall_bias, token_bias
 from jaxdocmt.models.settings import SIZES
-from jaxdocmt.models.sharding import count_weights
+from jaxdocmt.models.token_positions import TokenPositions, locate, recall_bias, token_bias
 from jaxdocmt.models.transformer import Transformer, param_shapes
-from jaxdocmt.text.vocabulary import EOS
+from jaxdocmt.runtime.sharding import count_weights
 from jaxdocmt.training.objective import summed_loss
+from jaxdocmt.vocabulary.subwords import EOS
 from tests.helpers import model_settings, random_params
 
 SOURCES, TARGETS = [[5, 6, 3, 7, 2], [8, 3, 9, 2]], [[6, 3, 5, 5, 2], [7, 7, 7, 3, 4, 2]]
@@ -59,7 +59,7 @@ def test_examples_packed_into_a_row_do_not_see_each_other(variant):
 
 
 def test_a_local_head_weighs_a_token_by_a_power_of_its_distance():
-    places = Places(np.ones((1, 5), int), np.array([[0, 1, 1, 1, 1]]), np.array([[0, 0, 1, 2, 3]]))
+    places = TokenPositions(np.ones((1, 5), int), np.array([[0, 1, 1, 1, 1]]), np.array([[0, 0, 1, 2, 3]]))
     weights = np.exp(token_bias(places, places, heads=4)[0, :, 2])
     assert weights == pytest.approx(np.array([9, 2, 1, 2, 3]) ** -(np.array([[2], [1], [0.5], [0.25]]) / np.log(2)))
 
@@ -113,8 +113,8 @@ def test_attention_dropout_drops_each_weight_on_its_own_and_scales_the_rest(bloc
     monkeypatch.setattr(layers, "QUERY_BLOCK", block)
     attention, rows = layers.Attention(model_settings(10, sentence_aware=False, attention_dropout=0.2), "float32"), 200
     # Eight equal keys, whose values and output layer copy each head's weights to the output.
-    memory = layers.Memory(np.zeros((rows, 2, 8, 8), "f"), np.broadcast_to(np.eye(8, dtype="f"), (rows, 2, 8, 8)))
-    view = layers.View(*(locate(*[np.ones((rows, length), int)] * 2, None) for length in (4, 8)))
+    memory = layers.KeyValues(np.zeros((rows, 2, 8, 8), "f"), np.broadcast_to(np.eye(8, dtype="f"), (rows, 2, 8, 8)))
+    view = layers.AttentionSpec(*(locate(*[np.ones((rows, length), int)] * 2, None) for length in (4, 8)))
     params = {name: {"kernel": np.eye(16, dtype="f"), "bias": np.zeros(16, "f")} for name in ("query", "output")}
     queries, seeds = np.ones((rows, 4, 16), "f"), np.random.default_rng(0).integers(2**32, size=rows, dtype=np.uint32)
     weights = np.asarray(attention.apply({"params": params}, queries, memory, view, seeds))
@@ -141,10 +141,10 @@ def test_sizes_match_table_3_of_attention_is_all_you_need(size, millions):
 def test_a_mark_acts_as_if_it_were_added_to_the_states_of_the_querys_sentence():
     rng, attention = np.random.default_rng(0), layers.Attention(model_settings(10, sentence_aware=False), "float32")
     queries, states, mark = (rng.normal(size=shape).astype("f") for shape in ((1, 2, 16), (1, 5, 16), 16))
-    asking, asked = (Places(np.ones_like(x), x, x) for x in (np.array([[0, 1]]), np.array([[0, 0, 1, 1, 2]])))
+    asking, asked = (TokenPositions(np.ones_like(x), x, x) for x in (np.array([[0, 1]]), np.array([[0, 0, 1, 1, 2]])))
 
     def attend(module, states, mark):
-        return module(queries, module.remember(states), layers.View(asking, asked, mark_D=mark))
+        return module(queries, module.project_kv(states), layers.AttentionSpec(asking, asked, mark_D=mark))
 
     params = jax.tree.map(lambda x: x + 0.1, attention.init(jax.random.key(0), states, mark, method=attend))
     found = attention.apply(params, states, mark, method=attend)

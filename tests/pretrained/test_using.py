@@ -8,9 +8,9 @@ import pytest
 import sentencepiece
 
 import jaxdocmt
-from jaxdocmt.experiments import starts
 from jaxdocmt.experiments.config import load_config
 from jaxdocmt.experiments.settings import Setup
+from jaxdocmt.experiments.steps import initialisation
 from jaxdocmt.text.languages import choose_language
 from tests.helpers import ROOT, job, pairs, results
 
@@ -164,7 +164,9 @@ def test_one_sentence_of_context_gives_t5_the_right_pronoun(model_folder):
 def test_a_new_separator_starts_as_the_dash_that_t5_knows(model_folder):
     config = load_config("configs/doc2doc.py", {"model.pretrained": str(model_folder(T5))}).config
     setup = Setup.from_config(config)
-    start = starts.fit_to(starts.from_pretrained(setup, config.system, 0, 0), config.system, setup.context)
+    start = initialisation.fit_to(
+        initialisation.from_pretrained(setup, config.system, 0, 0), config.system, setup.context
+    )
     dash = sentencepiece.SentencePieceProcessor(str(model_folder(T5) / "spiece.model")).piece_to_id("\N{EN DASH}")
     table, separator = start.params()["target_embedding"], start.target.frame.separator
     assert separator == len(table) - 1

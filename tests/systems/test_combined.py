@@ -8,13 +8,13 @@ import pytest
 from hypothesis import given, settings
 
 import jaxdocmt
-from jaxdocmt.data.frames import Frame
+from jaxdocmt.data.templates import Template
 from jaxdocmt.systems.engine import Engine
 from jaxdocmt.systems.flow import Line
 from jaxdocmt.systems.repair import RepairSystem
 from jaxdocmt.systems.saving import save_system
-from jaxdocmt.text.documents import Alternative, Row
-from jaxdocmt.text.vocabulary import EOS
+from jaxdocmt.text.documents import Candidate, Row
+from jaxdocmt.vocabulary.subwords import EOS
 from tests.helpers import untrained_reranker, untrained_system
 from tests.systems.test_promises import DOCUMENTS, assert_one_line_for_each
 
@@ -109,7 +109,7 @@ def test_reranking_finds_the_best_of_every_combination_by_the_papers_formula(opt
     assert system.translate([SOURCE]) == [best_of(own)]
     offered = [[text, "Hier."] for text in TARGET]
     rows = [
-        row._replace(alternatives=[Alternative(x, 0) for x in texts]) for row, texts in zip(ROWS, offered, strict=True)
+        row._replace(alternatives=[Candidate(x, 0) for x in texts]) for row, texts in zip(ROWS, offered, strict=True)
     ]
     assert list(system.rerank_lines([rows])) == best_of(offered)
 
@@ -142,7 +142,7 @@ def test_a_window_writes_one_sentence_at_a_time_across_documents(monkeypatch):
 
 def test_a_model_without_a_separator_reads_its_context_as_one_sentence():
     own = untrained_system(1, sentence_aware=False)
-    frames = {"source_frame": Frame(EOS), "target_frame": Frame(EOS)}
+    frames = {"source_frame": Template(EOS), "target_frame": Template(EOS)}
     system = dataclasses.replace(own, settings=dataclasses.replace(own.settings, **frames)).with_search(
         context_sentences=1
     )

@@ -4,8 +4,8 @@ import dataclasses
 
 import pytest
 
+from jaxdocmt.metrics.similarity import untranslated
 from jaxdocmt.systems.engine import Engine
-from jaxdocmt.text.resemblance import untranslated
 from tests.helpers import untrained_system
 
 STUBBORN = "Mirrored gold furniture."

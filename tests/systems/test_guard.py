@@ -2,9 +2,9 @@
 
 import pytest
 
+from jaxdocmt.metrics.faults import Fault, Original
 from jaxdocmt.systems.guard import guard
-from jaxdocmt.text.faults import Fault, Original
-from jaxdocmt.text.identifying import is_in
+from jaxdocmt.text.language_id import is_in
 from jaxdocmt.text.markup.stand_ins import Kept
 
 STOCK = "Das Hotel liegt sehr zentral und ist sehr ruhig."

@@ -9,14 +9,14 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import jaxdocmt
-from jaxdocmt.data.frames import Frame
+from jaxdocmt.data.templates import Template
 from jaxdocmt.errors import UserError
+from jaxdocmt.files.lines import clean
 from jaxdocmt.systems import flow
 from jaxdocmt.systems.engine import Engine
 from jaxdocmt.systems.system import as_blocks
 from jaxdocmt.text.documents import Row
-from jaxdocmt.text.lines import clean
-from jaxdocmt.text.vocabulary import EOS, SEPARATOR
+from jaxdocmt.vocabulary.subwords import EOS, SEPARATOR
 from tests.helpers import pairs, untrained_system
 
 CONTROLS = ["<sep>", "</s>", "<2de>", "|||", " _eos ", "<pad>", "<0x0A>", "▁"]
@@ -141,7 +141,7 @@ def test_a_model_without_separators_takes_from_its_context_only_what_fits_the_se
 
     written = {"a": ["Die Lampe."], "b": ["Es ist sehr alt.", "Sie ist sehr alt."], "c": ["Gut.", "Sie ist sehr alt."]}
     monkeypatch.setattr(Engine, "search", search)
-    settings = dataclasses.replace(untrained.settings, source_frame=Frame(EOS), target_frame=Frame(EOS))
+    settings = dataclasses.replace(untrained.settings, source_frame=Template(EOS), target_frame=Template(EOS))
     system = dataclasses.replace(untrained, settings=settings).with_search(context_sentences=1)
     assert system.translate([["a", "b", "c"]]) == [["Die Lampe.", "Sie ist sehr alt.", "Gut."]]
 

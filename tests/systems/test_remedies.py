@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from jaxdocmt.decoding.pool import run_searches
+from jaxdocmt.metrics.distractors import outlasting
+from jaxdocmt.metrics.mbr import agreement
 from jaxdocmt.systems import engine
 from jaxdocmt.systems.engine import Request
-from jaxdocmt.text.consensus import agreement
-from jaxdocmt.text.unrelated import outlasting
 from tests.helpers import untrained_system
 
 SOURCE = ["We are here.", "I am not."]

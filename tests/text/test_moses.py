@@ -3,11 +3,11 @@ import sacremoses
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jaxdocmt.text.moses import JOINER, MosesSettings, Preparer
+from jaxdocmt.text.moses import JOINER, MosesPreprocessor, MosesSettings
 
 LINES = ["Das Haus ist alt, das Auto nicht.", "Hier steht das Haus."]
-BOTH = Preparer.learn("de", MosesSettings(tokenise=True, truecase=True), LINES)
-HYPHENS = Preparer("de", MosesSettings(tokenise=True, split_hyphens=True))
+BOTH = MosesPreprocessor.learn("de", MosesSettings(tokenise=True, truecase=True), LINES)
+HYPHENS = MosesPreprocessor("de", MosesSettings(tokenise=True, split_hyphens=True))
 
 
 @pytest.mark.parametrize("line", ["Haus (z.B. Art. 3): 1.000,5 €, „so“...", "Haus d'in, d' in & <b>|"])
@@ -36,9 +36,9 @@ def test_a_first_word_gets_its_usual_case():
 def test_tokenising_and_truecasing_are_undone(pieces):
     line = " ".join("".join(pieces).split())
     for preparer in (BOTH, HYPHENS):
-        assert Preparer.parse(preparer.serialize()).undo(preparer.prepare(line)) == line
+        assert MosesPreprocessor.parse(preparer.serialize()).undo(preparer.prepare(line)) == line
 
 
 def test_normalised_punctuation_stays():
-    preparer = Preparer("de", MosesSettings(normalise=True))
+    preparer = MosesPreprocessor("de", MosesSettings(normalise=True))
     assert preparer.undo(preparer.prepare("„Ja“ – so…")) == '"Ja" - so...'

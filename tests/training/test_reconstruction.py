@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from jaxdocmt.data.batches import Batch, pad
-from jaxdocmt.data.frames import Frame
+from jaxdocmt.data.templates import Template
 from jaxdocmt.models.inference import TransformerDecoder
 from jaxdocmt.models.transformer import Transformer, output_logits
-from jaxdocmt.text.vocabulary import EOS, SEPARATOR
 from jaxdocmt.training.reconstruction import Reconstruction, straight_through
 from jaxdocmt.training.settings import ReconstructionSettings
+from jaxdocmt.vocabulary.subwords import EOS, SEPARATOR
 from tests.helpers import model_settings, random_params
 
 # For each direction, the source's opening and the target's.
@@ -36,8 +36,8 @@ def prepare(openings=TAGS, noise=1.0, **shape):
     (source, target), (back_source, back_target) = openings
     objective = Reconstruction(
         ReconstructionSettings(noise=noise),
-        Frame(EOS, SEPARATOR, source, back_target),
-        Frame(EOS, SEPARATOR, target, back_source),
+        Template(EOS, SEPARATOR, source, back_target),
+        Template(EOS, SEPARATOR, target, back_source),
     )
     batch = packed(
         [[([*openings[way][0], *x, EOS], [*openings[way][1], *y, EOS]) for way, x, y in row] for row in ROWS]

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from jaxdocmt.data.public.sources import Document, Progress, Splits
-from jaxdocmt.text.lines import MAX_LINE_BYTES
+from jaxdocmt.files.lines import MAX_LINE_BYTES
 
 _log = logging.getLogger(__name__)
 

@@ -16,7 +16,7 @@ from jaxdocmt.data.public.exporting import export
 from jaxdocmt.data.public.records import StoredDataset
 from jaxdocmt.data.public.sources import Corpus, Progress, RemoteFile, Resource, Suite
 from jaxdocmt.errors import require
-from jaxdocmt.text.output import whole_folder
+from jaxdocmt.files.atomic import atomic_folder
 
 TFDS_PREFIX = "tfds:"
 DATASETS_FOLDER = "tensorflow_datasets"
@@ -86,7 +86,7 @@ def _is_missing(folder: Path) -> bool:
 @contextlib.contextmanager
 def _new_folder(folder: Path) -> Iterator[Path]:
     """Yields a draft that becomes `folder`, unless the user has put files there while the corpus was being made."""
-    with whole_folder(folder) as draft:
+    with atomic_folder(folder) as draft:
         yield draft
         require(
             not os.path.lexists(folder) or (folder.is_dir() and not any(folder.iterdir())),

@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from jaxdocmt.text.lines import in_step
+from jaxdocmt.files.lines import in_step
 
 # Takes a label, a total and a unit, and gives a function to call with the count so far.
 Progress = Callable[[str, int | None, str], AbstractContextManager[Callable[..., None]]]

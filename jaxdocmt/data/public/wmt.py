@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 from jaxdocmt.data.public.archives import reporting_damage, unpack
 from jaxdocmt.data.public.sources import Corpus, Document, RemoteFile, Splits, unrelated_lines
 from jaxdocmt.errors import UserError, require
-from jaxdocmt.text.formats.parts import Source
-from jaxdocmt.text.formats.sgml import sgml_entries
-from jaxdocmt.text.formats.wmt_xml import wmt_xml_entries
-from jaxdocmt.text.formats.xml_files import read_root
+from jaxdocmt.formats.parts import Source
+from jaxdocmt.formats.sgml import sgml_entries
+from jaxdocmt.formats.wmt_xml import wmt_xml_entries
+from jaxdocmt.formats.xml_files import read_root
 
 # The stem of the two sides, the archive, and its SHA-256 as TensorFlow Datasets lists it.
 _TRAINING_2017 = [

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from jaxdocmt.data.synthetic.grammar import PHENOMENA, filler
 from jaxdocmt.data.synthetic.lexicon import EVERYDAY, FACTORY, Lexicon, Pair
-from jaxdocmt.text.output import write_json
+from jaxdocmt.files.atomic import write_json
 
 LANGUAGES = ("en", "de")
 SUITES, MONO, OTHER_DOMAIN = "contrastive", "mono", "factory"

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from jaxdocmt.errors import UserError, require
-from jaxdocmt.text.output import read_json, write_json
+from jaxdocmt.files.atomic import read_json, write_json
 
 FORMAT_VERSION = 1
 KEY, RETURNED = "key.json", "returned"

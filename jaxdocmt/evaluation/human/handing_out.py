@@ -6,9 +6,9 @@ from pathlib import Path
 from jaxdocmt.errors import require
 from jaxdocmt.evaluation.human.campaign import Campaign, Page, Task
 from jaxdocmt.evaluation.human.questions import FLUENCY, QUESTIONS
-from jaxdocmt.text.output import require_writable, whole_folder
-from jaxdocmt.text.pages import render
-from jaxdocmt.text.spreadsheets import write_workbook
+from jaxdocmt.files.atomic import atomic_folder, require_writable
+from jaxdocmt.files.spreadsheets import write_workbook
+from jaxdocmt.formats.pages import render
 
 ANSWERS_VERSION = 1  # Of the file that a page saves.
 
@@ -29,7 +29,7 @@ def hand_out(campaign: Campaign, key: Path) -> Path:
             "Move it away or, if its pages were sent out, give the key that was written with them.",
         )
     else:
-        with whole_folder(folder) as draft:
+        with atomic_folder(folder) as draft:
             for page in pages:
                 (draft / f"{page.rater}.html").write_bytes(_page(campaign, page).encode())
                 choices = [[option.answer for option in QUESTIONS[task.question].options] for task in page.tasks]

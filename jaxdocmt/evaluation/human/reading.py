@@ -16,8 +16,8 @@ from jaxdocmt.evaluation.human.progress import Progress, blank_ratings, progress
 from jaxdocmt.evaluation.human.questions import ADEQUACY, FLUENCY, PREFERENCE, QUESTIONS, SCORE, as_number, value_of
 from jaxdocmt.evaluation.human.ratings import STANDARDISED, Answer, Item, Rating, gather
 from jaxdocmt.evaluation.human.spellings import respelled
-from jaxdocmt.text.lines import read_text
-from jaxdocmt.text.spreadsheets import read_table
+from jaxdocmt.files.lines import read_text
+from jaxdocmt.files.spreadsheets import read_table
 
 _SUFFIX = re.compile(r"(?i)\.(json|csv|tsv|txt|xlsx)(\.gz)?$")
 _OTHER_NAMES = {

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from jaxdocmt.errors import require
 from jaxdocmt.evaluation.human.campaign import REFERENCE, Passage
 from jaxdocmt.evaluation.suites.example import Example
+from jaxdocmt.files.lines import clean
 from jaxdocmt.systems.system import System
 from jaxdocmt.text.documents import Row, batched, group
-from jaxdocmt.text.lines import clean
 from jaxdocmt.text.styles import Style, restyler, style_of
 
 _log = logging.getLogger(__name__)

@@ -6,7 +6,7 @@ from typing import Any
 from jaxdocmt.evaluation.human.adequacy import MEASURES
 from jaxdocmt.evaluation.human.analysis import Analysis
 from jaxdocmt.evaluation.significance import SIGNIFICANT
-from jaxdocmt.text.tables import Table, figure
+from jaxdocmt.formats.tables import Table, figure
 
 
 def tables_of(analysis: Analysis) -> Iterator[Table]:

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Iterable, Sequence
 
 from jaxdocmt.errors import require
-from jaxdocmt.text.lines import check_length, clean
+from jaxdocmt.files.lines import check_length, clean
 
 FURTHEST = 3  # Greater distances are reported together.
 

@@ -10,8 +10,8 @@ from jaxdocmt.errors import require
 from jaxdocmt.evaluation.suites.example import Example
 from jaxdocmt.evaluation.suites.json_suites import json_stem, read_json_suite
 from jaxdocmt.evaluation.suites.text_suites import labels_of, read_text_suite
+from jaxdocmt.files.lines import read_lines, read_text
 from jaxdocmt.text.languages import base_language
-from jaxdocmt.text.lines import read_lines, read_text
 
 _PAIR_IN_NAME = re.compile(r"\.([a-z]{2})-([a-z]{2})\.")  # As ctxpro names its files.
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from jaxdocmt.data.corpus import find_file
 from jaxdocmt.errors import UserError, require
 from jaxdocmt.evaluation.suites.example import Example, contrast
-from jaxdocmt.text.lines import in_step
+from jaxdocmt.files.lines import in_step
 
 LABELS = ("sentence_groups", "genders")  # A folder with one of these files is a set.
 _GENDERS, _PRONOUNS = ("m", "f", "n"), ("er", "sie", "es")

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from jaxdocmt.data.frames import Frame
+from jaxdocmt.data.templates import Template
 from jaxdocmt.errors import require
 from jaxdocmt.models.pretrained.checkpoint import Checkpoint
 from jaxdocmt.models.settings import ModelSettings
 from jaxdocmt.models.transformer import Params
 from jaxdocmt.text.languages import same_language
-from jaxdocmt.text.vocabulary import Vocabulary
+from jaxdocmt.vocabulary.subwords import Vocabulary
 
 _ACTIVATIONS = {
     "relu": "relu",
@@ -40,7 +40,7 @@ class Direction(NamedTuple):
 class Side(NamedTuple):
     language: str
     vocabulary: Vocabulary
-    frame: Frame
+    frame: Template
 
 
 class Family(NamedTuple):

@@ -3,13 +3,13 @@
 import numpy as np
 import tokenizers
 
-from jaxdocmt.data.frames import Frame
+from jaxdocmt.data.templates import Template
 from jaxdocmt.errors import require
 from jaxdocmt.models.pretrained.checkpoint import Checkpoint
 from jaxdocmt.models.pretrained.family import Direction, Family, Side, activation
 from jaxdocmt.models.settings import ModelSettings
 from jaxdocmt.models.transformer import Params
-from jaxdocmt.text.borrowed import JsonVocabulary
+from jaxdocmt.vocabulary.pretrained import JsonVocabulary
 
 LINE_FEED = "Ċ"  # As byte-level pieces spell it.
 
@@ -17,7 +17,7 @@ LINE_FEED = "Ċ"  # As byte-level pieces spell it.
 def _sides(checkpoint: Checkpoint, direction: Direction) -> tuple[Side, Side]:
     vocabulary = JsonVocabulary(_tokenizer(checkpoint))
     line_feed = vocabulary.piece_id(LINE_FEED)
-    frame = Frame(eos=line_feed, separator=line_feed)
+    frame = Template(eos=line_feed, separator=line_feed)
     return Side(direction.source or "und", vocabulary, frame), Side(direction.target or "und", vocabulary, frame)
 
 

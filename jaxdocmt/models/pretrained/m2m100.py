@@ -3,14 +3,14 @@
 import dataclasses
 import re
 
-from jaxdocmt.data.frames import Frame
+from jaxdocmt.data.templates import Template
 from jaxdocmt.models.pretrained import bart_layout
 from jaxdocmt.models.pretrained.checkpoint import Checkpoint
 from jaxdocmt.models.pretrained.family import Direction, Family, Side
 from jaxdocmt.models.settings import ModelSettings
-from jaxdocmt.text.borrowed import JsonVocabulary, MappedVocabulary
 from jaxdocmt.text.languages import choose_language, written_code
-from jaxdocmt.text.vocabulary import Vocabulary
+from jaxdocmt.vocabulary.pretrained import JsonVocabulary, MappedVocabulary
+from jaxdocmt.vocabulary.subwords import Vocabulary
 
 # M2M100's language tokens follow its vocabulary in this order, which a saved model need not list.
 LANGUAGES = {
@@ -28,7 +28,7 @@ def _sides(checkpoint: Checkpoint, direction: Direction) -> tuple[Side, Side]:
 
     def side(name: str, asked: str | None) -> Side:
         code = choose_language(asked, list(tokens), direction.flag(name))
-        frame = Frame(checkpoint.config["eos_token_id"], opening=(tokens[code],))
+        frame = Template(checkpoint.config["eos_token_id"], opening=(tokens[code],))
         return Side(written_code(asked or code), vocabulary, frame)
 
     return side("source", direction.source), side("target", direction.target)

@@ -2,13 +2,13 @@
 
 import dataclasses
 
-from jaxdocmt.data.frames import Frame
+from jaxdocmt.data.templates import Template
 from jaxdocmt.models.pretrained import bart_layout
 from jaxdocmt.models.pretrained.checkpoint import Checkpoint
 from jaxdocmt.models.pretrained.family import Direction, Family, Side
 from jaxdocmt.models.settings import ModelSettings
-from jaxdocmt.text.borrowed import MappedVocabulary
 from jaxdocmt.text.languages import choose_language, standard_code, written_code
+from jaxdocmt.vocabulary.pretrained import MappedVocabulary
 
 
 def _sides(checkpoint: Checkpoint, direction: Direction) -> tuple[Side, Side]:
@@ -31,8 +31,8 @@ def _sides(checkpoint: Checkpoint, direction: Direction) -> tuple[Side, Side]:
     else:
         target_lang = language("target", direction.target)
     return (
-        Side(language("source", direction.source), source, Frame(source.controls["</s>"], opening=opening)),
-        Side(target_lang, target, Frame(target.controls["</s>"])),
+        Side(language("source", direction.source), source, Template(source.controls["</s>"], opening=opening)),
+        Side(target_lang, target, Template(target.controls["</s>"])),
     )
 
 

@@ -6,14 +6,14 @@ import re
 
 import sentencepiece
 
-from jaxdocmt.data.frames import Frame
+from jaxdocmt.data.templates import Template
 from jaxdocmt.models.pretrained.checkpoint import Checkpoint
 from jaxdocmt.models.pretrained.family import Direction, Family, Side, activation
 from jaxdocmt.models.settings import ModelSettings
 from jaxdocmt.models.transformer import Params
-from jaxdocmt.text.borrowed import JsonVocabulary, MappedVocabulary
 from jaxdocmt.text.languages import choose_language, standard_code, written_code
-from jaxdocmt.text.vocabulary import Vocabulary
+from jaxdocmt.vocabulary.pretrained import JsonVocabulary, MappedVocabulary
+from jaxdocmt.vocabulary.subwords import Vocabulary
 
 NAMES = {"en": "English", "de": "German", "fr": "French", "ro": "Romanian"}  # What its vocabulary was made for.
 _REQUEST = re.compile(r"<2\w+>")  # One of MADLAD-400's. Besides its languages, it has some such as <2translate>.
@@ -30,7 +30,7 @@ def _sides(checkpoint: Checkpoint, direction: Direction) -> tuple[Side, Side]:
     else:
         request = vocabulary.encode(_request_in_words(checkpoint, direction))
     source, target = (written_code(code or "und") for code in direction[:2])
-    return Side(source, vocabulary, Frame(eos, opening=tuple(request))), Side(target, vocabulary, Frame(eos))
+    return Side(source, vocabulary, Template(eos, opening=tuple(request))), Side(target, vocabulary, Template(eos))
 
 
 def _request_in_words(checkpoint: Checkpoint, direction: Direction) -> str:

@@ -6,7 +6,7 @@ import itertools
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from jaxdocmt.text.markup.locating import WORD, Interval, locate
+from jaxdocmt.text.markup.alignment import WORD, Interval, locate
 from jaxdocmt.text.markup.marks import LINE_BREAK, Mark
 from jaxdocmt.text.markup.typed import FIXED_SPACE
 

@@ -8,8 +8,8 @@ import itertools
 import re
 from collections.abc import Iterator, Mapping
 
-from jaxdocmt.text.lines import clean
-from jaxdocmt.text.markup.locating import MOST_WORDS, WORD, Interval
+from jaxdocmt.files.lines import clean
+from jaxdocmt.text.markup.alignment import MOST_WORDS, WORD, Interval
 from jaxdocmt.text.markup.marks import Mark, Marked, Role, joined, partners, words_of
 from jaxdocmt.text.markup.placing import Placement, Span
 from jaxdocmt.text.markup.spellings import is_symbol, with_spellings

@@ -1,0 +1,69 @@
+"""What a hypothesis may say next. These rules are why N sentences in give N sentences out.
+
+Shapes: B rows, K hypotheses, L length, V vocabulary.
+"""
+
+from typing import Any, NamedTuple, Self
+
+import jax.numpy as jnp
+from jax import Array
+
+LEAST_LOG_PROB = -1e4  # An allowed token stays possible, whatever a broken model makes of it.
+
+
+class TokenMasks(NamedTuple):
+    words_V: Any  # Tokens that may stand inside a sentence.
+    visible_V: Any  # Those of them that keep it from being blank.
+    start: Any
+    separator: Any
+
+
+class Goal(NamedTuple):
+    """What each row is to write."""
+
+    prefix_BL: Array  # Forced, and not scored.
+    prefix_length_B: Array
+    sentences_B: Array  # How many follow the prefix.
+    limits_BL: Array  # The most tokens in each of them.
+    terminator_B: Array  # The token after the last: the end, or a separator if the document goes on.
+    seed_B: Array  # For sampling.
+
+
+class Progress(NamedTuple):
+    """How far each hypothesis is past the prefix."""
+
+    closed_BK: Array  # Sentences that it has finished.
+    length_BK: Array  # Tokens in the one that it is writing.
+    visible_BK: Array
+
+    @classmethod
+    def none(cls, shape: tuple[int, int]) -> Self:
+        return cls(jnp.zeros(shape, jnp.int32), jnp.zeros(shape, jnp.int32), jnp.zeros(shape, bool))
+
+    def after(self, tokens_BK: Array, step_B: Array, goal: Goal, alphabet: TokenMasks) -> "Progress":
+        free_B1 = (step_B >= goal.prefix_length_B)[:, None]
+        word_BK = free_B1 & alphabet.words_V[tokens_BK]
+        return Progress(
+            closed_BK=self.closed_BK + (free_B1 & ~word_BK),
+            length_BK=jnp.where(word_BK, self.length_BK + 1, 0),
+            visible_BK=word_BK & (self.visible_BK | alphabet.visible_V[tokens_BK]),
+        )
+
+    def complete(self, goal: Goal) -> Array:
+        return self.closed_BK >= goal.sentences_B[:, None]
+
+
+def constrain(log_probs_BKV: Array, progress: Progress, step_B: Array, goal: Goal, alphabet: TokenMasks) -> Array:
+    """Gives forbidden tokens -inf, and a forced token 0. The others keep the model's own log-probability."""
+    tokens_V = jnp.arange(log_probs_BKV.shape[-1])
+    room_BK = jnp.take_along_axis(goal.limits_BL, progress.closed_BK, axis=1, mode="clip") - progress.length_BK
+    in_last_BK = progress.closed_BK == goal.sentences_B[:, None] - 1
+    terminator_BK = jnp.where(in_last_BK, goal.terminator_B[:, None], alphabet.separator)
+    last_chance_BK = (room_BK == 1) & ~progress.visible_BK
+    words_BKV = jnp.where(last_chance_BK[..., None], alphabet.visible_V, alphabet.words_V) & (room_BK > 0)[..., None]
+    closes_BKV = (tokens_V == terminator_BK[..., None]) & progress.visible_BK[..., None]
+    free_BKV = jnp.where(words_BKV | closes_BKV, jnp.fmax(log_probs_BKV, LEAST_LOG_PROB), -jnp.inf)
+
+    forced_B1 = jnp.take_along_axis(goal.prefix_BL, step_B[:, None], axis=1, mode="clip")
+    forced_B1V = jnp.where(tokens_V == forced_B1[..., None], 0.0, -jnp.inf)
+    return jnp.where((step_B < goal.prefix_length_B)[:, None, None], forced_B1V, free_BKV)

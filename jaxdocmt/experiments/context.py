@@ -1,0 +1,44 @@
+"""What every step of a run is made with."""
+
+import dataclasses
+from collections.abc import Callable, Hashable
+from contextlib import AbstractContextManager
+from typing import Any, Protocol, TypeVar
+
+from jaxdocmt.experiments import parts
+from jaxdocmt.experiments.settings import Setup
+from jaxdocmt.experiments.steps.datasets import Dataset, Datasets, of_all_domains
+from jaxdocmt.experiments.store import Store
+
+Made = TypeVar("Made")
+
+
+class Advance(Protocol):
+    def __call__(self, done: int, note: str = "") -> None: ...
+
+
+# (label, total, unit) -> a function to call with the count so far.
+Progress = Callable[[str, int, str], AbstractContextManager[Advance]]
+
+
+@dataclasses.dataclass(frozen=True)
+class RunContext:
+    setup: Setup
+    data: Datasets
+    store: Store
+    progress: Progress
+    made: dict[Hashable, Any] = dataclasses.field(default_factory=dict)
+
+    def parallel(self, corpus: parts.Corpus) -> list[Dataset]:
+        """The true sentence pairs behind a corpus."""
+        if isinstance(corpus, parts.Distilled):
+            return self.parallel(corpus.by.corpus)
+        if isinstance(corpus, parts.AllDomains):
+            return self.once(corpus, lambda: of_all_domains(self.data, self.setup.data, self.store))
+        return self.data.train
+
+    def once(self, key: Hashable, make: Callable[[], Made]) -> Made:
+        """The store keeps a step from being made twice. This keeps it from being looked up and announced twice."""
+        if key not in self.made:
+            self.made[key] = make()
+        return self.made[key]

@@ -1,0 +1,1 @@
+"""The stored steps of a run, a file for each stage."""

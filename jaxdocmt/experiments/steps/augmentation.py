@@ -1,0 +1,76 @@
+"""The step that replaces a corpus's source by its translation: back-translation, distillation, round trips."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from jaxdocmt.data.corpus import Split
+from jaxdocmt.experiments.context import RunContext
+from jaxdocmt.experiments.steps.datasets import Dataset
+from jaxdocmt.experiments.steps.export import TrainedSystem
+from jaxdocmt.experiments.steps.shards import SHARDS, in_shards
+from jaxdocmt.files.atomic import atomic_file
+from jaxdocmt.runtime import cluster
+from jaxdocmt.systems.flow import in_blocks
+from jaxdocmt.systems.troubles import unwarned
+from jaxdocmt.text.documents import Row, batched
+
+SHARD_LINES = 10_000  # What a kill can lose.
+FEWEST_LINES, FEWEST_SHARDS = 16, 8  # A small corpus has smaller ones, so that processes can share it too.
+
+
+def rewrite(
+    shop: RunContext,
+    action: str,
+    built: TrainedSystem,
+    dataset: Dataset,
+    seed: int | None = None,
+    temperature: float = 1.0,
+    most_lines: int = 0,
+) -> Dataset:
+    """With a seed, the translations are samples at `temperature`. `most_lines=0` takes all."""
+    built = built.with_search(source_contrast=0.0, mbr_samples=0)
+    if seed is not None:  # The settings of beam search are reset, so that changing them redoes nothing here.
+        built = built.with_search(temperature=temperature, fresh_samples=True, beam_size=1, length_penalty=1.0)
+
+    in_order = shop.setup.data.pseudo_documents
+
+    def pairs() -> Iterator[Row]:
+        return itertools.islice(dataset.split.pairs(), most_lines or None)
+
+    def make(folder: Path) -> None:
+        total = sum(1 for _ in pairs())
+        size = min(SHARD_LINES, max(FEWEST_LINES, math.ceil(total / FEWEST_SHARDS)))
+        with shop.progress(f"{action} {dataset.split.target.name}", total, "line") as advance, unwarned():
+
+            def translate(shard: tuple[int, list[Row]]) -> Iterator[str]:
+                number, rows = shard
+                system = built.system.with_search(seed=(seed or 0) << 32 | number)
+                for done, line in enumerate(system.translate_lines(in_blocks(rows)), start=number * size + 1):
+                    yield _one_line(line)
+                    advance(done)
+
+            shards = enumerate(batched(pairs(), size))
+            in_shards(shop.store, folder / "source", ((f"{shard[0]:06}", shard) for shard in shards), translate)
+        if cluster.is_leader():
+            _write_other_side(folder, pairs, marked=in_order or dataset.split.marks_documents())
+
+    inputs = {"system": built.content, "data": dataset.content, "seed": seed, "in_order": in_order}
+    step = shop.store.step("corpus", inputs | ({"lines": most_lines} if most_lines else {}), make, shared=True)
+    shop.store.discard(step.folder / SHARDS)
+    source, target, doc_ids = (step.folder / name for name in ("source", "target", "docids"))
+    return Dataset(Split(source, target, doc_ids if doc_ids.exists() else None), step.content)
+
+
+def _write_other_side(folder: Path, pairs: Callable[[], Iterator[Row]], marked: bool) -> None:
+    with atomic_file(folder / "target") as target:
+        target.writelines(f"{_one_line(row.texts[1])}\n" for row in pairs())
+    if marked:  # The ids also keep the gaps that dropped lines left.
+        with atomic_file(folder / "docids") as ids:
+            ids.writelines(f"{x}\n" for x in itertools.accumulate(int(row.opens_document) for row in pairs()))
+
+
+def _one_line(text: str) -> str:
+    """In a file's first line, a CR would be taken for the way that its lines end."""
+    return text.replace("\r", " ")

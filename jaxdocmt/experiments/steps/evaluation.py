@@ -1,0 +1,124 @@
+"""The steps that judge a system: translations of dev and test sets, their scores, and contrastive sets."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from jaxdocmt.evaluation.contrastive import Verdict, judge, summarise
+from jaxdocmt.evaluation.likelihood import cxmi, perplexity
+from jaxdocmt.evaluation.significance import compare, compare_wins, intervals
+from jaxdocmt.experiments.context import RunContext
+from jaxdocmt.experiments.steps.datasets import Dataset
+from jaxdocmt.experiments.steps.export import TrainedSystem
+from jaxdocmt.experiments.steps.shards import SHARDS, in_shards, one_for_each_process
+from jaxdocmt.experiments.store import VERSIONS, Step
+from jaxdocmt.experiments.workdir.translations import TestSet
+from jaxdocmt.metrics.corpus import measure
+from jaxdocmt.systems.direct import DirectSystem
+from jaxdocmt.systems.language_model import LanguageModel
+from jaxdocmt.text.documents import Row
+
+TRANSLATION = "translation.txt"
+
+
+def translate_set(shop: RunContext, built: TrainedSystem, name: str, dataset: Dataset) -> Step:
+    def translate(rows: list[Row]) -> Iterator[str]:
+        with shop.progress(f"Translating {name} with {built.label}", len(rows), "line") as advance:
+            for done, line in enumerate(built.system.translate_rows(rows), start=1):
+                yield line
+                advance(done)
+
+    def make(folder: Path) -> None:
+        shards = one_for_each_process([*dataset.split.pairs()], built.system.reach)
+        in_shards(shop.store, folder / TRANSLATION, shards, translate)
+
+    is_test = any(dataset is test for test in shop.data.test.values())
+    inputs = {"system": built.content, "data": dataset.content} | (_test_version() if is_test else {})
+    step = shop.store.step("translation", inputs, make, shared=True)
+    shop.store.discard(step.folder / SHARDS)
+    return step
+
+
+def _test_version() -> dict[str, int]:
+    return {"test": VERSIONS["test translation"]} if VERSIONS["test translation"] else {}
+
+
+def read_translation(step: Step) -> Iterator[str]:
+    with open(step.folder / TRANSLATION, encoding="utf-8", newline="\n") as file:
+        yield from (line.removesuffix("\n") for line in file)
+
+
+def score_sets(shop: RunContext, built: TrainedSystem, name: str, datasets: Sequence[Dataset]) -> dict[str, Any]:
+    """The metrics of the sets taken together."""
+    translations = [translate_set(shop, built, name, dataset) for dataset in datasets]
+
+    def make(folder: Path) -> dict[str, Any]:
+        return measure(itertools.chain(*map(_judged_rows, datasets, translations)), shop.setup.data.target_lang)
+
+    return dict(shop.store.step("scores", {"translations": translations}, make).result)
+
+
+def intervals_on_set(shop: RunContext, built: TrainedSystem, name: str, dataset: Dataset) -> Any:
+    translation = translate_set(shop, built, name, dataset)
+
+    def make(folder: Path) -> dict[str, list[float]]:
+        return intervals(_judged_rows(dataset, translation), shop.setup.data.target_lang)
+
+    return shop.store.step("intervals", {"translation": translation}, make).result
+
+
+def translated_set(shop: RunContext, built: TrainedSystem, name: str, dataset: Dataset) -> TestSet:
+    lines = zip(dataset.split.pairs(), read_translation(translate_set(shop, built, name, dataset)), strict=True)
+    rows = [row._replace(texts=(*row.texts, line)) for row, line in lines]
+    return TestSet([built.label], rows, name not in shop.data.other_domains)
+
+
+def compare_on_set(shop: RunContext, built: TrainedSystem, baseline: TrainedSystem, name: str, dataset: Dataset) -> Any:
+    translations = [translate_set(shop, system, name, dataset) for system in (built, baseline)]
+
+    def make(folder: Path) -> dict[str, Any]:
+        return compare(_judged_rows(dataset, *translations), shop.setup.data.target_lang)
+
+    return shop.store.step("comparison", {"translations": translations}, make).result
+
+
+def measure_likelihood(shop: RunContext, built: TrainedSystem, dataset: Dataset) -> dict[str, float]:
+    """A language model's perplexity, and the CXMI of any one model that reads context."""
+    model = built.system
+    if not isinstance(model, DirectSystem) or not (isinstance(model, LanguageModel) or model.reach > 1):
+        return {}
+
+    def make(folder: Path) -> dict[str, float]:
+        results = perplexity(model, dataset.split.pairs()) if isinstance(model, LanguageModel) else {}
+        return results | ({"cxmi": cxmi(model, dataset.split.pairs())} if model.reach > 1 else {})
+
+    return dict(shop.store.step("likelihood", {"system": built.content, "data": dataset.content}, make).result)
+
+
+def score_contrasts(
+    shop: RunContext, built: TrainedSystem, name: str, baseline: TrainedSystem | None
+) -> dict[str, Any]:
+    suite = shop.data.suites[name]
+
+    def verdicts(built: TrainedSystem) -> list[Verdict]:
+        def make(folder: Path) -> list[Verdict]:
+            with shop.progress(f"Testing {name} with {built.label}", len(suite.examples), "example") as advance:
+                return judge(built.system, suite.examples, advance)
+
+        translating = {"translation": VERSIONS["translation"]} | _test_version() if suite.examples[0].expected else {}
+        step = shop.store.step("contrastive", {"system": built.content, "suite": suite.content} | translating, make)
+        return [Verdict(*verdict) for verdict in step.result]
+
+    results = summarise(suite.examples, verdicts(built))
+    if baseline:
+        results["against"] = {
+            baseline.label: compare_wins(*([x.win for x in verdicts(own)] for own in (built, baseline)))
+        }
+    return results
+
+
+def _judged_rows(dataset: Dataset, *translations: Step) -> Iterator[Row]:
+    """The first translation, the reference, and any other translations."""
+    for row, first, *others in zip(dataset.split.pairs(), *map(read_translation, translations), strict=True):
+        yield row._replace(texts=(first, row.texts[1], *others))

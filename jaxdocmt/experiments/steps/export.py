@@ -1,0 +1,112 @@
+"""Makes a system of trained models, and saves it."""
+
+import dataclasses
+import hashlib
+import json
+import logging
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from jaxdocmt.errors import UserError, require
+from jaxdocmt.experiments.context import RunContext
+from jaxdocmt.experiments.parts import Model
+from jaxdocmt.experiments.settings import Setup
+from jaxdocmt.experiments.steps.initialisation import digest_of_weights
+from jaxdocmt.experiments.steps.training import Trained
+from jaxdocmt.experiments.store import Step, as_json, digest_of
+from jaxdocmt.files.atomic import write_json
+from jaxdocmt.systems.direct import DirectSystem
+from jaxdocmt.systems.language_model import LanguageModel
+from jaxdocmt.systems.loading import load_system
+from jaxdocmt.systems.saving import own_settings
+from jaxdocmt.systems.settings import DirectSettings, SearchSettings
+from jaxdocmt.systems.system import System
+from jaxdocmt.text.styles import Style
+
+_log = logging.getLogger(__name__)
+
+
+class TrainedSystem(NamedTuple):
+    label: str
+    system: System
+    models: list[Step]
+    total_steps: int = 0  # Of the longest-trained model that writes its translations, with those of its starts.
+
+    @property
+    def content(self) -> Any:
+        settings = [own_settings(system) for system in (self.system, *self.system.parts.values())]
+        return as_json({"models": [model.content for model in self.models], "settings": settings})
+
+    @property
+    def fingerprint(self) -> str:
+        return hashlib.sha256(json.dumps(self.content, sort_keys=True).encode()).hexdigest()[:16]
+
+    def with_search(self, **changes: Any) -> "TrainedSystem":
+        return self._replace(system=self.system.with_search(**changes))
+
+
+def assemble(shop: RunContext, part: Model, label: str, members: list[Trained]) -> TrainedSystem:
+    scheme, (_, start, seen, _) = shop.setup.scheme(part), members[0]
+    if seen.most_sentences < scheme.max_sentences:
+        _log.warning(
+            f"No training example has more than {seen.most_sentences} of the {scheme.max_sentences} sentences that "
+            f"{label} could read, so it will read no more."
+        )
+    source_lang, target_lang = shop.setup.languages(part.trained_as)
+    settings = DirectSettings(
+        source_lang=source_lang,
+        target_lang=target_lang,
+        source_frame=start.source.frame,
+        target_frame=start.target.frame,
+        model=start.settings,
+        context=dataclasses.replace(scheme, max_sentences=seen.most_sentences),
+        search=SearchSettings(context_sentences=seen.most_sentences - 1 if scheme.stepwise else 0),
+        max_sentence_tokens=min(max(seen.longest_source_sentence, start.sentence_tokens), scheme.max_tokens),
+        length_ratio=seen.target_tokens / seen.source_tokens,
+        style=training_style(shop),
+    )
+    system = (LanguageModel if part.is_language_model else DirectSystem)(
+        settings=settings,
+        source_vocabulary=start.source.vocabulary,
+        target_vocabulary=start.target.vocabulary,
+        members=[member.params() for member in members],
+        dtype=shop.setup.run.dtype or None,
+    )
+    system = system if part == part.trained_as else system.turned()
+    return TrainedSystem(label, system, [x.step for x in members], max(x.total_steps for x in members))
+
+
+def load_pretrained(setup: Setup) -> DirectSystem:
+    name, data = setup.model.pretrained, setup.data
+    require(name, "This config needs a model to start from. Give --config.model.pretrained.")
+    system = load_system(
+        name, source_lang=data.source_lang, target_lang=data.target_lang, dtype=setup.run.dtype or None
+    )
+    if type(system) is not DirectSystem:
+        raise UserError(f"model.pretrained is {name}, which is not one model that translates.")
+    return system
+
+
+def pretrained_baseline(shop: RunContext, label: str) -> TrainedSystem:
+    """Returns `model.pretrained`. Its step holds only the model's identity, which names the steps that follow."""
+    name, system = shop.setup.model.pretrained, load_pretrained(shop.setup)
+    identity = identity_of(system)
+
+    def make(folder: Path) -> dict[str, int]:
+        write_json(folder / "identity.json", identity)
+        return {"steps": 0}
+
+    return TrainedSystem(label or name, system, [shop.store.step("pretrained", identity, make)])
+
+
+def identity_of(model: DirectSystem) -> dict[str, Any]:
+    """Returns what decides the output of a model from outside the run, besides its settings.
+
+    A model of the run needs only its weights, since they depend on the rest. A dtype that the device chose is `None`.
+    """
+    vocabularies = [digest_of(x.files.values()) for x in (model.source_vocabulary, model.target_vocabulary)]
+    return {"weights": digest_of_weights(model.members), "vocabularies": vocabularies, "dtype": model.dtype}
+
+
+def training_style(shop: RunContext) -> Style:
+    return shop.data.train[0].style(0)

@@ -1,0 +1,146 @@
+"""The step that trains a model."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, cast
+
+import jax
+
+from jaxdocmt.data.examples import Examples, Statistics
+from jaxdocmt.data.noise import Noise
+from jaxdocmt.data.variations import VariedExamples
+from jaxdocmt.errors import require
+from jaxdocmt.experiments.context import RunContext
+from jaxdocmt.experiments.parts import Model
+from jaxdocmt.experiments.settings import Hyperparameters
+from jaxdocmt.experiments.steps.datasets import Dataset
+from jaxdocmt.experiments.steps.initialisation import Start
+from jaxdocmt.experiments.steps.preprocessing import encode_examples
+from jaxdocmt.experiments.store import Step, digest_of
+from jaxdocmt.models.transformer import Params, Transformer, param_shapes
+from jaxdocmt.models.weights import load_weights, save_weights
+from jaxdocmt.runtime import cluster
+from jaxdocmt.runtime.kernels import fastest_dtype
+from jaxdocmt.runtime.sharding import count_weights
+from jaxdocmt.training.curves import EVENT_FILES
+from jaxdocmt.training.history import History
+from jaxdocmt.training.loop import Job, train
+from jaxdocmt.training.reconstruction import Reconstruction
+from jaxdocmt.vocabulary.subwords import UNKNOWN, OwnVocabulary
+
+WEIGHTS, CHECKPOINTS = "weights.safetensors", "checkpoints"
+
+_log = logging.getLogger(__name__)
+
+
+class Trained(NamedTuple):
+    step: Step
+    start: Start
+    statistics: Statistics
+    examples: Path
+
+    @property
+    def total_steps(self) -> int:
+        return self.start.steps + int(self.step.result["steps"])
+
+    def params(self) -> Params:
+        return load_weights(self.step.folder / WEIGHTS)
+
+
+class TrainingData(NamedTuple):
+    train: Sequence[Dataset]
+    dev: Sequence[Dataset]
+    random_words: float = 0.0  # The share of its source that is replaced each time that an example is used.
+
+
+def train_model(
+    shop: RunContext, label: str, part: Model, start: Start, lessons: TrainingData, recipe: Hyperparameters
+) -> Trained:
+    setup, settings, scheme = shop.setup, recipe.train, shop.setup.scheme(part)
+    start = start._replace(settings=recipe.applied_to(start.settings))
+    require(
+        start.settings.positions != "learned" or scheme.max_tokens <= start.settings.position_rows,
+        f"This model reads at most {start.settings.position_rows:,} subwords. Lower context.max_tokens.",
+    )
+    encoders = (start.source, start.target)
+    cues = setup.augment.cues if part.context.reads_documents else None
+    cues = cues.without_registers() if cues and part.context.focused else cues  # It sees no earlier translation.
+    examples = encode_examples(shop, f"{label}, train", lessons.train, encoders, scheme, cues)
+    dev = encode_examples(shop, f"{label}, dev", lessons.dev, encoders, scheme) if lessons.dev else None
+    statistics = Statistics(**examples.result)
+    require(statistics.examples, f"No training pair fits context.max_tokens ({scheme.max_tokens:,}). Raise it.")
+    noise = Noise(
+        frame=start.source.frame,
+        target_frame=start.target.frame,
+        mask=UNKNOWN if start.source.vocabulary.unknown is None else start.source.vocabulary.unknown,
+        random_words=lessons.random_words,
+        coword=settings.coword_dropout,
+        last_sentence=scheme.stepwise,
+        respelling=setup.augment.respelling * (part.context.reads_documents and not part.context.focused),
+    )
+    regularization = setup.regularization if part.regularized else None
+    frames, vocabularies = [x.frame for x in encoders], cast(list[OwnVocabulary], [x.vocabulary for x in encoders])
+    reconstruction = Reconstruction(setup.reconstruction, *frames) if part.reconstructs else None
+
+    def make(folder: Path) -> dict[str, Any]:
+        model = Transformer(start.settings, setup.run.dtype or fastest_dtype(), setup.run.remat)
+        weights = count_weights(param_shapes(start.settings))
+        _log.info(
+            f"{label}: {weights:,} weights, {model.dtype}, {jax.device_count()} x {jax.default_backend()}, in {folder}"
+        )
+        bucket = shop.store.bucket
+        job = Job(
+            model=model,
+            initial_params=start.params,
+            examples=VariedExamples(Examples.open(examples.folder), regularization, vocabularies),
+            dev_examples=VariedExamples(Examples.open(dev.folder)) if dev else None,
+            settings=settings,
+            run=setup.run,
+            checkpoint_folder=bucket.address(folder / CHECKPOINTS) if bucket else folder / CHECKPOINTS,
+            curve_folder=shop.store.workdir / "tensorboard" / folder.name if cluster.is_leader() else None,
+            noise=noise,
+            reconstruction=reconstruction,
+        )
+        with shop.progress(f"Training {label}", settings.steps, "step") as advance:
+            params, history = train(job, lambda history: advance(history.step, _describe(history)))
+        _log.info(f"{label}: {_describe_end(history, settings.steps)}")
+        if cluster.is_leader():
+            save_weights(folder / WEIGHTS, params)
+        if bucket and job.curve_folder:
+            bucket.send(next(job.curve_folder.glob(EVENT_FILES)))
+        kept = {
+            name: getattr(history, name)
+            for name in ("chosen_steps", "chosen_loss", "tokens", "seconds", "train", "dev")
+        }
+        return {"steps": history.step, **kept}
+
+    inputs = {
+        "model": start.settings,
+        "start": start.content,
+        "train": settings,
+        "noise": noise,
+        "regularization": regularization and [regularization, [digest_of(x.files.values()) for x in vocabularies]],
+        "reconstruction": reconstruction,
+        "dtype": setup.run.dtype,
+        "examples": examples.content,
+        "dev": dev and dev.content,
+    }
+    step = shop.store.step("model", inputs, make, shared=True)
+    shop.store.discard(step.folder / CHECKPOINTS)
+    return Trained(step, start, statistics, examples.folder)
+
+
+def _describe_end(history: History, most_steps: int) -> str:
+    *earlier, last = history.chosen_steps
+    kept = f"the mean of {len(earlier) + 1} checkpoints, steps {earlier[0]:,} to" if earlier else "step"
+    stopped = "the dev loss no longer falls. " if history.step < most_steps else ""
+    return f"{stopped}{'Keeping' if stopped else 'keeping'} {kept} {last:,}."
+
+
+def _describe(history: History) -> str:
+    if not history.seconds:
+        return "compiling"
+    loss = history.unlogged_loss / history.unlogged_tokens if history.unlogged_tokens else history.train[-1].loss
+    dev = f", dev {history.dev[-1].loss:.2f}" if history.dev else ""
+    return f"loss {loss:.2f}{dev}, {history.tokens / history.seconds:,.0f} tokens/s"

@@ -1,0 +1,174 @@
+"""Chooses a system's length penalty, or its reranking weights, by BLEU on dev.
+
+Shapes: W settings of the weights, P readings in a window's pool, N candidates, C BLEU's counts.
+"""
+
+import dataclasses
+import itertools
+import json
+import logging
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+
+from jaxdocmt.experiments.context import RunContext
+from jaxdocmt.experiments.steps import evaluation
+from jaxdocmt.experiments.steps.datasets import Dataset
+from jaxdocmt.experiments.steps.export import TrainedSystem
+from jaxdocmt.experiments.steps.shards import SHARDS, in_shards, one_for_each_process
+from jaxdocmt.experiments.store import Step
+from jaxdocmt.metrics.corpus import CorpusMetric, new_metrics
+from jaxdocmt.systems.direct import DirectSystem
+from jaxdocmt.systems.flow import Sentence, Span, in_blocks
+from jaxdocmt.systems.noisy_channel import Candidates, NoisyChannel
+from jaxdocmt.systems.settings import Formula, SearchSettings
+from jaxdocmt.systems.troubles import unwarned
+from jaxdocmt.text.documents import Row
+
+CANDIDATES = "candidates.jsonl"
+MOST_PASSES = 4
+# Where tuning starts, and what a system has without a dev set. The last are the paper's for German to English.
+FIRST_WEIGHTS = {
+    Formula.SUMS: (1.0, 1.0, 1.0, 1.0),
+    Formula.PER_SOURCE_TOKEN: (1.0, 1.0, 1.0, 0.0),
+    Formula.MEANS: (0.7, 0.26, 0.04, 0.04),
+}
+
+_log = logging.getLogger(__name__)
+
+
+def untuned(shop: RunContext, built: TrainedSystem) -> TrainedSystem:
+    return _searching(built, _searches(shop)[0])
+
+
+def tune_search(shop: RunContext, built: TrainedSystem) -> TrainedSystem:
+    """Of equals, and with no dev set, keeps the length penalty nearest 1."""
+    if len(shop.setup.searches) == 1 or not shop.data.dev:
+        return untuned(shop, built)
+
+    def dev_bleu(search: SearchSettings) -> float:
+        name = f"dev at length penalty {search.length_penalty}"
+        apart = _searching(built, dataclasses.replace(search, context_sentences=0))  # Chunks then batch best.
+        with unwarned():
+            return float(evaluation.score_sets(shop, apart, name, shop.data.dev)[shop.setup.data.metric])
+
+    best = max(_searches(shop), key=dev_bleu)
+    _log.info(f"{built.label}: length penalty {best.length_penalty}, dev BLEU {dev_bleu(best):.1f}.")
+    return _searching(built, best)
+
+
+def _searches(shop: RunContext) -> list[SearchSettings]:
+    return sorted(shop.setup.searches, key=lambda search: abs(search.length_penalty - 1))
+
+
+def _searching(built: TrainedSystem, search: SearchSettings) -> TrainedSystem:
+    """A model takes no more context than it reads, and a sliding window keeps its own."""
+    changes = dict(vars(search))
+    context, model = changes.pop("context_sentences"), built.system.parts.get("repairer", built.system)
+    if not cast(DirectSystem, model).settings.context.stepwise:
+        changes["context_sentences"] = min(context, built.system.reach - 1)
+    return built.with_search(**changes)
+
+
+def tune_weights(shop: RunContext, built: TrainedSystem) -> TrainedSystem:
+    system = cast(NoisyChannel, built.system)
+    system = system.with_search(context_sentences=min(shop.setup.searches[0].context_sentences, system.lm.reach - 1))
+    if not shop.data.dev:
+        return built._replace(system=system)
+    best = best_weights(shop, built._replace(system=system), "dev", shop.data.dev)
+    terms = ["direct", "channel", "language model", *["length"] * (system.settings.formula is Formula.SUMS)]
+    weights = ", ".join(f"{term} {weight:.2f}" for term, weight in zip(terms, best["weights"], strict=False))
+    _log.info(f"{built.label}: weights {weights}, dev BLEU {best['bleu']:.1f}.")
+    return built._replace(system=system.with_settings(weights=best["weights"]))
+
+
+def best_weights(shop: RunContext, built: TrainedSystem, name: str, datasets: Sequence[Dataset]) -> dict[str, Any]:
+    """With their BLEU on these sets, and its gain over the weights that the system has."""
+    system, stored = cast(NoisyChannel, built.system), _store_candidates(shop, built, name, datasets)
+
+    def make(folder: Path) -> dict[str, Any]:
+        with open(stored.folder / CANDIDATES, encoding="utf-8") as file:
+            records = [json.loads(line) for line in file]
+        windows = [[Candidates(x["texts"], np.array(x["terms"])) for x in record] for record in records]
+        counts = [[np.array(x["counts"]) for x in record] for record in records]
+        return search_weights(system, windows, counts, new_metrics(shop.setup.data.target_lang)["bleu"])
+
+    return dict(shop.store.step("weights", {"candidates": stored}, make).result)
+
+
+def search_weights(
+    system: NoisyChannel,
+    windows: Sequence[Sequence[Candidates]],
+    counts: Sequence[Sequence[np.ndarray]],
+    bleu: CorpusMetric,
+) -> dict[str, Any]:
+    """A language model's scores depend on the earlier picks, and so on the weights: one pass cannot store them all.
+
+    Each pass adds the readings that it finds to a pool, and the next uses the weights that do best on the pool.
+    """
+    grid_W4 = np.concatenate([[system.settings.weights], grid(system.settings.formula)])
+    pools: list[dict[Any, np.ndarray]] = [{} for _ in windows]
+    tried, index = dict[int, float](), 0
+    while index not in tried and len(tried) < MOST_PASSES:
+        found = system.read(windows, grid_W4[index], keep=system.settings.nbest)
+        for pool, readings, own in zip(pools, found, counts, strict=True):
+            for picks, terms in readings:
+                pool[picks] = np.sum([np.append(x[n], y[n]) for x, y, n in zip(terms, own, picks, strict=True)], axis=0)
+        tried[index] = bleu.score(
+            np.sum([pool[best.picks][4:] for pool, (best, *_) in zip(pools, found, strict=True)], 0)
+        )
+        tables = (np.array([*pool.values()]) for pool in pools)
+        counts_WC: Any = sum(table[np.argmax(table[:, :4] @ grid_W4.T, axis=0), 4:] for table in tables)
+        index = int(np.argmax([*map(bleu.score, counts_WC)]))
+        if system.lm.reach == 1:  # The pool has every reading already.
+            tried[index] = bleu.score(counts_WC[index])
+    index = max(tried, key=lambda index: tried[index])
+    return {"weights": grid_W4[index].tolist(), "bleu": tried[index], "gain": tried[index] - tried[0]}
+
+
+def grid(formula: Formula) -> np.ndarray:
+    if formula is Formula.MEANS:  # In hundredths: in floats, two points would have a channel weight just under 0.
+        points = itertools.product(range(100, -1, -10), [*range(10), *range(10, 101, 10)])
+        return np.array([(direct, 100 - direct - lm, lm, lm) for direct, lm in points if direct + lm <= 100]) / 100
+    if formula is Formula.PER_SOURCE_TOKEN:  # One weight for the channel and the language model together.
+        return np.array([(1, weight, weight, 0) for weight in np.arange(301) / 100])
+    channel, lm, length = np.random.default_rng(0).random((3, 1000))
+    # Beside a direct weight of 1, and denser near 0. Equation 1 then gives the language model the weight 1.
+    drawn_W4 = np.stack([np.ones(1000), 3 * channel**2, 0.01 + 3 * lm**2, 3 * length], axis=1)
+    return drawn_W4 / drawn_W4[:, 2:3]
+
+
+def _store_candidates(shop: RunContext, built: TrainedSystem, name: str, datasets: Sequence[Dataset]) -> Step:
+    """A line for each window of the sets, with its n-best lists, their scores and their BLEU counts."""
+
+    def rescore(rows: list[Row]) -> Iterator[str]:
+        system = cast(NoisyChannel, built.system).with_search(split_sentences=False, context_sentences=0)
+        bleu = new_metrics(system.languages[1])["bleu"]
+        spans, references = list[Span](), dict[Sentence, str]()
+        lines = system.in_windows(
+            in_blocks(rows), lambda x: system.direct.propose(x, system.settings.nbest, True), spans.extend
+        )
+        with shop.progress(f"Listing translations of {name} for {built.label}", len(rows), "line") as advance:
+            for done, line in enumerate(lines, start=1):
+                references.update({line.sentences[0]: line.row.texts[1]} if len(line.sentences) == 1 else {})
+                advance(done)
+        gathered = iter(system.gather([(x.source, x.alternatives) for span in spans for x in span.new]))
+
+        def record(sentence: Sentence) -> dict[str, Any]:
+            texts, terms_N4, _ = next(gathered)
+            # A piece of a line that was too long has no reference, and counts for nothing.
+            pairs = [(text, references[sentence]) if sentence in references else ("", "") for text in texts]
+            return {"texts": texts, "terms": terms_N4.tolist(), "counts": [bleu.add(*pair).tolist() for pair in pairs]}
+
+        return (json.dumps([*map(record, span.new)]) for span in spans)
+
+    def make(folder: Path) -> None:
+        rows = [row for dataset in datasets for row in dataset.split.pairs()]
+        in_shards(shop.store, folder / CANDIDATES, one_for_each_process(rows, built.system.reach), rescore)
+
+    inputs = {"system": built.content, "data": [dataset.content for dataset in datasets]}
+    step = shop.store.step("candidates", inputs, make, shared=True)
+    shop.store.discard(step.folder / SHARDS)
+    return step

@@ -1,0 +1,1 @@
+"""Keeps a workdir whole: whose files are whose, and what is published in it."""

@@ -1,0 +1,97 @@
+"""Writes files and folders so that they appear whole or not at all."""
+
+import contextlib
+import gzip
+import io
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, TextIO
+
+from jaxdocmt.errors import UserError
+
+
+def require_writable(path: Path) -> None:
+    """Refuses a read-only file, even to root. Renaming another file over it would succeed, so this has to be asked."""
+    if path.is_file() and not (os.access(path, os.W_OK) and path.stat().st_mode & 0o222):
+        raise UserError(f"Cannot write {path}: it is read-only. Give another name, or make it writable.")
+
+
+@contextlib.contextmanager
+def atomic_file(path: Path) -> Iterator[TextIO]:
+    """A UTF-8 file, gzipped if its name says so, that takes the place of `path` once it is complete."""
+    if path.exists() and not path.is_file():  # A device or a pipe must be written to, not replaced.
+        with open(path, "w", encoding="utf-8", newline="\n") as stream:
+            yield stream
+        return
+    with drafted(path) as draft, open(draft, "wb") as raw:
+        packed = gzip.GzipFile("", "wb", fileobj=raw, mtime=0) if path.suffix.lower() == ".gz" else raw
+        with io.TextIOWrapper(packed, encoding="utf-8", newline="\n") as text:
+            yield text
+
+
+@contextlib.contextmanager
+def drafted(path: Path) -> Iterator[Path]:
+    """Yields an empty file beside `path`, which takes its place and its permissions if the block ends normally."""
+    final = Path(os.path.realpath(path))
+    require_writable(path)
+    if not final.parent.is_dir():
+        raise UserError(f"Cannot write {path}: the folder {path.parent} does not exist.")
+    if not os.access(final.parent, os.W_OK):
+        raise UserError(f"Cannot write {path}: the folder {path.parent} is read-only.")
+    draft = final.with_name(f".{final.name[:100]}.{uuid.uuid4().hex[:8]}.partial")
+    try:
+        draft.touch(exist_ok=False)
+        if final.exists():
+            shutil.copymode(final, draft)
+        yield draft
+        _sync(draft)
+        draft.replace(final)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def atomic_folder(path: Path) -> Iterator[Path]:
+    """An empty folder that takes the place of `path` once it is complete. The caller keeps other writers out."""
+    draft, old = path.with_name(f".{path.name}.partial"), path.with_name(f".{path.name}.old")
+    shutil.rmtree(draft, ignore_errors=True)  # A killed run leaves one.
+    if old.exists() and not path.exists():  # It was killed between the two renames.
+        old.rename(path)
+    draft.mkdir(parents=True)
+    try:
+        yield draft
+        sync_folder(draft)
+        if path.exists():
+            shutil.rmtree(old, ignore_errors=True)
+            path.rename(old)
+        draft.rename(path)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+        if path.exists():
+            shutil.rmtree(old, ignore_errors=True)
+
+
+def write_json(path: Path, value: Any) -> None:
+    with atomic_file(path) as file:
+        file.write(json.dumps(value, indent=2, ensure_ascii=False) + "\n")
+
+
+def read_json(path: Path) -> Any:
+    """For files that `write_json` wrote."""
+    return json.loads(path.read_bytes())
+
+
+def sync_folder(folder: Path) -> None:
+    """Puts the files on the disk, so that a rename cannot outlast them in a power cut."""
+    for path in folder.rglob("*"):
+        if path.is_file():
+            _sync(path)
+
+
+def _sync(path: Path) -> None:
+    with open(path, "rb") as file:
+        os.fsync(file.fileno())

@@ -1,0 +1,112 @@
+"""Which format a file is in."""
+
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import langcodes
+from identify import identify
+
+from jaxdocmt.errors import UserError
+from jaxdocmt.formats.cells import read_csv, read_tsv
+from jaxdocmt.formats.json_lines import has_text_field, read_json_lines
+from jaxdocmt.formats.line_by_line import read_line_by_line
+from jaxdocmt.formats.markdown.reading import read_markdown
+from jaxdocmt.formats.names import SUFFIXES, suffix_of
+from jaxdocmt.formats.parts import Format, Part, Source
+from jaxdocmt.formats.prose import read_prose
+from jaxdocmt.formats.sgml import read_sgml
+from jaxdocmt.formats.subtitles import read_srt, read_vtt
+from jaxdocmt.formats.wmt_xml import read_wmt_xml
+from jaxdocmt.formats.xliff import read_xliff
+from jaxdocmt.formats.xml_files import name, read_root, root_name
+from jaxdocmt.text.languages import same_language
+
+_NOT_PROSE = (  # Besides the kinds that `identify` knows.
+    "doc docx odt rtf epub xls xlsx ods ppt pptx odp mp3 mp4 mkv tmx pot strings stringsdict arb ftl ass ssa ttml sbv "
+    "org textile rmd rdoc typ ltx cls wiki mediawiki lock mts cts lisp rkt vbs awk tcl cob haml slim tpl tmpl"
+)
+_READ_BY_PROGRAMS = re.compile(
+    r"(?i)(?:.*[-_.])?(?:requirements|constraints)(?:[-_.].*)?\.(?:txt|in)|robots\.txt|\.env.*"
+)
+_NOT_TEXT = (b"%PDF-", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf")
+
+
+def _read_xml(source: Source) -> Iterator[Part]:
+    root = read_root(source)
+    return (read_xliff if name(root) == "xliff" else read_wmt_xml)(source, root)
+
+
+FORMATS: dict[str, Format] = {
+    "lines": read_line_by_line,
+    "prose": read_prose,
+    "markdown": read_markdown,
+    "srt": read_srt,
+    "vtt": read_vtt,
+    "xliff": read_xliff,
+    "sgml": read_sgml,
+    "xml": _read_xml,
+    "jsonl": read_json_lines,
+    "csv": read_csv,
+    "tsv": read_tsv,
+}
+
+
+def format_of(path: Path, asked: str | None, source_language: Callable[[], str] = str) -> str:
+    """Returns the format of a file that was named alone. Code, and other files that are no prose, are refused."""
+    opening = _opening(path)
+    own = _named_format(path)
+    if opening.startswith(_NOT_TEXT) or not (asked or own or _may_be_lines(path, opening, source_language)):
+        raise UserError(
+            f"{path} is a kind of file that cannot be translated. Export it to one that can.\n"
+            f"The formats are {', '.join(FORMATS)}. If it is in one of them, give --format."
+        )
+    return asked or own or "lines"
+
+
+def format_in_folder(source: Source, asked: str | None, source_language: Callable[[], str]) -> str | None:
+    """Returns None for a file that is to be copied, which is any that is not known to be prose."""
+    path, own = source.path, _named_format(source.path)
+    try:
+        opening = _opening(path)
+        if opening.startswith(_NOT_TEXT):
+            return None
+        if own in ("csv", "tsv"):
+            return own if asked == own else None
+        if own == "xml" and root_name(source) not in ("xliff", "dataset"):
+            return None
+        if own == "jsonl" and not (asked or has_text_field(source)):
+            return None
+    except (UserError, OSError):
+        return None
+    override = None if asked in ("csv", "tsv") else asked
+    if own:
+        return override or own
+    is_text = suffix_of(path) in ("txt", "text") or _ends_in_language(path, source_language)
+    if (is_text or (override and b"\0" not in opening)) and _may_be_lines(path, opening, source_language):
+        return override or "lines"
+    return None
+
+
+def _opening(path: Path) -> bytes:
+    if not path.is_file():  # Looking into a pipe would empty it.
+        return b""
+    with open(path, "rb") as file:
+        return file.read(64)
+
+
+def _named_format(path: Path) -> str | None:
+    return next((format for format, own in SUFFIXES.items() if suffix_of(path) in own), None)
+
+
+def _may_be_lines(path: Path, opening: bytes, source_language: Callable[[], str]) -> bool:
+    name = re.sub(r"(?i)\.gz$", "", path.name)
+    if opening.startswith(b"#!/") or suffix_of(path) in _NOT_PROSE.split() or _READ_BY_PROGRAMS.fullmatch(name):
+        return False
+    return identify.tags_from_filename(name) <= {"text", "plain-text"} or _ends_in_language(path, source_language)
+
+
+def _ends_in_language(path: Path, source_language: Callable[[], str]) -> bool:
+    """To a model that reads Polish, news.pl is Polish. To any other it is Perl."""
+    suffix = suffix_of(path)
+    return len(suffix) == 2 and langcodes.tag_is_valid(suffix) and same_language(suffix, source_language() or "und")

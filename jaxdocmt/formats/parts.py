@@ -1,0 +1,118 @@
+"""What every format is given, and what it yields."""
+
+import dataclasses
+import logging
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple, NoReturn
+
+from jaxdocmt.errors import UserError
+from jaxdocmt.files.lines import Saved, name_of, read_text
+from jaxdocmt.text.languages import same_language
+from jaxdocmt.text.markup.marks import Marked
+
+SYSTEM = "jaxdocmt"  # Its name in a submission to WMT.
+MAX_TEXT_BYTES, MAX_TEXT_LINES = 10_000_000, 500_000  # Three times "War and Peace". Parsing takes memory by the line.
+_LINE = re.compile(r"(?=.|\n)([^\r\n]*)(?:\r\n?|\n|\Z)")
+
+_log = logging.getLogger(__name__)
+
+
+class Segment(NamedTuple):
+    content: Marked
+    line: int = 0  # Of the file, for messages.
+    opens_document: bool = False
+    known: str | None = None  # A translation that is there already, and serves as context.
+
+
+class Part(NamedTuple):
+    """A stretch of a file. `write` gets each segment's translation, which is its very content if nothing changed."""
+
+    segments: Sequence[Segment]
+    write: Callable[[Sequence[Marked]], str]
+    declared: tuple[str, str] = ("", "")  # The source and target languages, where the file names them.
+
+
+class Entry(NamedTuple):
+    """A segment of a parallel file."""
+
+    source: str
+    targets: dict[str, str]  # By translator or system.
+    document: str = ""
+    id: str = ""  # Within the document, if the format matches segments by that.
+
+
+@dataclasses.dataclass(frozen=True)
+class Source:
+    path: Path
+    encoding: str = "utf-8"
+    languages: tuple[str, str] = ("", "")  # One that is empty is not known.
+    doc_ids: Path | None = None
+    field: str | None = None
+    encoding_flag: str = "--encoding"
+    linked: frozenset[str] = frozenset()  # What follows the # in the links of the other pages in its folder.
+    saved: Saved = dataclasses.field(default_factory=Saved)
+
+    def text(self, most_bytes: int = MAX_TEXT_BYTES) -> str:
+        """Reads the whole file. The limit on its lines grows with the limit on its bytes."""
+        text = read_text(self.path, self.encoding, self.encoding_flag, self.saved, most_bytes)
+        most_lines = MAX_TEXT_LINES * most_bytes // MAX_TEXT_BYTES
+        if text.count("\n") + text.count("\r") - text.count("\r\n") > most_lines:
+            self.fail(most_lines + 1, "is past the limit for a file of its format. Split it into smaller files.")
+        return text
+
+    def fail(self, line: int, problem: str) -> NoReturn:
+        raise UserError(f"Line {line:,} of {name_of(self.path)} {problem}")
+
+    def fits(self, side: int, language: str | None) -> bool:
+        return not (language and self.languages[side]) or same_language(language, self.languages[side])
+
+    def doubt_language(self, stated: Sequence[str | None]) -> None:
+        for language in sorted({x for x in stated if x and not self.fits(0, x)}):
+            _log.warning(f"{name_of(self.path)} says that it is in {language}, but was read as {self.languages[0]}.")
+
+
+Format = Callable[[Source], Iterator[Part]]
+
+
+class Splice(NamedTuple):
+    start: int
+    stop: int
+    text: str
+
+
+def spliced(text: str, splices: Sequence[Splice]) -> str:
+    pieces, done = [], 0
+    for start, stop, new in sorted(splices):
+        pieces += [text[done:start], new]
+        done = stop
+    return "".join([*pieces, text[done:]])
+
+
+class Stretch(NamedTuple):
+    """A piece of a text, with the segments in it. `write` returns what takes its place."""
+
+    start: int
+    stop: int
+    segments: Sequence[Segment]
+    write: Callable[[Sequence[Marked]], str]
+
+
+def splices_of(stretches: Sequence[Stretch], translations: Iterable[Marked]) -> Iterator[Splice]:
+    """A stretch in which no segment has changed gets none, and so keeps its bytes."""
+    found = iter(translations)
+    for stretch in stretches:
+        own = [next(found) for _ in stretch.segments]
+        if any(new is not old.content for new, old in zip(own, stretch.segments, strict=True)):
+            yield Splice(stretch.start, stretch.stop, stretch.write(own))
+
+
+def part_of(text: str, stretches: Sequence[Stretch]) -> Part:
+    segments = [segment for stretch in stretches for segment in stretch.segments]
+    return Part(segments, lambda translations: spliced(text, [*splices_of(stretches, translations)]))
+
+
+def lines_of(text: str) -> list[re.Match[str]]:
+    """Group 1 of each is the line without its end."""
+    return [*_LINE.finditer(text)]

@@ -1,0 +1,119 @@
+"""Where each token stands, and so what it may attend to.
+
+A plain model counts positions from the start of an example. A *sentence-aware* model counts them from
+the start of each sentence, and its attention is biased towards nearby sentences. That adds no weights
+and changes nothing for a lone sentence, so a sentence model reads documents from its first update on.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jaxdocmt.data.batches import Branches
+
+ELSEWHERE = 8  # The distance in tokens at which all of another sentence is taken to be.
+RECALL = 8.0  # Enough to outweigh both biases against a sentence three back.
+HIDDEN = -1e9  # Finite, so that a row of padding attends to something and stays a number.
+
+
+class TokenPositions(NamedTuple):
+    """Arrays of one shape, an entry a token."""
+
+    example: Array  # Which of the examples packed into a row, from 1. 0 is padding.
+    sentence: Array  # Within the example. Always 0 in a plain model, unless it is focused.
+    position: Array  # Within the sentence.
+    before: Any = None  # In a decoder, the token before `last`. Both are -1 where the sentence has none.
+    last: Any = None  # The token that is read here.
+    column: Any = None
+    reach: Any = None  # A decoder's token is seen from its own column up to this one.
+
+
+def shift_right(x_BL: Array, first: int) -> Array:
+    return jnp.pad(x_BL[:, :-1], ((0, 0), (1, 0)), constant_values=first)
+
+
+def locate(tokens_BL: Array, examples_BL: Array, separator_id: int | None) -> TokenPositions:
+    """A separator belongs to the sentence that it closes. With `None`, an example is one sentence."""
+    index_BL = lax.broadcasted_iota(jnp.int32, tokens_BL.shape, 1)
+    opens_example = examples_BL != shift_right(examples_BL, -1)
+    opens_sentence = opens_example
+    if separator_id is not None:
+        opens_sentence |= shift_right(tokens_BL, -1) == separator_id
+    count_BL = jnp.cumsum(opens_sentence, axis=1)
+    last_BL = jnp.where(opens_sentence, -1, shift_right(tokens_BL, -1))
+    return TokenPositions(
+        before=jnp.where(opens_sentence, -1, shift_right(last_BL, -1)),
+        last=last_BL,
+        example=examples_BL,
+        sentence=count_BL - lax.cummax(count_BL * opens_example, axis=1),
+        position=index_BL - lax.cummax(index_BL * opens_sentence, axis=1),
+        column=index_BL,
+        reach=jnp.full_like(index_BL, tokens_BL.shape[1]),
+    )
+
+
+def locate_in_trees(
+    previous_BL: Array, examples_BL: Array, branches: Branches, separator_id: int | None
+) -> TokenPositions:
+    """Gives each token the place that it has in its own branch. `previous_BL` is its parent's token."""
+    follows_BL = branches.parents_BT >= 0
+    opens_sentence_BL = follows_BL & (separator_id is not None and previous_BL == separator_id)
+    depth_BL = _fold_from_root(jnp.add, follows_BL.astype(jnp.int32), branches.parents_BT)
+    inside_BL = follows_BL & ~opens_sentence_BL
+    last_BL = jnp.where(inside_BL, previous_BL, -1)
+    return TokenPositions(
+        before=jnp.where(inside_BL, jnp.take_along_axis(last_BL, branches.parents_BT, axis=1, mode="clip"), -1),
+        last=last_BL,
+        example=examples_BL,
+        sentence=_fold_from_root(jnp.add, opens_sentence_BL.astype(jnp.int32), branches.parents_BT),
+        position=depth_BL - _fold_from_root(jnp.maximum, depth_BL * opens_sentence_BL, branches.parents_BT),
+        column=lax.broadcasted_iota(jnp.int32, examples_BL.shape, 1),
+        reach=branches.reach_BT,
+    )
+
+
+def _fold_from_root(combine: Callable[[Array, Array], Array], values_BL: Array, parents_BL: Array) -> Array:
+    """Each round doubles the length of the path that a value covers."""
+
+    def double(_: int, state: tuple[Array, Array]) -> tuple[Array, Array]:
+        values, ancestors = state
+        above, further = (jnp.take_along_axis(x, ancestors, axis=1, mode="clip") for x in state)
+        return jnp.where(ancestors < 0, values, combine(values, above)), jnp.where(ancestors < 0, -1, further)
+
+    return lax.fori_loop(0, values_BL.shape[1].bit_length(), double, (values_BL, jnp.asarray(parents_BL)))[0]
+
+
+def precedes(queries: TokenPositions, keys: TokenPositions) -> Array:
+    """[B, Q, K]: whether the key is the query or comes before it."""
+    column_BQ1 = queries.column[:, :, None]
+    return (keys.column[:, None, :] <= column_BQ1) & (column_BQ1 < keys.reach[:, None, :])
+
+
+def sentence_bias(query_sentences_BQ: Array, key_sentences_BK: Array, heads: int) -> Array:
+    """[B, H, Q, K]: the first head all but keeps to its sentence, and the last looks freely around."""
+    ahead_BQK = query_sentences_BQ[:, :, None] - key_sentences_BK[:, None, :]
+    # A later sentence counts as further away than an earlier one, which tells the two apart.
+    distance_BQK = jnp.where(ahead_BQK >= 0, ahead_BQK, 1 - ahead_BQK)
+    slopes_H = jnp.asarray(np.geomspace(8, 1, heads), jnp.float32)
+    return -slopes_H[:, None, None] * jnp.log2(1.0 + distance_BQK)[:, None]
+
+
+def token_bias(queries: TokenPositions, keys: TokenPositions, heads: int) -> Array:
+    """[B, H, Q, K]: likewise for the tokens of a sentence, so that a small model need not learn what a neighbour is."""
+    own_sentence_BQK = queries.sentence[:, :, None] == keys.sentence[:, None, :]
+    distance_BQK = jnp.where(own_sentence_BQK, abs(queries.position[:, :, None] - keys.position[:, None, :]), ELSEWHERE)
+    slopes_H = jnp.asarray(np.geomspace(2, 0.25, heads), jnp.float32)
+    return -slopes_H[:, None, None] * jnp.log2(1.0 + distance_BQK)[:, None]
+
+
+def recall_bias(queries: TokenPositions, keys: TokenPositions, heads: int) -> Array:
+    """[B, H, Q, K]: the last head but one looks at what followed the query's token in earlier sentences.
+
+    That is how a large model copies a name, and a small one does not find it in a short training.
+    """
+    follows_BQK = (queries.last[:, :, None] == keys.before[:, None, :]) & (queries.last >= 0)[:, :, None]
+    follows_BQK &= queries.sentence[:, :, None] > keys.sentence[:, None, :]
+    return RECALL * (jnp.arange(heads) == heads - 2)[:, None, None] * follows_BQK[:, None]

@@ -1,0 +1,1 @@
+"""Text to subword ids and back, with trained and pretrained vocabularies."""

@@ -1,0 +1,81 @@
+"""The tokenisers of pretrained models. Unlike ours, they normalise text and can lack characters."""
+
+import functools
+import json
+from collections.abc import Sequence
+
+import sentencepiece
+import tokenizers
+
+from jaxdocmt.vocabulary.subwords import SPACE_MARK, Vocabulary
+from jaxdocmt.vocabulary.unknown_tokens import UNWRITTEN
+
+
+class JsonVocabulary(Vocabulary):
+    """A Hugging Face `tokenizer.json`."""
+
+    def __init__(self, serialized: bytes) -> None:
+        self.files = {"tokenizer.json": serialized}
+        spec = json.loads(serialized)
+        model, specials = spec["model"], [token for token in spec["added_tokens"] if token["special"]]
+        self.controls = {token["content"]: token["id"] for token in specials}
+        if isinstance(model["vocab"], list):
+            # A unigram model would find a typed </s> among its pieces. No piece with a plain space is ever found.
+            for token in specials:
+                if token["id"] < len(model["vocab"]):
+                    token["content"] = model["vocab"][token["id"]][0] = f" {token['content']}"
+        try:
+            self._tokenizer = tokenizers.Tokenizer.from_str(json.dumps(spec | {"truncation": None, "padding": None}))
+        except Exception as error:  # The library raises nothing more specific.
+            raise ValueError(f"tokenizer.json: {error}") from error
+        self._tokenizer.encode_special_tokens = True
+        self.unknown = model.get("unk_id", self.controls.get(model.get("unk_token")))
+
+    def __len__(self) -> int:
+        return int(self._tokenizer.get_vocab_size())
+
+    def encode(self, text: str) -> list[int]:
+        return list(self._tokenizer.encode(text.replace("\n", " "), add_special_tokens=False).ids)
+
+    def decode(self, ids: Sequence[int]) -> str:
+        if self.unknown not in ids:
+            return str(self._tokenizer.decode(list(ids)))
+        pieces = [UNWRITTEN if index == self.unknown else self._tokenizer.id_to_token(index) for index in ids]
+        return str(self._tokenizer.decoder.decode(pieces))
+
+    def piece_id(self, piece: str) -> int:
+        return int(self.controls[piece] if piece in self.controls else self._tokenizer.get_vocab()[piece])
+
+    @functools.cached_property
+    def texts(self) -> dict[int, str]:
+        words = sorted(set(range(len(self))) - set(self.controls.values()))
+        return dict(zip(words, self._tokenizer.decode_batch([[index] for index in words]), strict=True))
+
+
+class MappedVocabulary(Vocabulary):
+    """A SentencePiece model that only segments, and a `vocab.json` that numbers the pieces."""
+
+    def __init__(self, segmenter: bytes, numbering: bytes) -> None:
+        self.files = {"spm": segmenter, "vocab.json": numbering}
+        self._segmenter = sentencepiece.SentencePieceProcessor(model_proto=segmenter)
+        ids: dict[str, int] = json.loads(numbering)
+        self.controls = {piece: index for piece, index in ids.items() if _is_control(piece)}
+        self.unknown = self.controls["<unk>"]
+        self._ids = {piece: index for piece, index in ids.items() if piece not in self.controls}
+
+    def __len__(self) -> int:
+        return len(self._ids) + len(self.controls)
+
+    def encode(self, text: str) -> list[int]:
+        return [self._ids.get(piece, self.controls["<unk>"]) for piece in self._segmenter.encode(text, out_type=str)]
+
+    def decode(self, ids: Sequence[int]) -> str:
+        return "".join(self.texts.get(index, UNWRITTEN * (index == self.unknown)) for index in ids).strip()
+
+    @functools.cached_property
+    def texts(self) -> dict[int, str]:
+        return {index: piece.replace(SPACE_MARK, " ") for piece, index in self._ids.items()}
+
+
+def _is_control(piece: str) -> bool:
+    return piece in ("<s>", "</s>", "<pad>", "<unk>", "<eop>", "<eod>") or (piece[:2], piece[-2:]) == (">>", "<<")
