@@ -63,15 +63,15 @@ def _measure(folder: Path) -> None:
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
         print(f"{name}: {clock[-1] - clock[-2]:.1f} s, peak so far {peak:,.0f} MB", flush=True)
 
-    shop = RunContext(setup, find_datasets(setup.data, store), store, console.silent)
+    run = RunContext(setup, find_datasets(setup.data, store), store, console.silent)
     lap("cleaning")
-    encoders = learn_vocabularies(shop, sent)
+    tokenisers = learn_vocabularies(run, sent)
     lap("vocabulary")
-    examples = Examples.open(encode_examples(shop, "train", shop.data.train, encoders, setup.scheme(sent)).folder)
+    examples = Examples.open(encode_examples(run, "train", run.data.train, tokenisers, setup.scheme(sent)).folder)
     lap("encoding")
     print(f"in all: {clock[-1] - clock[0]:.1f} s")
     slice_tokens = len(examples.sides[1].tokens) * min(1, packing.EXAMPLES_A_SLICE / len(examples))
-    vocabularies: list = [encoder.vocabulary for encoder in encoders]
+    vocabularies: list = [encoder.vocabulary for encoder in tokenisers]
     for name, sampling in (("plain", None), ("with subword sampling", Regularization())):
         batches = packing.batches(VariedExamples(examples, sampling, vocabularies), 32_768, 0, packing.Cursor())
         counts = [int((next(batches)[0].target_examples_BT > 0).sum())]

@@ -15,7 +15,7 @@ import jax
 
 from jaxdocmt.data.context import ContextScheme
 from jaxdocmt.data.corpus import Split
-from jaxdocmt.data.examples import Encoder, Examples, write_examples
+from jaxdocmt.data.examples import Examples, Tokeniser, write_examples
 from jaxdocmt.models.settings import SIZES, ModelSettings
 from jaxdocmt.models.transformer import Transformer, initial_params
 from jaxdocmt.runtime.kernels import contract, fastest_dtype
@@ -37,7 +37,7 @@ def run(job: Job) -> dict[str, Any]:
     )
     marks = []
     with tempfile.TemporaryDirectory() as name:
-        folder, encoder = Path(name), Encoder(read_vocabulary(corpus, "source"))
+        folder, encoder = Path(name), Tokeniser(read_vocabulary(corpus, "source"))
         split = Split(corpus / "train.en", corpus / "train.de")
         write_examples(folder, [split], [encoder, encoder], ContextScheme(), pseudo_documents=False)
         training = loop.Job(

@@ -28,7 +28,7 @@ from jaxdocmt.vocabulary.unknown_characters import carry
 SIDES = ("source", "target")
 
 
-class Encoder(NamedTuple):
+class Tokeniser(NamedTuple):
     """How one side's text becomes tokens."""
 
     vocabulary: Vocabulary
@@ -98,7 +98,7 @@ class Statistics:
 def write_examples(
     folder: Path,
     splits: Sequence[Split],
-    encoders: Sequence[Encoder],
+    tokenisers: Sequence[Tokeniser],
     scheme: ContextScheme,
     pseudo_documents: bool,
     cues: Cues | None = None,
@@ -108,7 +108,7 @@ def write_examples(
     A window that `cues` find is repeated.
     """
     statistics = Statistics()
-    frames = {side: x.frame for side, x in zip(SIDES, encoders, strict=True)}
+    frames = {side: x.frame for side, x in zip(SIDES, tokenisers, strict=True)}
     write_json(folder / "frames.json", encode_settings(frames))
     with contextlib.ExitStack() as stack:
         tokens = [stack.enter_context(open(folder / f"{side}.tokens", "wb")) for side in SIDES]
@@ -130,7 +130,7 @@ def write_examples(
 
         for split in splits:
             related = scheme.max_sentences > 1 and (pseudo_documents or split.marks_documents())
-            for document in _encode(split, encoders, scheme.max_tokens, related, statistics):
+            for document in _encode(split, tokenisers, scheme.max_tokens, related, statistics):
                 base = len(marks)
                 for start, _, stop in scheme.training_windows(write(document)):
                     has_cue = bool(cues) and is_cued(marks[base + start : base + stop])
@@ -144,17 +144,17 @@ def write_examples(
 
 
 def _encode(
-    split: Split, encoders: Sequence[Encoder], max_tokens: int, related: bool, statistics: Statistics
+    split: Split, tokenisers: Sequence[Tokeniser], max_tokens: int, related: bool, statistics: Statistics
 ) -> Iterator[Iterable[_Encoded]]:
     """Yields runs of neighbouring pairs. A pair that is too long ends its run."""
 
     def encode(texts: Sequence[str]) -> list[list[int]]:
-        lacking = [encoder.vocabulary.lacks(text) for encoder, text in zip(encoders, texts, strict=True)]
+        lacking = [tokeniser.vocabulary.lacks(text) for tokeniser, text in zip(tokenisers, texts, strict=True)]
         statistics.pairs += 1
         statistics.lacking += any(lacking)
         if lacking[0]:  # With the stand-ins that translation uses, so that a model learns to copy them.
-            texts = [carry(text, encoder.vocabulary).text for encoder, text in zip(encoders, texts, strict=True)]
-        return [encoder.encode(text) for encoder, text in zip(encoders, texts, strict=True)]
+            texts = [carry(text, tokeniser.vocabulary).text for tokeniser, text in zip(tokenisers, texts, strict=True)]
+        return [tokeniser.encode(text) for tokeniser, text in zip(tokenisers, texts, strict=True)]
 
     for document in group(split.pairs(statistics.dropped)):
         pairs = (_Encoded(row.texts, encode(row.texts)) for row in document)

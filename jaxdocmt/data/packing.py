@@ -25,7 +25,7 @@ EXAMPLES_A_SLICE = 200_000
 Share = Callable[[int, int], np.ndarray]
 
 
-class Course(Protocol):
+class ExampleSource(Protocol):
     """What a model is trained on."""
 
     def __len__(self) -> int: ...
@@ -42,7 +42,7 @@ class Cursor(NamedTuple):
     batch: int = 0
 
 
-class Plan(NamedTuple):
+class BatchPlan(NamedTuple):
     """One batch: its row length, and the examples in each row."""
 
     length: int
@@ -50,39 +50,39 @@ class Plan(NamedTuple):
 
 
 def batches(
-    course: Course, batch_tokens: int, seed: int, start: Cursor, share: Share | None = None
+    corpus: ExampleSource, batch_tokens: int, seed: int, start: Cursor, share: Share | None = None
 ) -> Iterator[tuple[Batch, Cursor]]:
     """Yields batches for ever, each with the cursor to go on from."""
-    slices = math.ceil(len(course) / EXAMPLES_A_SLICE)
+    slices = math.ceil(len(corpus) / EXAMPLES_A_SLICE)
     for count in itertools.count(start.epoch * slices + start.slice):
         epoch, part = divmod(count, slices)
-        examples, plans = _plan_slice(course, batch_tokens, seed, epoch, part, slices)
+        examples, plans = _plan_slice(corpus, batch_tokens, seed, epoch, part, slices)
         for index in range(start.batch if (epoch, part) == start[:2] else 0, len(plans)):
             yield _assemble(examples, plans[index], batch_tokens, share), Cursor(epoch, part, index + 1)
 
 
-def one_pass(course: Course, batch_tokens: int, share: Share | None = None) -> Iterator[Batch]:
+def one_pass(corpus: ExampleSource, batch_tokens: int, share: Share | None = None) -> Iterator[Batch]:
     """Every example once."""
-    for batch, cursor in batches(course, batch_tokens, 0, Cursor(), share):
+    for batch, cursor in batches(corpus, batch_tokens, 0, Cursor(), share):
         if cursor.epoch:
             return
         yield batch
 
 
 def _plan_slice(
-    course: Course, batch_tokens: int, seed: int, epoch: int, part: int, slices: int
-) -> tuple[Examples, list[Plan]]:
+    corpus: ExampleSource, batch_tokens: int, seed: int, epoch: int, part: int, slices: int
+) -> tuple[Examples, list[BatchPlan]]:
     # Of every `slices` neighbours in the corpus, each slice takes one, and another one next epoch.
-    firsts = np.arange(0, len(course), slices)
+    firsts = np.arange(0, len(corpus), slices)
     turns = np.random.default_rng([seed, epoch]).integers(slices, size=len(firsts))
     indices = firsts + (turns + part) % slices
     rng = np.random.default_rng([seed, epoch, part + 1])
-    examples, indices = course.take(rng.permutation(indices[indices < len(course)]), rng)
+    examples, indices = corpus.take(rng.permutation(indices[indices < len(corpus)]), rng)
     plans = []
     for length, rows in _pack(indices, examples.spans(indices)[1], batch_tokens).items():
         rng.shuffle(rows)
         count = math.ceil(len(rows) / _rows_a_batch(length, batch_tokens))
-        plans += [Plan(length, rows[first::count]) for first in range(count)]
+        plans += [BatchPlan(length, rows[first::count]) for first in range(count)]
     return examples, [plans[index] for index in rng.permutation(len(plans))]
 
 
@@ -114,7 +114,7 @@ def _pack(indices_N: np.ndarray, lengths_2N: np.ndarray, batch_tokens: int) -> d
     return rows
 
 
-def _assemble(examples: Examples, plan: Plan, batch_tokens: int, share: Share | None) -> Batch:
+def _assemble(examples: Examples, plan: BatchPlan, batch_tokens: int, share: Share | None) -> Batch:
     if share:
         own_B = share(_rows_a_batch(plan.length, batch_tokens), plan.length)
         plan = plan._replace(rows=[row if own else [] for row, own in zip(plan.rows, own_B, strict=False)])

@@ -32,17 +32,17 @@ class Judge(NamedTuple):
 
 
 def measure_domains(
-    shop: RunContext, part: parts.System, built: TrainedSystem, tests: dict[str, Any], judge: Judge
+    run: RunContext, part: parts.System, built: TrainedSystem, tests: dict[str, Any], judge: Judge
 ) -> dict[str, Any]:
     """Adds to each test set's scores. A mean is unweighted, as the paper's are."""
-    for (name, dataset), oov in zip(shop.data.test.items(), _oov(shop, part), strict=True):
-        tests[name] |= {"oov": oov, **_failures(shop, built, name, dataset, judge)}
-        if name in shop.data.other_domains and isinstance(built.system, NoisyChannel):
-            oracle = best_weights(shop, built, name, [dataset])
+    for (name, dataset), oov in zip(run.data.test.items(), _oov(run, part), strict=True):
+        tests[name] |= {"oov": oov, **_failures(run, built, name, dataset, judge)}
+        if name in run.data.other_domains and isinstance(built.system, NoisyChannel):
+            oracle = best_weights(run, built, name, [dataset])
             tests[name] |= {"oracle_weights": oracle["weights"], "oracle_gain": oracle["gain"]}
     groups = {
-        "in_domain": [x for x in tests if x not in shop.data.other_domains],
-        "out_of_domain": [*shop.data.other_domains],
+        "in_domain": [x for x in tests if x not in run.data.other_domains],
+        "out_of_domain": [*run.data.other_domains],
     }
     return {"judge": judge.name} | {
         group: {"sets": names}
@@ -52,9 +52,9 @@ def measure_domains(
     }
 
 
-def choose_judge(shop: RunContext, plan: dict[str, parts.System]) -> Judge:
+def choose_judge(run: RunContext, plan: dict[str, parts.System]) -> Judge:
     """Without `data.judge`, the first system that also knows the way back, or else the first neural one."""
-    if judge := named_judge(shop):
+    if judge := named_judge(run):
         return judge
 
     def only_forward(label: str) -> bool:
@@ -63,25 +63,27 @@ def choose_judge(shop: RunContext, plan: dict[str, parts.System]) -> Judge:
 
     for label in sorted(plan, key=only_forward):
         if any(model.translates for model in parts.models_in(plan[label])):
-            built = build(shop, plan[label], label)
+            built = build(run, plan[label], label)
             return Judge(label, Checker.of(built.system), built.content)
     return Judge("", Checker(None), None)
 
 
-def named_judge(shop: RunContext) -> Judge | None:
-    data = shop.setup.data
+def named_judge(run: RunContext) -> Judge | None:
+    data = run.setup.data
 
     def load() -> Judge:
-        checker = Checker.load(data.judge, Direction(data.source_lang, data.target_lang), shop.setup.run.dtype or None)
+        checker = Checker.load(
+            data.judge, Direction(data.source_lang, data.target_lang), run.setup.runtime.dtype or None
+        )
         model = checker.model
         return Judge(data.judge, checker, model and [identity_of(model), model.settings])
 
-    return shop.once("judge", load) if data.judge else None
+    return run.once("judge", load) if data.judge else None
 
 
-def _oov(shop: RunContext, part: parts.System) -> list[float]:
+def _oov(run: RunContext, part: parts.System) -> list[float]:
     corpus = getattr(next(parts.models_in(part), part), "corpus", parts.parallel())
-    training, tests = shop.parallel(corpus), list(shop.data.test.values())
+    training, tests = run.parallel(corpus), list(run.data.test.values())
 
     def sources(dataset: Dataset) -> Iterator[str]:
         return (row.texts[0] for row in dataset.split.pairs())
@@ -89,11 +91,11 @@ def _oov(shop: RunContext, part: parts.System) -> list[float]:
     def make(folder: Path) -> list[float]:
         return oov_rates(itertools.chain(*map(sources, training)), [*map(sources, tests)])
 
-    return list(shop.store.step("oov", {"data": [[x.content for x in own] for own in (training, tests)]}, make).result)
+    return list(run.store.step("oov", {"data": [[x.content for x in own] for own in (training, tests)]}, make).result)
 
 
-def _failures(shop: RunContext, built: TrainedSystem, name: str, dataset: Dataset, judge: Judge) -> dict[str, float]:
-    translation = evaluation.translate_set(shop, built, name, dataset)
+def _failures(run: RunContext, built: TrainedSystem, name: str, dataset: Dataset, judge: Judge) -> dict[str, float]:
+    translation = evaluation.translate_set(run, built, name, dataset)
 
     def make(folder: Path) -> dict[str, float]:
         lines = list(zip(dataset.split.pairs(), evaluation.read_translation(translation), strict=True))
@@ -105,4 +107,4 @@ def _failures(shop: RunContext, built: TrainedSystem, name: str, dataset: Datase
             **({"detached": 100 * statistics.fmean("detached" in own for own in flags)} if judge.checker.model else {}),
         }
 
-    return dict(shop.store.step("failures", {"translation": translation, "judge": judge.content}, make).result)
+    return dict(run.store.step("failures", {"translation": translation, "judge": judge.content}, make).result)

@@ -10,11 +10,11 @@ from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 from jaxdocmt.data.batches import padded_length
-from jaxdocmt.data.examples import Encoder
+from jaxdocmt.data.examples import Tokeniser
 from jaxdocmt.data.packing import SHORTEST_ROW
 from jaxdocmt.errors import UserError
 from jaxdocmt.experiments import parts
-from jaxdocmt.experiments.building import build, lessons_of, trained_model
+from jaxdocmt.experiments.building import build, trained_model, training_data
 from jaxdocmt.experiments.config import NamedConfig
 from jaxdocmt.experiments.context import Progress, RunContext
 from jaxdocmt.experiments.experiment import baseline_of, results_of
@@ -28,7 +28,7 @@ from jaxdocmt.models.transformer import Transformer, param_shapes
 from jaxdocmt.runtime.kernels import fastest_dtype
 from jaxdocmt.runtime.sharding import count_weights
 from jaxdocmt.training.footprint import Footprint, footprint_of
-from jaxdocmt.training.loop import stepper_for
+from jaxdocmt.training.loop import train_step_for
 from jaxdocmt.training.reconstruction import Reconstruction
 from jaxdocmt.training.step import TrainStep
 from jaxdocmt.vocabulary.subwords import Vocabulary
@@ -56,11 +56,11 @@ class ReadOnlyStore(Store):
     def step(
         self, kind: str, inputs: dict[str, Any], make: Any, folder: Path | None = None, shared: bool = False
     ) -> Step:
-        recipe, name, folder = self._locate(kind, inputs, folder)
+        hparams, name, folder = self._locate(kind, inputs, folder)
         if self.bucket and kind in _BULKY:
             record = json.loads(self.bucket.read(folder / RECORD) or "null")
         else:
-            record = self._record(folder, recipe)
+            record = self._record(folder, hparams)
         if not record:
             raise _NotStored
         return Step(name, folder, record["result"], record["content"])
@@ -72,27 +72,29 @@ class ReadOnlyStore(Store):
 def plan_steps(named: NamedConfig, workdir: Path | str, name: str | None, progress: Progress) -> Iterator[Planned]:
     plan = make_plan(named.config, name or named.name, f"{name}-" if name else "")
     setup, seen = Setup.from_config(named.config), set[Any]()
-    workshop = _open_workshop(setup, plan, ReadOnlyStore(workdir), progress)
+    stored_run = _open_run(setup, plan, ReadOnlyStore(workdir), progress)
 
     def stored(make: Callable[[RunContext], Any]) -> bool:
-        if workshop:
+        if stored_run:
             with contextlib.suppress(_NotStored), _quietly():
-                make(workshop)
+                make(stored_run)
                 return True
         return False
 
-    yield Planned("read and clean the data", bool(workshop))
+    yield Planned("read and clean the data", bool(stored_run))
 
     def of_model(model: parts.Model, label: str, members: int) -> Iterator[Planned]:
         vocabulary = setup.vocabulary_of(model)
         if not (setup.pretrained(model) or setup.start_of(model) or vocabulary in seen):
             seen.add(vocabulary)
             action = f"learn a {vocabulary.algorithm} vocabulary of up to {vocabulary.size:,}"
-            yield Planned(action, stored(lambda shop: learn_vocabularies(shop, model)))
+            yield Planned(action, stored(lambda run: learn_vocabularies(run, model)))
         if verb := _REWRITING.get(type(model.corpus)):
-            yield Planned(f"{verb} for {label}", stored(lambda shop: lessons_of(shop, model, setup.recipes(model)[0])))
-        runs = len(setup.recipes(model)) + members - 1
-        done = stored(lambda shop: [trained_model(shop, model, label, member) for member in range(members)])
+            yield Planned(
+                f"{verb} for {label}", stored(lambda run: training_data(run, model, setup.hyperparameters(model)[0]))
+            )
+        runs = len(setup.hyperparameters(model)) + members - 1
+        done = stored(lambda run: [trained_model(run, model, label, member) for member in range(members)])
         yield Planned(f"train {label}" + f", {runs} times" * (runs > 1), done, *_size(setup, model))
 
     labels, members = {part: label for label, part in plan.items()}, _ensembles(setup, plan)
@@ -102,15 +104,15 @@ def plan_steps(named: NamedConfig, workdir: Path | str, name: str | None, progre
                 seen.add(model)
                 yield from of_model(model, labels.get(model, str(model)), members.get(model, 1))
 
-        def test(shop: RunContext, label: str = label) -> Any:
+        def test(run: RunContext, label: str = label) -> Any:
             first = baseline_of(plan)
-            baseline = None if label == first else build(shop, plan[first], first)
-            return results_of(shop, plan, build(shop, plan[label], label), baseline)
+            baseline = None if label == first else build(run, plan[first], first)
+            return results_of(run, plan, build(run, plan[label], label), baseline)
 
         yield Planned(f"{'train, ' * isinstance(part, parts.PhraseBased)}tune and test {label}", stored(test))
 
 
-def _open_workshop(setup: Setup, plan: dict[str, parts.System], store: Store, progress: Progress) -> RunContext | None:
+def _open_run(setup: Setup, plan: dict[str, parts.System], store: Store, progress: Progress) -> RunContext | None:
     """`None` if the data is yet to be prepared, or does not serve."""
     try:
         with contextlib.suppress(_NotStored), _quietly():
@@ -143,31 +145,34 @@ def _ensembles(setup: Setup, plan: dict[str, parts.System]) -> dict[parts.Model,
 
 def _size(setup: Setup, part: parts.Model) -> tuple[int, Footprint]:
     """At the most: with a full vocabulary, the largest batch and the longest rows."""
-    start, recipe = _start(setup, part), max(setup.recipes(part), key=lambda recipe: recipe.train.batch_tokens)
-    settings = recipe.applied_to(start.settings)
+    start, hparams = (
+        _start(setup, part),
+        max(setup.hyperparameters(part), key=lambda hparams: hparams.train.batch_tokens),
+    )
+    settings = hparams.applied_to(start.settings)
     frames = start.source.frame, start.target.frame
     reconstruction = Reconstruction(setup.reconstruction, *frames) if part.reconstructs else None
-    model = Transformer(settings, setup.run.dtype or fastest_dtype(), setup.run.remat)
+    model = Transformer(settings, setup.runtime.dtype or fastest_dtype(), setup.runtime.remat)
     length = padded_length(setup.scheme(part).max_tokens, SHORTEST_ROW)
-    stepper = stepper_for(model, recipe.train, setup.run, reconstruction)
+    train_step = train_step_for(model, hparams.train, setup.runtime, reconstruction)
     return count_weights(param_shapes(settings)), _footprint(
-        stepper, max(1, recipe.train.batch_tokens // length), length
+        train_step, max(1, hparams.train.batch_tokens // length), length
     )
 
 
 @functools.cache
-def _footprint(stepper: TrainStep, rows: int, length: int) -> Footprint:
-    return footprint_of(stepper.compile_update(rows, length))
+def _footprint(train_step: TrainStep, rows: int, length: int) -> Footprint:
+    return footprint_of(train_step.compile_update(rows, length))
 
 
-def _start(setup: Setup, part: parts.Model) -> initialisation.Start:
+def _start(setup: Setup, part: parts.Model) -> initialisation.InitialModel:
     if before := setup.start_of(part):
         start = _start(setup, before)
     elif setup.pretrained(part):
         start = initialisation.from_pretrained(setup, part, member=0, seed=0)
     else:
         sized = cast(Vocabulary, range(setup.vocabulary_of(part).size))  # Only its length is asked for.
-        start = initialisation.from_scratch(setup, part, [Encoder(sized)] * 2, seed=0)
+        start = initialisation.from_scratch(setup, part, [Tokeniser(sized)] * 2, seed=0)
     return initialisation.fit_to(start, part, setup.scheme(part))
 
 

@@ -10,7 +10,7 @@ from jaxdocmt.experiments.settings import Setup
 WRITERS: dict[type, tuple[str, ...]] = {
     parts.Repair: ("draft", "repairer"),
     parts.NoisyChannel: ("direct",),
-    parts.Searching: ("model",),
+    parts.WithSearch: ("model",),
 }
 
 

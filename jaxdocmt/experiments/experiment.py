@@ -44,15 +44,15 @@ def run_experiment(named: NamedConfig, store: Store, name: str | None, progress:
     study = store.workdir / f"{name or named.name}.json" if isinstance(named.config.system, parts.Study) else None
     if study:
         require_room_for_study(store, study)
-    shop = RunContext(setup, find_datasets(setup.data, store), store, progress)
-    check_plan(shop, plan)
+    run = RunContext(setup, find_datasets(setup.data, store), store, progress)
+    check_plan(run, plan)
 
     first = baseline_of(plan)
     systems, results = dict[str, TrainedSystem](), {label: dict[str, Any]() for label in plan}
     for label in sorted(plan, key=first.__ne__):
-        systems[label] = build(shop, plan[label], label)
-        results[label] = results_of(shop, plan, systems[label], None if label == first else systems[first])
-        _save(shop, systems[label], results[label])
+        systems[label] = build(run, plan[label], label)
+        results[label] = results_of(run, plan, systems[label], None if label == first else systems[first])
+        _save(run, systems[label], results[label])
     if study and cluster.is_leader():
         require_room_for_study(store, study)
         write_json(study, results)
@@ -60,7 +60,7 @@ def run_experiment(named: NamedConfig, store: Store, name: str | None, progress:
             store.bucket.send(study)
     translates = all(map(_translates, systems.values()))
     with store.files.unchanged():
-        sample = _sample(shop, [*map(systems.__getitem__, plan)]) if translates else []
+        sample = _sample(run, [*map(systems.__getitem__, plan)]) if translates else []
     return Outcome(results, sample, study, translates, first)
 
 
@@ -69,15 +69,15 @@ def baseline_of(plan: dict[str, parts.System]) -> str:
     return next((label for label, part in plan.items() if any(parts.models_in(part))), next(iter(plan)))
 
 
-def _save(shop: RunContext, built: TrainedSystem, results: dict[str, Any]) -> None:
-    tests = shop.data.test.items() if _translates(built) else ()
-    with shop.store.files.unchanged():
-        translated = {name: evaluation.translated_set(shop, built, name, dataset) for name, dataset in tests}
+def _save(run: RunContext, built: TrainedSystem, results: dict[str, Any]) -> None:
+    tests = run.data.test.items() if _translates(built) else ()
+    with run.store.files.unchanged():
+        translated = {name: evaluation.translated_set(run, built, name, dataset) for name, dataset in tests}
     if cluster.is_leader():
-        publish(shop.store, built, results)
-        translations = write_test_sets(shop.store.workdir, built.label, translated)
-        if shop.store.bucket:
-            shop.store.bucket.send(translations)
+        publish(run.store, built, results)
+        translations = write_test_sets(run.store.workdir, built.label, translated)
+        if run.store.bucket:
+            run.store.bucket.send(translations)
 
 
 def _translates(built: TrainedSystem) -> bool:
@@ -85,36 +85,36 @@ def _translates(built: TrainedSystem) -> bool:
 
 
 def results_of(
-    shop: RunContext, plan: dict[str, parts.System], built: TrainedSystem, baseline: TrainedSystem | None
+    run: RunContext, plan: dict[str, parts.System], built: TrainedSystem, baseline: TrainedSystem | None
 ) -> dict[str, Any]:
     tests: dict[str, Any] = {}
-    for name, dataset in shop.data.test.items():
-        tests[name] = evaluation.measure_likelihood(shop, built, dataset)
+    for name, dataset in run.data.test.items():
+        tests[name] = evaluation.measure_likelihood(run, built, dataset)
         if _translates(built):
-            tests[name] |= evaluation.score_sets(shop, built, name, [dataset])
-            tests[name]["intervals"] = evaluation.intervals_on_set(shop, built, name, dataset)
+            tests[name] |= evaluation.score_sets(run, built, name, [dataset])
+            tests[name]["intervals"] = evaluation.intervals_on_set(run, built, name, dataset)
         if baseline and _translates(built) and _translates(baseline):
-            tests[name]["against"] = {baseline.label: evaluation.compare_on_set(shop, built, baseline, name, dataset)}
+            tests[name]["against"] = {baseline.label: evaluation.compare_on_set(run, built, baseline, name, dataset)}
     suites = [
         name
-        for name, suite in shop.data.suites.items()
+        for name, suite in run.data.suites.items()
         if (_translates(built) if suite.examples[0].expected else built.system.scores)
     ]
     domains = {}
-    if shop.data.by_domain and tests and _translates(built):
-        judge = shop.once("the run's judge", lambda: choose_judge(shop, plan))
-        domains["domains"] = measure_domains(shop, plan[built.label], built, tests, judge)
+    if run.data.by_domain and tests and _translates(built):
+        judge = run.once("the run's judge", lambda: choose_judge(run, plan))
+        domains["domains"] = measure_domains(run, plan[built.label], built, tests, judge)
     roles = [role for role, part in built.system.parts.items() for _ in part.members] or [""] * len(built.models)
     return {
         "format_version": 1,
         "fingerprint": built.fingerprint,
         "baseline": {baseline.label: baseline.fingerprint} if baseline else {},
-        "synthetic": shop.data.synthetic,
+        "synthetic": run.data.synthetic,
         "languages": built.system.languages,
-        "metric": shop.setup.data.metric,
-        "cleaning": shop.data.dropped,
+        "metric": run.setup.data.metric,
+        "cleaning": run.data.dropped,
         "test": tests,
-        "contrastive": {name: evaluation.score_contrasts(shop, built, name, baseline) for name in suites},
+        "contrastive": {name: evaluation.score_contrasts(run, built, name, baseline) for name in suites},
         **domains,
         **({"weights": built.system.settings.weights} if isinstance(built.system, NoisyChannel) else {}),
         "total_steps": built.total_steps,
@@ -122,12 +122,12 @@ def results_of(
     }
 
 
-def _sample(shop: RunContext, systems: list[TrainedSystem]) -> list[tuple[str, ...]]:
+def _sample(run: RunContext, systems: list[TrainedSystem]) -> list[tuple[str, ...]]:
     """The opening of the first test document that the systems translate differently, or else of the first."""
     first: list[tuple[str, ...]] = []
-    for name, dataset in shop.data.test.items():
+    for name, dataset in run.data.test.items():
         translations = [
-            evaluation.read_translation(evaluation.translate_set(shop, built, name, dataset)) for built in systems
+            evaluation.read_translation(evaluation.translate_set(run, built, name, dataset)) for built in systems
         ]
         lines = zip(dataset.split.pairs(), *translations, strict=True)
         for document in group(Row((*row.texts, *texts), row.opens_document) for row, *texts in lines):

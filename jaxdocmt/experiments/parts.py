@@ -116,12 +116,12 @@ class Pretrained:
 
 
 @dataclasses.dataclass(frozen=True)
-class Searching:
+class WithSearch:
     model: Model | Pretrained
     changes: tuple[tuple[str, Any], ...]
 
 
-System = Model | Repair | NoisyChannel | PhraseBased | Pretrained | Searching
+System = Model | Repair | NoisyChannel | PhraseBased | Pretrained | WithSearch
 
 
 @dataclasses.dataclass(frozen=True)
@@ -221,14 +221,14 @@ def pretrained() -> Pretrained:
     return Pretrained()
 
 
-def with_search(model: Model | Pretrained, **changes: Any) -> Searching:
+def with_search(model: Model | Pretrained, **changes: Any) -> WithSearch:
     """The same weights, with other values for the keys under `search`."""
     require(
         isinstance(model, Pretrained) or (isinstance(model, Model) and _is_forward(model)),
         "with_search takes one forward model.",
     )
     SearchSettings(**changes)  # A mistake should not show only after training.
-    return Searching(model, tuple(sorted(changes.items())))
+    return WithSearch(model, tuple(sorted(changes.items())))
 
 
 def study(**systems: System) -> Study:

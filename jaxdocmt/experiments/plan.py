@@ -64,17 +64,17 @@ def _without_phrase_based(plan: dict[str, parts.System], is_study: bool) -> dict
     return {**others}
 
 
-def check_folders(shop: RunContext, plan: dict[str, parts.System]) -> None:
+def check_folders(run: RunContext, plan: dict[str, parts.System]) -> None:
     """Refuses a plan whose saved systems would replace a user's files, or a model that the run starts from."""
     models = {model for part in plan.values() for model in parts.models_in(part)}
-    for start in {shop.setup.model.pretrained, *map(shop.setup.pretrained, models)} - {""}:
+    for start in {run.setup.model.pretrained, *map(run.setup.pretrained, models)} - {""}:
         path = Path(start).expanduser().resolve()
         require(
-            not any(path.is_relative_to(system_folder(shop.store, label).resolve()) for label in plan),
+            not any(path.is_relative_to(system_folder(run.store, label).resolve()) for label in plan),
             f"This run would replace {start}, which it starts from. Give the new system a --name.",
         )
     for label in plan:
-        require_room_for_system(shop.store, label)
+        require_room_for_system(run.store, label)
 
 
 def _warn_of_other_styles(data: Datasets) -> None:
@@ -92,21 +92,21 @@ def _warn_of_other_styles(data: Datasets) -> None:
                 _log.warning(f"Some {one} text is {words}, and some {other} text is not ({mono.split.target}). {cure}")
 
 
-def check_plan(shop: RunContext, plan: dict[str, parts.System]) -> None:
+def check_plan(run: RunContext, plan: dict[str, parts.System]) -> None:
     """Says now what would otherwise show after hours of training."""
-    setup, data = shop.setup, shop.data
+    setup, data = run.setup, run.data
     models = {model for part in plan.values() for model in parts.models_in(part)}
     if any(isinstance(getattr(part, "model", part), parts.Pretrained) for part in plan.values()):
         load_pretrained(setup)
     for part in plan.values():
-        if isinstance(part, parts.Searching) and isinstance(part.model, parts.Model):
+        if isinstance(part, parts.WithSearch) and isinstance(part.model, parts.Model):
             require_context(dict(part.changes).get("context_sentences", 0), setup.scheme(part.model))
-    check_folders(shop, plan)
+    check_folders(run, plan)
     for model in {(setup.pretrained(x), x.regularized, x.reverse): x for x in models if setup.pretrained(x)}.values():
         initialisation.from_pretrained(setup, model, member=0, seed=0)
     for corpus in [x.corpus for x in models] + [x.corpus for x in plan.values() if isinstance(x, parts.PhraseBased)]:
-        shop.parallel(corpus)
-    named_judge(shop)
+        run.parallel(corpus)
+    named_judge(run)
     corpora = {type(model.corpus) for model in models}
     require(
         data.mono or not corpora & {parts.BackTranslated, parts.RoundTrip},
@@ -125,7 +125,7 @@ def check_plan(shop: RunContext, plan: dict[str, parts.System]) -> None:
         _warn_of_other_styles(data)
     if not data.dev:
         require(
-            all(len(setup.recipes(model)) == 1 for model in models),
+            all(len(setup.hyperparameters(model)) == 1 for model in models),
             "A training setting is a list, and there is no dev set to choose on. Give --config.data.dev, or one value.",
         )
         _log.warning("There is no dev set, so training runs to its last step and nothing is tuned.")

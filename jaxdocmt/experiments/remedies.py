@@ -64,7 +64,7 @@ def add_to(system: parts.System, names: str) -> parts.System:
         return functools.reduce(
             lambda part, remedy: remedy(part), [x for x in _IN_ORDER if x.__name__ in wanted], system
         )
-    if isinstance(system, parts.Searching):
+    if isinstance(system, parts.WithSearch):
         require("reranking" not in wanted, "add=reranking takes no system that has a search of its own.")
         return dataclasses.replace(system, model=cast(Model, add_to(system.model, names)))
     require("reranking" not in wanted, "add=reranking takes a system of one model, and this one has several.")

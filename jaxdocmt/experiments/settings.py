@@ -168,7 +168,7 @@ class AugmentSettings:
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class FurtherTraining:
+class ReconstructionSchedule:
     """With the reconstruction loss."""
 
     rate: float
@@ -219,16 +219,16 @@ class Setup:
     model: ModelChoices
     lm: LmChoices
     augment: AugmentSettings
-    run: RunSettings
+    runtime: RunSettings
     rerank: RerankSettings
     moses: MosesSettings
     regularization: Regularization
     reconstruction: ReconstructionSettings
-    further: FurtherTraining
+    reconstruction_schedule: ReconstructionSchedule
     smt: PhraseSettings
     smt_tuning: PhraseTuning
-    model_recipes: tuple[Hyperparameters, ...]
-    lm_recipes: tuple[Hyperparameters, ...]
+    model_grid: tuple[Hyperparameters, ...]
+    lm_grid: tuple[Hyperparameters, ...]
     searches: tuple[SearchSettings, ...]
 
     @classmethod
@@ -241,7 +241,7 @@ class Setup:
                 (train, RunSettings),
                 (lm, LmChoices),
                 (smt, PhraseTuning),
-                (reconstruction, FurtherTraining),
+                (reconstruction, ReconstructionSchedule),
             )
         )
         train |= {"seed": config.seed} | {name: model.pop(name) for name in DROPOUTS}
@@ -264,12 +264,12 @@ class Setup:
             model=ModelChoices(**model),
             lm=LmChoices(**lm_choices),
             augment=AugmentSettings(**config.augment.to_dict() | {"upsample": choices(config.augment.upsample)}),
-            run=RunSettings(**run),
+            runtime=RunSettings(**run),
             rerank=RerankSettings(**config.rerank),
             moses=MosesSettings(**config.moses),
             regularization=Regularization(**config.regularization),
             reconstruction=ReconstructionSettings(**reconstruction),
-            further=FurtherTraining(**further),
+            reconstruction_schedule=ReconstructionSchedule(**further),
             smt=PhraseSettings(
                 source_lang=config.data.source_lang,
                 target_lang=config.data.target_lang,
@@ -277,8 +277,8 @@ class Setup:
                 **smt,
             ),
             smt_tuning=PhraseTuning(**smt_tuning),
-            model_recipes=_recipes(train),
-            lm_recipes=_recipes(train | of_lm),
+            model_grid=_grid(train),
+            lm_grid=_grid(train | of_lm),
             searches=tuple(SearchSettings(**search, length_penalty=float(penalty)) for penalty in penalties),
         )
 
@@ -308,34 +308,38 @@ class Setup:
             joint=self.vocabulary.joint or part.both_ways,
         )
 
-    def recipes(self, part: Model) -> list[Hyperparameters]:
+    def hyperparameters(self, part: Model) -> list[Hyperparameters]:
         mixed = isinstance(part.corpus, BackTranslated) and part.corpus.with_parallel
 
-        def fitted(recipe: Hyperparameters, upsample: int) -> Hyperparameters:
-            train, (share, optimizer) = recipe.train, self.model.tuning_of(self.pretrained(part))
+        def fitted(hparams: Hyperparameters, upsample: int) -> Hyperparameters:
+            train, (share, optimizer) = hparams.train, self.model.tuning_of(self.pretrained(part))
             train = dataclasses.replace(
                 train,
                 steps=self._own_steps(part) or train.steps,
-                learning_rate=float(train.learning_rate * share * (self.further.rate if part.reconstructs else 1)),
+                learning_rate=float(
+                    train.learning_rate * share * (self.reconstruction_schedule.rate if part.reconstructs else 1)
+                ),
                 optimizer=optimizer or train.optimizer,
                 coword_dropout=train.coword_dropout if part.context.reads_documents else 0.0,
             )
-            return dataclasses.replace(recipe, train=train, upsample=upsample)
+            return dataclasses.replace(hparams, train=train, upsample=upsample)
 
-        recipes = self.lm_recipes if part.is_language_model else self.model_recipes
-        return [*dict.fromkeys(fitted(x, n) for x in recipes for n in (self.augment.upsample if mixed else [1]))]
+        grid = self.lm_grid if part.is_language_model else self.model_grid
+        return [*dict.fromkeys(fitted(x, n) for x in grid for n in (self.augment.upsample if mixed else [1]))]
 
     def planned_steps(self, part: Model) -> int:
         """Returns the most updates that a model can get, with those of the run's models that it starts from."""
         start = self.start_of(part)
-        return max(recipe.train.steps for recipe in self.recipes(part)) + (self.planned_steps(start) if start else 0)
+        return max(hparams.train.steps for hparams in self.hyperparameters(part)) + (
+            self.planned_steps(start) if start else 0
+        )
 
     def _own_steps(self, part: Model) -> int:
         """0 unless the setup makes an exception for this kind of model."""
         if part.added_steps:
             return part.added_steps
         if part.reconstructs:
-            return self.further.steps
+            return self.reconstruction_schedule.steps
         if part.context.reads_documents and isinstance(part.corpus, BackTranslated | RoundTrip):
             return self.augment.steps
         if self.start_of(part) and not part.is_language_model:
@@ -343,7 +347,7 @@ class Setup:
         return self.augment.multilingual_steps if part.both_ways else 0
 
 
-def _recipes(settings: dict[str, Any]) -> tuple[Hyperparameters, ...]:
+def _grid(settings: dict[str, Any]) -> tuple[Hyperparameters, ...]:
     grid = (dict(zip(settings, values, strict=True)) for values in itertools.product(*map(choices, settings.values())))
     return tuple(
         Hyperparameters(**{name: float(point.pop(name)) for name in DROPOUTS}, train=TrainSettings(**point), upsample=1)

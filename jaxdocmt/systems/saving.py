@@ -57,13 +57,13 @@ def save_system(system: System, folder: Path) -> None:
     if isinstance(system, PhraseBased):
         manifest["tables"] = system.tables.sizes
         system.tables.copy_to(folder)
-        write_preparers(folder, [system.source, system.target])
+        write_preprocessors(folder, [system.source, system.target])
     write_json(folder / MANIFEST, manifest)
 
 
-def write_preparers(folder: Path, preparers: Sequence[MosesPreprocessor]) -> None:
-    for side, preparer in zip(SIDES, preparers, strict=True):
-        (folder / f"{side}.moses.json").write_bytes(preparer.serialize())
+def write_preprocessors(folder: Path, preprocessors: Sequence[MosesPreprocessor]) -> None:
+    for side, preprocessor in zip(SIDES, preprocessors, strict=True):
+        (folder / f"{side}.moses.json").write_bytes(preprocessor.serialize())
 
 
 def read_phrase_based(folder: Path, settings: PhraseSettings) -> PhraseBased:

@@ -24,7 +24,7 @@ from jaxdocmt.training.history import History, Point
 from jaxdocmt.training.optimizer import make_optimizer
 from jaxdocmt.training.reconstruction import Reconstruction
 from jaxdocmt.training.settings import RunSettings, TrainSettings
-from jaxdocmt.training.step import Rule, TrainStep, get_stepper
+from jaxdocmt.training.step import StepSettings, TrainStep, cached_train_step
 
 _log = logging.getLogger(__name__)
 
@@ -33,8 +33,8 @@ _log = logging.getLogger(__name__)
 class Job:
     model: Transformer
     initial_params: Callable[[], Params]  # Not called when the run resumes.
-    examples: packing.Course
-    dev_examples: packing.Course | None
+    examples: packing.ExampleSource
+    dev_examples: packing.ExampleSource | None
     settings: TrainSettings
     run: RunSettings
     checkpoint_folder: Path | str  # Or a URL.
@@ -46,15 +46,15 @@ class Job:
 def train(job: Job, on_step: Callable[[History], None] = lambda history: None) -> tuple[Params, History]:
     """Returns the best or the averaged weights. `on_step` is called at the start and after each update."""
     settings, run = job.settings, job.run
-    stepper, told_to_stop = stepper_for(job.model, settings, run, job.reconstruction), threading.Event()
+    train_step, told_to_stop = train_step_for(job.model, settings, run, job.reconstruction), threading.Event()
     with (
         signals.on_sigterm(told_to_stop.set),
-        contextlib.closing(Checkpoints(job.checkpoint_folder, stepper.layout)) as checkpoints,
+        contextlib.closing(Checkpoints(job.checkpoint_folder, train_step.layout)) as checkpoints,
         contextlib.closing(Curves(job.curve_folder, settings))
         if job.curve_folder
         else contextlib.nullcontext() as curves,
     ):
-        state, history = checkpoints.latest() or (stepper.start(job.initial_params()), History())
+        state, history = checkpoints.latest() or (train_step.start(job.initial_params()), History())
         if history.step:
             _log.info(f"Resuming at step {history.step:,}.")
 
@@ -64,14 +64,14 @@ def train(job: Job, on_step: Callable[[History], None] = lambda history: None) -
             on_step(history)
 
         report()
-        share = None if job.noise else stepper.own_rows  # Noise draws on the whole batch.
+        share = None if job.noise else train_step.own_rows  # Noise draws on the whole batch.
         batches = packing.batches(job.examples, settings.batch_tokens, settings.seed, history.cursor, share)
         batch, cursor = next(batches)
         laps = _laps()
         while not history.finished(settings):
             if job.noise:
                 batch = job.noise.add_to(batch, np.random.default_rng([settings.seed, history.step, 1]))
-            state, metrics = stepper.update(state, batch, settings, history, told_to_stop.is_set())
+            state, metrics = train_step.update(state, batch, settings, history, told_to_stop.is_set())
             upcoming = next(batches)  # Assembled while the devices work.
             loss, tokens, gradient_norm, stopping = jax.device_get(metrics)
             history.add(float(loss), int(tokens), cursor)
@@ -79,49 +79,49 @@ def train(job: Job, on_step: Callable[[History], None] = lambda history: None) -
             _require_finite(float(loss) + float(gradient_norm), history.step)
             validating = history.step % settings.validate_every == 0 or history.step == settings.steps
             if validating and job.dev_examples:
-                history.dev.append(Point(history.step, _dev_loss(stepper, state.params, job.dev_examples, settings)))
+                history.dev.append(Point(history.step, _dev_loss(train_step, state.params, job.dev_examples, settings)))
                 _require_finite(history.dev[-1].loss, history.step)
             if history.step % run.log_every == 0 or history.finished(settings):
                 history.log()
             history.seconds += next(laps)
             if validating or stopping or history.step % run.checkpoint_every == 0:
                 # The loss above was taken before the update, and these weights are about to replace good ones.
-                _require_finite(stepper.measure(state.params, batch)[0], history.step)
+                _require_finite(train_step.measure(state.params, batch)[0], history.step)
                 checkpoints.save(state, history, keep=[history.best_step, *history.steps_to_average(settings)])
             report()
             if stopping:
                 _log.info(f"Saved step {history.step:,}.")
                 signals.stop()
-        history.chosen_steps, history.chosen_loss = _choose_steps(job, stepper, checkpoints, history)
+        history.chosen_steps, history.chosen_loss = _choose_steps(job, train_step, checkpoints, history)
         params = checkpoints.average(history.chosen_steps)
     if told_to_stop.is_set():
         signals.stop()
     return params, history
 
 
-def stepper_for(
+def train_step_for(
     model: Transformer, settings: TrainSettings, run: RunSettings, reconstruction: Reconstruction | None
 ) -> TrainStep:
     optimizer = make_optimizer(settings.optimizer, settings.adam_beta2, settings.adam_epsilon)
-    rule = Rule(settings.label_smoothing, optimizer, settings.clip_value, reconstruction)
-    return get_stepper(model, rule, make_mesh(run.param_shards, run.tensor_shards), run.device_tokens)
+    step_settings = StepSettings(settings.label_smoothing, optimizer, settings.clip_value, reconstruction)
+    return cached_train_step(model, step_settings, make_mesh(run.param_shards, run.tensor_shards), run.device_tokens)
 
 
 def _choose_steps(
-    job: Job, stepper: TrainStep, checkpoints: Checkpoints, history: History
+    job: Job, train_step: TrainStep, checkpoints: Checkpoints, history: History
 ) -> tuple[list[int], float | None]:
     """The last checkpoints, unless the best one beats their mean, as it can in a short run or after overfitting."""
     last = history.steps_to_average(job.settings)
     if last and job.dev_examples:
-        mean_loss = _dev_loss(stepper, stepper.place(checkpoints.average(last)), job.dev_examples, job.settings)
+        mean_loss = _dev_loss(train_step, train_step.place(checkpoints.average(last)), job.dev_examples, job.settings)
         if mean_loss <= history.best.loss:
             return last, mean_loss
     return ([history.best_step], history.best.loss) if history.dev else (last or [history.step], None)
 
 
-def _dev_loss(stepper: TrainStep, params: Params, examples: packing.Course, settings: TrainSettings) -> float:
-    batches = packing.one_pass(examples, settings.batch_tokens, stepper.own_rows)
-    losses, tokens = zip(*(stepper.measure(params, batch) for batch in batches), strict=True)
+def _dev_loss(train_step: TrainStep, params: Params, examples: packing.ExampleSource, settings: TrainSettings) -> float:
+    batches = packing.one_pass(examples, settings.batch_tokens, train_step.own_rows)
+    losses, tokens = zip(*(train_step.measure(params, batch) for batch in batches), strict=True)
     return float(sum(losses) / sum(tokens))
 
 

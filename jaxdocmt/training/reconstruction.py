@@ -33,7 +33,7 @@ class Samples(NamedTuple):
     examples_BM: Array  # 0 after the last one that the row had room to finish.
 
 
-class _Writer(NamedTuple):
+class _Sampling(NamedTuple):
     cache: Cache
     last_B: Array
     example_B: Array
@@ -86,8 +86,8 @@ class Reconstruction:
         )
         each_B, zeros_B = jnp.arange(rows), jnp.zeros(rows, jnp.int32)
 
-        def write(writer: _Writer, step: Array) -> tuple[_Writer, Array]:
-            cache, last_B, example_B, sentence_B, position_B = writer
+        def write(state: _Sampling, step: Array) -> tuple[_Sampling, Array]:
+            cache, last_B, example_B, sentence_B, position_B = state
             begins_B = position_B <= self._room - len(self.target.opening)
             begins_B |= model.settings.focused & (last_B == self.target.terminator(last=False))
             anew = decoder.focus(fresh, sentence_B).ancestry
@@ -105,10 +105,10 @@ class Reconstruction:
             token_B = jnp.where(position_B < self._room, jnp.maximum(forced_B, 0), token_B)
             ends_B = (position_B >= self._room) & (token_B == self.target.eos)
             sentence_B += (position_B >= self._room) & (token_B == self.target.terminator(last=False))
-            writer = _Writer(cache, token_B, example_B + ends_B, sentence_B * ~ends_B, (position_B + 1) * ~ends_B)
-            return writer, jnp.stack([token_B, example_B])
+            state = _Sampling(cache, token_B, example_B + ends_B, sentence_B * ~ends_B, (position_B + 1) * ~ends_B)
+            return state, jnp.stack([token_B, example_B])
 
-        end, written_M2B = lax.scan(write, _Writer(fresh, zeros_B, zeros_B + 1, zeros_B, zeros_B), jnp.arange(length))
+        end, written_M2B = lax.scan(write, _Sampling(fresh, zeros_B, zeros_B + 1, zeros_B, zeros_B), jnp.arange(length))
         tokens_MB, examples_MB = written_M2B.swapaxes(0, 1)
         finished_MB = (examples_MB < end.example_B) & (examples_MB <= batch.source_examples_BS.max(axis=1))
         return Samples(tokens_MB.T, (examples_MB * finished_MB).T)

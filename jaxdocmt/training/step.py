@@ -36,7 +36,7 @@ class Metrics(NamedTuple):
     stopping: Array  # Whether any process has been told to.
 
 
-class Rule(NamedTuple):
+class StepSettings(NamedTuple):
     """What an update's program depends on, besides the model."""
 
     smoothing: float
@@ -48,9 +48,9 @@ class Rule(NamedTuple):
 class TrainStep:
     """A model's compiled programs on one mesh."""
 
-    def __init__(self, model: Transformer, rule: Rule, mesh: Mesh, device_tokens: int) -> None:
+    def __init__(self, model: Transformer, step_settings: StepSettings, mesh: Mesh, device_tokens: int) -> None:
         self._mesh, self._device_tokens = mesh, device_tokens
-        fresh_state = functools.partial(_fresh_state, rule.optimizer)
+        fresh_state = functools.partial(_fresh_state, step_settings.optimizer)
         shapes = jax.eval_shape(fresh_state, param_shapes(model.settings))
         shardings = sharding.for_weights(mesh, shapes)
         self.layout: State = jax.tree.map(
@@ -59,7 +59,9 @@ class TrainStep:
         self._shardings, everywhere = shardings, NamedSharding(mesh, PartitionSpec())
         self._fresh_state = jax.jit(fresh_state, out_shardings=shardings)
         self._update = jax.jit(
-            functools.partial(_update, model, rule, mesh), out_shardings=(shardings, everywhere), donate_argnums=0
+            functools.partial(_update, model, step_settings, mesh),
+            out_shardings=(shardings, everywhere),
+            donate_argnums=0,
         )
         self._measure = jax.jit(functools.partial(_measure, model), out_shardings=everywhere)
 
@@ -121,7 +123,7 @@ class TrainStep:
 
 
 # Doc2Doc that starts from Sent runs the program that Sent compiled.
-get_stepper = functools.lru_cache(maxsize=4)(TrainStep)
+cached_train_step = functools.lru_cache(maxsize=4)(TrainStep)
 
 
 def _fresh_state(optimizer: optax.GradientTransformation, params: Params) -> State:
@@ -130,7 +132,7 @@ def _fresh_state(optimizer: optax.GradientTransformation, params: Params) -> Sta
 
 def _update(
     model: Transformer,
-    rule: Rule,
+    step_settings: StepSettings,
     mesh: Mesh,
     state: State,
     batches: Batch,
@@ -140,9 +142,9 @@ def _update(
     clip_norm: Array,
 ) -> tuple[State, Metrics]:
     def loss_and_gradients(micro: tuple[Batch, Array]) -> tuple[Array, Params]:
-        objective = rule.reconstruction.summed_loss if rule.reconstruction else summed_loss
+        objective = step_settings.reconstruction.summed_loss if step_settings.reconstruction else summed_loss
         with jax.sharding.use_abstract_mesh(mesh.abstract_mesh):
-            return jax.value_and_grad(objective, argnums=1)(model, state.params, *micro, rule.smoothing)
+            return jax.value_and_grad(objective, argnums=1)(model, state.params, *micro, step_settings.smoothing)
 
     def accumulate(total: tuple[Array, Params], micro: tuple[Batch, Array]) -> tuple[Any, None]:
         return jax.tree.map(jnp.add, total, loss_and_gradients(micro)), None
@@ -155,9 +157,9 @@ def _update(
     tokens = (batches.target_examples_BT > 0).sum()
     norm = optax.tree.norm(gradients) / tokens
     gradients = optax.tree.scale(clip_factor(norm, clip_norm) / tokens, gradients)
-    if rule.clip_value:
-        gradients = optax.tree.clip(gradients, -rule.clip_value, rule.clip_value)
-    directions, moments = rule.optimizer.update(gradients, state.optimizer, state.params)
+    if step_settings.clip_value:
+        gradients = optax.tree.clip(gradients, -step_settings.clip_value, step_settings.clip_value)
+    directions, moments = step_settings.optimizer.update(gradients, state.optimizer, state.params)
     return State(optax.tree.add_scale(state.params, -rate, directions), moments), Metrics(
         loss, tokens, norm, stopping_D.any()
     )

@@ -129,15 +129,15 @@ class OwnVocabulary(Vocabulary):
 class PreparedVocabulary(OwnVocabulary):
     """Its pieces are of text that Moses's steps have prepared."""
 
-    def __init__(self, serialized: bytes, preparer: MosesPreprocessor) -> None:
+    def __init__(self, serialized: bytes, preprocessor: MosesPreprocessor) -> None:
         super().__init__(serialized)
-        self.files["moses.json"], self._preparer = preparer.serialize(), preparer
+        self.files["moses.json"], self._preprocessor = preprocessor.serialize(), preprocessor
 
     def encode(self, text: str) -> list[int]:
-        return super().encode(self._preparer.prepare(text))
+        return super().encode(self._preprocessor.prepare(text))
 
     def decode(self, ids: Sequence[int]) -> str:
-        return self._preparer.undo(super().decode(ids))
+        return self._preprocessor.undo(super().decode(ids))
 
 
 def train_vocabulary(sentences: Iterable[str], settings: VocabularySettings, sides: int = 1) -> Vocabulary:

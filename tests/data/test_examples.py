@@ -7,7 +7,7 @@ import pytest
 from jaxdocmt.data import packing
 from jaxdocmt.data.context import ContextScheme
 from jaxdocmt.data.corpus import find_split
-from jaxdocmt.data.examples import Encoder, Examples, write_examples
+from jaxdocmt.data.examples import Examples, Tokeniser, write_examples
 from jaxdocmt.data.templates import OWN_TEMPLATE
 from jaxdocmt.data.upsampling import Cues
 from jaxdocmt.errors import UserError
@@ -21,7 +21,7 @@ def encode(write, tmp_path):
         found = find_split(tmp_path / "train", "en", "de")
         scheme = ContextScheme(**{"max_sentences": 3} | scheme)
         statistics = write_examples(
-            tmp_path, [found], [Encoder(small_vocabulary())] * 2, scheme, pseudo_documents, cues
+            tmp_path, [found], [Tokeniser(small_vocabulary())] * 2, scheme, pseudo_documents, cues
         )
         return Examples.open(tmp_path), statistics
 

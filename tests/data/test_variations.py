@@ -9,7 +9,7 @@ import sentencepiece
 from jaxdocmt.data import packing
 from jaxdocmt.data.context import ContextScheme
 from jaxdocmt.data.corpus import find_split
-from jaxdocmt.data.examples import Encoder, Examples, write_examples
+from jaxdocmt.data.examples import Examples, Tokeniser, write_examples
 from jaxdocmt.data.templates import OWN_TEMPLATE, Template
 from jaxdocmt.data.variations import Regularization, VariedExamples
 from jaxdocmt.vocabulary.subwords import EOS, SEPARATOR, OwnVocabulary, VocabularySettings, train_vocabulary
@@ -74,8 +74,10 @@ def examples_of(batches):
 
 
 def stored(corpus, frames):
-    encoders = [Encoder(small_vocabulary(), frame) for frame in frames]
-    write_examples(corpus, [find_split(corpus / "train", "en", "de")], encoders, ContextScheme(max_sentences=2), False)
+    tokenisers = [Tokeniser(small_vocabulary(), frame) for frame in frames]
+    write_examples(
+        corpus, [find_split(corpus / "train", "en", "de")], tokenisers, ContextScheme(max_sentences=2), False
+    )
     return Examples.open(corpus)
 
 

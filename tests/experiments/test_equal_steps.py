@@ -18,7 +18,9 @@ def planned(name, **flags):
 
 
 def updates(setup, model):
-    return setup.recipes(model)[0].train.steps + (updates(setup, start) if (start := setup.start_of(model)) else 0)
+    return setup.hyperparameters(model)[0].train.steps + (
+        updates(setup, start) if (start := setup.start_of(model)) else 0
+    )
 
 
 @pytest.mark.parametrize("flags", [{}, {"model.warm_steps": "70", "augment.steps": "900", "reconstruction.steps": "5"}])

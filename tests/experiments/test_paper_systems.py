@@ -128,16 +128,16 @@ def test_the_papers_setups_hold_its_grids_and_its_language_models_schedule(name,
     def setup(**overrides):
         return Setup.from_config(load_config(f"configs/document_study.py:{name}", overrides).config)
 
-    assert len(setup().recipes(setups.system("doc_bt_doc2doc"))) == mixtures
-    assert [recipe.train.steps for recipe in setup().lm_recipes] == [316_000, 616_000, 916_000]
-    rates = [learning_rate(setup().lm_recipes[0].train, step) for step in (0, 16_000, 166_000, 316_000)]
+    assert len(setup().hyperparameters(setups.system("doc_bt_doc2doc"))) == mixtures
+    assert [recipe.train.steps for recipe in setup().lm_grid] == [316_000, 616_000, 916_000]
+    rates = [learning_rate(setup().lm_grid[0].train, step) for step in (0, 16_000, 166_000, 316_000)]
     assert rates == pytest.approx([1e-7, 1, 0.5, 1e-4], rel=1e-3)
-    assert [recipe.train.steps for recipe in setup(**{"train.steps": "5"}).lm_recipes] == [5]
+    assert [recipe.train.steps for recipe in setup(**{"train.steps": "5"}).lm_grid] == [5]
 
 
 def test_a_pretrained_language_model_keeps_the_optimiser_that_its_learning_rate_is_for():
     setup = Setup.from_config(load_config("configs/lm.py:opensubtitles_en_ru", {"lm.pretrained": "gpt2"}).config)
-    assert {recipe.train.optimizer for recipe in setup.recipes(setups.system("lm"))} == {"nesterov"}
+    assert {recipe.train.optimizer for recipe in setup.hyperparameters(setups.system("lm"))} == {"nesterov"}
 
 
 @pytest.mark.slow

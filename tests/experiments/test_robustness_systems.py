@@ -184,7 +184,7 @@ def test_a_named_judge_checks_and_long_pairs_are_dropped(cli, corpus, saved, tmp
 @pytest.mark.parametrize("name", ["opus_de_en", "allegra_de_rm"])
 def test_the_papers_setups_lower_the_rate_after_four_validations_without_gain(name):
     setup = Setup.from_config(load_config(f"configs/robustness_study.py:{name}", {}).config)
-    (plain,), (further,) = (setup.recipes(setups.system(name)) for name in ("sent", "reconstruction"))
+    (plain,), (further,) = (setup.hyperparameters(setups.system(name)) for name in ("sent", "reconstruction"))
     dev = [Point(1000 * n, loss) for n, loss in enumerate([3, 3, 4, 2, *[2] * 9], start=1)]
     rates = [learning_rate(plain.train, step, dev) for step in (1, 8000, 8001, 12_000, 12_001)]
     assert rates == pytest.approx([1e-4, 1e-4, 7e-5, 7e-5, 4.9e-5])
@@ -195,4 +195,4 @@ def test_each_kind_of_model_gets_its_own_number_of_steps():
     steps = {"train.steps": 300, "model.warm_steps": 60, "augment.multilingual_steps": 440, "reconstruction.steps": 20}
     setup = Setup.from_config(load_config("configs/sent.py:de_rm", {key: str(x) for key, x in steps.items()}).config)
     expected = {"sent": 300, "distillation": 60, "multilingual": 440, "reconstruction": 20}
-    assert {name: setup.recipes(setups.system(name))[0].train.steps for name in expected} == expected
+    assert {name: setup.hyperparameters(setups.system(name))[0].train.steps for name in expected} == expected

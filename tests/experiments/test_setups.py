@@ -32,7 +32,7 @@ def checked(spec, corpus, mono="", others=(), **flags):
 @pytest.mark.parametrize("name", ["opus_de_en", "allegra_de_rm"])
 def test_the_domain_setups_have_the_values_of_the_authors_scripts(name):
     setup = Setup.from_config(load_config(f"configs/sent.py:{name}", {}).config)
-    (sent,), (lm,) = setup.recipes(SENT), setup.recipes(LM)
+    (sent,), (lm,) = setup.hyperparameters(SENT), setup.hyperparameters(LM)
     assert (sent.dropout, sent.attention_dropout, sent.activation_dropout) == (0.2, 0.2, 0.2)
     assert (lm.dropout, lm.attention_dropout, lm.activation_dropout) == (0.1, 0, 0)
     assert (sent.train.adam_beta2, sent.train.adam_epsilon, lm.train.adam_beta2) == (0.999, 1e-8, 0.98)
@@ -78,7 +78,7 @@ def test_a_start_gets_the_optimiser_and_the_rate_that_suit_its_weights(saved, wr
     flags = flags | {"data.path": "corpus", "model.pretrained": start, "lm.pretrained": start}
     setup = Setup.from_config(load_config("configs/sent.py:cpu", flags).config)
     for part in (SENT, LM):
-        (recipe,) = setup.recipes(part)
+        (recipe,) = setup.hyperparameters(part)
         assert (recipe.train.optimizer, pytest.approx(recipe.train.learning_rate)) == expected
 
 

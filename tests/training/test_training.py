@@ -10,7 +10,7 @@ from flax import traverse_util
 from jaxdocmt.data import packing
 from jaxdocmt.data.context import ContextScheme
 from jaxdocmt.data.corpus import find_split
-from jaxdocmt.data.examples import Encoder, Examples, write_examples
+from jaxdocmt.data.examples import Examples, Tokeniser, write_examples
 from jaxdocmt.errors import UserError
 from jaxdocmt.models.inference import TransformerDecoder
 from jaxdocmt.models.transformer import Transformer
@@ -24,7 +24,11 @@ from tests.helpers import model_settings, random_params, small_vocabulary
 def train(corpus, tmp_path):
     """Trains a very small model. A name that was used before resumes."""
     write_examples(
-        tmp_path, [find_split(corpus / "train", "en", "de")], [Encoder(small_vocabulary())] * 2, ContextScheme(), False
+        tmp_path,
+        [find_split(corpus / "train", "en", "de")],
+        [Tokeniser(small_vocabulary())] * 2,
+        ContextScheme(),
+        False,
     )
 
     def run(name, dropout=0.1, device_tokens=256, on_step=lambda history: None, **changes):

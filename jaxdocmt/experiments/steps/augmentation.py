@@ -20,8 +20,8 @@ SHARD_LINES = 10_000  # What a kill can lose.
 FEWEST_LINES, FEWEST_SHARDS = 16, 8  # A small corpus has smaller ones, so that processes can share it too.
 
 
-def rewrite(
-    shop: RunContext,
+def translate_corpus(
+    run: RunContext,
     action: str,
     built: TrainedSystem,
     dataset: Dataset,
@@ -34,7 +34,7 @@ def rewrite(
     if seed is not None:  # The settings of beam search are reset, so that changing them redoes nothing here.
         built = built.with_search(temperature=temperature, fresh_samples=True, beam_size=1, length_penalty=1.0)
 
-    in_order = shop.setup.data.pseudo_documents
+    in_order = run.setup.data.pseudo_documents
 
     def pairs() -> Iterator[Row]:
         return itertools.islice(dataset.split.pairs(), most_lines or None)
@@ -42,7 +42,7 @@ def rewrite(
     def make(folder: Path) -> None:
         total = sum(1 for _ in pairs())
         size = min(SHARD_LINES, max(FEWEST_LINES, math.ceil(total / FEWEST_SHARDS)))
-        with shop.progress(f"{action} {dataset.split.target.name}", total, "line") as advance, unwarned():
+        with run.progress(f"{action} {dataset.split.target.name}", total, "line") as advance, unwarned():
 
             def translate(shard: tuple[int, list[Row]]) -> Iterator[str]:
                 number, rows = shard
@@ -52,13 +52,13 @@ def rewrite(
                     advance(done)
 
             shards = enumerate(batched(pairs(), size))
-            in_shards(shop.store, folder / "source", ((f"{shard[0]:06}", shard) for shard in shards), translate)
+            in_shards(run.store, folder / "source", ((f"{shard[0]:06}", shard) for shard in shards), translate)
         if cluster.is_leader():
             _write_other_side(folder, pairs, marked=in_order or dataset.split.marks_documents())
 
     inputs = {"system": built.content, "data": dataset.content, "seed": seed, "in_order": in_order}
-    step = shop.store.step("corpus", inputs | ({"lines": most_lines} if most_lines else {}), make, shared=True)
-    shop.store.discard(step.folder / SHARDS)
+    step = run.store.step("corpus", inputs | ({"lines": most_lines} if most_lines else {}), make, shared=True)
+    run.store.discard(step.folder / SHARDS)
     source, target, doc_ids = (step.folder / name for name in ("source", "target", "docids"))
     return Dataset(Split(source, target, doc_ids if doc_ids.exists() else None), step.content)
 

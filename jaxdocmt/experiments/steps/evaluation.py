@@ -22,21 +22,21 @@ from jaxdocmt.text.documents import Row
 TRANSLATION = "translation.txt"
 
 
-def translate_set(shop: RunContext, built: TrainedSystem, name: str, dataset: Dataset) -> Step:
+def translate_set(run: RunContext, built: TrainedSystem, name: str, dataset: Dataset) -> Step:
     def translate(rows: list[Row]) -> Iterator[str]:
-        with shop.progress(f"Translating {name} with {built.label}", len(rows), "line") as advance:
+        with run.progress(f"Translating {name} with {built.label}", len(rows), "line") as advance:
             for done, line in enumerate(built.system.translate_rows(rows), start=1):
                 yield line
                 advance(done)
 
     def make(folder: Path) -> None:
         shards = one_for_each_process([*dataset.split.pairs()], built.system.reach)
-        in_shards(shop.store, folder / TRANSLATION, shards, translate)
+        in_shards(run.store, folder / TRANSLATION, shards, translate)
 
-    is_test = any(dataset is test for test in shop.data.test.values())
+    is_test = any(dataset is test for test in run.data.test.values())
     inputs = {"system": built.content, "data": dataset.content} | (_test_version() if is_test else {})
-    step = shop.store.step("translation", inputs, make, shared=True)
-    shop.store.discard(step.folder / SHARDS)
+    step = run.store.step("translation", inputs, make, shared=True)
+    run.store.discard(step.folder / SHARDS)
     return step
 
 
@@ -49,41 +49,41 @@ def read_translation(step: Step) -> Iterator[str]:
         yield from (line.removesuffix("\n") for line in file)
 
 
-def score_sets(shop: RunContext, built: TrainedSystem, name: str, datasets: Sequence[Dataset]) -> dict[str, Any]:
+def score_sets(run: RunContext, built: TrainedSystem, name: str, datasets: Sequence[Dataset]) -> dict[str, Any]:
     """The metrics of the sets taken together."""
-    translations = [translate_set(shop, built, name, dataset) for dataset in datasets]
+    translations = [translate_set(run, built, name, dataset) for dataset in datasets]
 
     def make(folder: Path) -> dict[str, Any]:
-        return measure(itertools.chain(*map(_judged_rows, datasets, translations)), shop.setup.data.target_lang)
+        return measure(itertools.chain(*map(_judged_rows, datasets, translations)), run.setup.data.target_lang)
 
-    return dict(shop.store.step("scores", {"translations": translations}, make).result)
+    return dict(run.store.step("scores", {"translations": translations}, make).result)
 
 
-def intervals_on_set(shop: RunContext, built: TrainedSystem, name: str, dataset: Dataset) -> Any:
-    translation = translate_set(shop, built, name, dataset)
+def intervals_on_set(run: RunContext, built: TrainedSystem, name: str, dataset: Dataset) -> Any:
+    translation = translate_set(run, built, name, dataset)
 
     def make(folder: Path) -> dict[str, list[float]]:
-        return intervals(_judged_rows(dataset, translation), shop.setup.data.target_lang)
+        return intervals(_judged_rows(dataset, translation), run.setup.data.target_lang)
 
-    return shop.store.step("intervals", {"translation": translation}, make).result
+    return run.store.step("intervals", {"translation": translation}, make).result
 
 
-def translated_set(shop: RunContext, built: TrainedSystem, name: str, dataset: Dataset) -> TestSet:
-    lines = zip(dataset.split.pairs(), read_translation(translate_set(shop, built, name, dataset)), strict=True)
+def translated_set(run: RunContext, built: TrainedSystem, name: str, dataset: Dataset) -> TestSet:
+    lines = zip(dataset.split.pairs(), read_translation(translate_set(run, built, name, dataset)), strict=True)
     rows = [row._replace(texts=(*row.texts, line)) for row, line in lines]
-    return TestSet([built.label], rows, name not in shop.data.other_domains)
+    return TestSet([built.label], rows, name not in run.data.other_domains)
 
 
-def compare_on_set(shop: RunContext, built: TrainedSystem, baseline: TrainedSystem, name: str, dataset: Dataset) -> Any:
-    translations = [translate_set(shop, system, name, dataset) for system in (built, baseline)]
+def compare_on_set(run: RunContext, built: TrainedSystem, baseline: TrainedSystem, name: str, dataset: Dataset) -> Any:
+    translations = [translate_set(run, system, name, dataset) for system in (built, baseline)]
 
     def make(folder: Path) -> dict[str, Any]:
-        return compare(_judged_rows(dataset, *translations), shop.setup.data.target_lang)
+        return compare(_judged_rows(dataset, *translations), run.setup.data.target_lang)
 
-    return shop.store.step("comparison", {"translations": translations}, make).result
+    return run.store.step("comparison", {"translations": translations}, make).result
 
 
-def measure_likelihood(shop: RunContext, built: TrainedSystem, dataset: Dataset) -> dict[str, float]:
+def measure_likelihood(run: RunContext, built: TrainedSystem, dataset: Dataset) -> dict[str, float]:
     """A language model's perplexity, and the CXMI of any one model that reads context."""
     model = built.system
     if not isinstance(model, DirectSystem) or not (isinstance(model, LanguageModel) or model.reach > 1):
@@ -93,21 +93,19 @@ def measure_likelihood(shop: RunContext, built: TrainedSystem, dataset: Dataset)
         results = perplexity(model, dataset.split.pairs()) if isinstance(model, LanguageModel) else {}
         return results | ({"cxmi": cxmi(model, dataset.split.pairs())} if model.reach > 1 else {})
 
-    return dict(shop.store.step("likelihood", {"system": built.content, "data": dataset.content}, make).result)
+    return dict(run.store.step("likelihood", {"system": built.content, "data": dataset.content}, make).result)
 
 
-def score_contrasts(
-    shop: RunContext, built: TrainedSystem, name: str, baseline: TrainedSystem | None
-) -> dict[str, Any]:
-    suite = shop.data.suites[name]
+def score_contrasts(run: RunContext, built: TrainedSystem, name: str, baseline: TrainedSystem | None) -> dict[str, Any]:
+    suite = run.data.suites[name]
 
     def verdicts(built: TrainedSystem) -> list[Verdict]:
         def make(folder: Path) -> list[Verdict]:
-            with shop.progress(f"Testing {name} with {built.label}", len(suite.examples), "example") as advance:
+            with run.progress(f"Testing {name} with {built.label}", len(suite.examples), "example") as advance:
                 return judge(built.system, suite.examples, advance)
 
         translating = {"translation": VERSIONS["translation"]} | _test_version() if suite.examples[0].expected else {}
-        step = shop.store.step("contrastive", {"system": built.content, "suite": suite.content} | translating, make)
+        step = run.store.step("contrastive", {"system": built.content, "suite": suite.content} | translating, make)
         return [Verdict(*verdict) for verdict in step.result]
 
     results = summarise(suite.examples, verdicts(built))

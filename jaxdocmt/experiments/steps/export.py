@@ -12,7 +12,7 @@ from jaxdocmt.experiments.context import RunContext
 from jaxdocmt.experiments.parts import Model
 from jaxdocmt.experiments.settings import Setup
 from jaxdocmt.experiments.steps.initialisation import digest_of_weights
-from jaxdocmt.experiments.steps.training import Trained
+from jaxdocmt.experiments.steps.training import TrainedModel
 from jaxdocmt.experiments.store import Step, as_json, digest_of
 from jaxdocmt.files.atomic import write_json
 from jaxdocmt.systems.direct import DirectSystem
@@ -45,14 +45,14 @@ class TrainedSystem(NamedTuple):
         return self._replace(system=self.system.with_search(**changes))
 
 
-def assemble(shop: RunContext, part: Model, label: str, members: list[Trained]) -> TrainedSystem:
-    scheme, (_, start, seen, _) = shop.setup.scheme(part), members[0]
+def assemble(run: RunContext, part: Model, label: str, members: list[TrainedModel]) -> TrainedSystem:
+    scheme, (_, start, seen, _) = run.setup.scheme(part), members[0]
     if seen.most_sentences < scheme.max_sentences:
         _log.warning(
             f"No training example has more than {seen.most_sentences} of the {scheme.max_sentences} sentences that "
             f"{label} could read, so it will read no more."
         )
-    source_lang, target_lang = shop.setup.languages(part.trained_as)
+    source_lang, target_lang = run.setup.languages(part.trained_as)
     settings = DirectSettings(
         source_lang=source_lang,
         target_lang=target_lang,
@@ -63,14 +63,14 @@ def assemble(shop: RunContext, part: Model, label: str, members: list[Trained]) 
         search=SearchSettings(context_sentences=seen.most_sentences - 1 if scheme.stepwise else 0),
         max_sentence_tokens=min(max(seen.longest_source_sentence, start.sentence_tokens), scheme.max_tokens),
         length_ratio=seen.target_tokens / seen.source_tokens,
-        style=training_style(shop),
+        style=training_style(run),
     )
     system = (LanguageModel if part.is_language_model else DirectSystem)(
         settings=settings,
         source_vocabulary=start.source.vocabulary,
         target_vocabulary=start.target.vocabulary,
         members=[member.params() for member in members],
-        dtype=shop.setup.run.dtype or None,
+        dtype=run.setup.runtime.dtype or None,
     )
     system = system if part == part.trained_as else system.turned()
     return TrainedSystem(label, system, [x.step for x in members], max(x.total_steps for x in members))
@@ -80,23 +80,23 @@ def load_pretrained(setup: Setup) -> DirectSystem:
     name, data = setup.model.pretrained, setup.data
     require(name, "This config needs a model to start from. Give --config.model.pretrained.")
     system = load_system(
-        name, source_lang=data.source_lang, target_lang=data.target_lang, dtype=setup.run.dtype or None
+        name, source_lang=data.source_lang, target_lang=data.target_lang, dtype=setup.runtime.dtype or None
     )
     if type(system) is not DirectSystem:
         raise UserError(f"model.pretrained is {name}, which is not one model that translates.")
     return system
 
 
-def pretrained_baseline(shop: RunContext, label: str) -> TrainedSystem:
+def pretrained_baseline(run: RunContext, label: str) -> TrainedSystem:
     """Returns `model.pretrained`. Its step holds only the model's identity, which names the steps that follow."""
-    name, system = shop.setup.model.pretrained, load_pretrained(shop.setup)
+    name, system = run.setup.model.pretrained, load_pretrained(run.setup)
     identity = identity_of(system)
 
     def make(folder: Path) -> dict[str, int]:
         write_json(folder / "identity.json", identity)
         return {"steps": 0}
 
-    return TrainedSystem(label or name, system, [shop.store.step("pretrained", identity, make)])
+    return TrainedSystem(label or name, system, [run.store.step("pretrained", identity, make)])
 
 
 def identity_of(model: DirectSystem) -> dict[str, Any]:
@@ -108,5 +108,5 @@ def identity_of(model: DirectSystem) -> dict[str, Any]:
     return {"weights": digest_of_weights(model.members), "vocabularies": vocabularies, "dtype": model.dtype}
 
 
-def training_style(shop: RunContext) -> Style:
-    return shop.data.train[0].style(0)
+def training_style(run: RunContext) -> Style:
+    return run.data.train[0].style(0)

@@ -9,7 +9,7 @@ import numpy as np
 from flax import traverse_util
 
 from jaxdocmt.data.context import ContextScheme
-from jaxdocmt.data.examples import Encoder
+from jaxdocmt.data.examples import Tokeniser
 from jaxdocmt.data.templates import Template
 from jaxdocmt.errors import UserError, require
 from jaxdocmt.experiments.parts import Model
@@ -25,9 +25,9 @@ from jaxdocmt.vocabulary.subwords import EOS, SEPARATOR, OwnVocabulary, Vocabula
 _TABLES = {"source_embedding", "target_embedding", "output_embedding", "output_bias"}
 
 
-class Start(NamedTuple):
-    source: Encoder
-    target: Encoder
+class InitialModel(NamedTuple):
+    source: Tokeniser
+    target: Tokeniser
     settings: ModelSettings
     params: Callable[[], Params]
     knows_separator: bool
@@ -36,9 +36,9 @@ class Start(NamedTuple):
     steps: int = 0  # Updates that its weights have had in the run's earlier models.
 
 
-def from_scratch(setup: Setup, part: Model, encoders: Sequence[Encoder], seed: int) -> Start:
+def from_scratch(setup: Setup, part: Model, tokenisers: Sequence[Tokeniser], seed: int) -> InitialModel:
     choices, lm = setup.model, setup.lm
-    source, target = encoders[:: -1 if part.reverse else 1]
+    source, target = tokenisers[:: -1 if part.reverse else 1]
     shape = SIZES[choices.size]
     if part.is_language_model:  # It cannot know where a document ends, so every sentence closes alike.
         target = target._replace(frame=Template(SEPARATOR, SEPARATOR))
@@ -55,10 +55,10 @@ def from_scratch(setup: Setup, part: Model, encoders: Sequence[Encoder], seed: i
         sentence_aware=choices.sentence_aware,
         local=choices.local,
     )
-    return Start(source, target, settings, lambda: initial_params(settings, jax.random.key(seed)), True, None)
+    return InitialModel(source, target, settings, lambda: initial_params(settings, jax.random.key(seed)), True, None)
 
 
-def from_pretrained(setup: Setup, part: Model, member: int, seed: int) -> Start:
+def from_pretrained(setup: Setup, part: Model, member: int, seed: int) -> InitialModel:
     name, data = setup.pretrained(part), setup.data
     source, target = (data.source_lang, data.target_lang)[:: -1 if part.reverse else 1]
     system = open_model(name, Direction(source, target, training=True))
@@ -71,9 +71,9 @@ def from_pretrained(setup: Setup, part: Model, member: int, seed: int) -> Start:
         f"Subword regularization needs a unigram vocabulary that was trained here, and {name} has another.",
     )
     params = system.members[member % len(system.members)]
-    start = Start(
-        source=Encoder(system.source_vocabulary, system.settings.source_frame),
-        target=Encoder(system.target_vocabulary, system.settings.target_frame),
+    start = InitialModel(
+        source=Tokeniser(system.source_vocabulary, system.settings.source_frame),
+        target=Tokeniser(system.target_vocabulary, system.settings.target_frame),
         settings=system.settings.model,
         params=lambda: params,
         knows_separator=system.reach > 1,
@@ -91,7 +91,7 @@ def _is_unigram(vocabulary: Vocabulary) -> bool:
     return isinstance(vocabulary, OwnVocabulary) and vocabulary.is_unigram
 
 
-def fit_to(start: Start, part: Model, scheme: ContextScheme) -> Start:
+def fit_to(start: InitialModel, part: Model, scheme: ContextScheme) -> InitialModel:
     """Adds what the part's context and corpus need, and the start lacks."""
     if not part.both_ways:
         start = _with_frames(start, *(dataclasses.replace(side.frame, turned_opening=None) for side in start[:2]))
@@ -113,7 +113,7 @@ def fit_to(start: Start, part: Model, scheme: ContextScheme) -> Start:
     return start
 
 
-def _changed(start: Start, settings: ModelSettings, name: str, **weights: Any) -> Start:
+def _changed(start: InitialModel, settings: ModelSettings, name: str, **weights: Any) -> InitialModel:
     """A weight that is `None` is taken out."""
 
     def params() -> Params:
@@ -122,7 +122,7 @@ def _changed(start: Start, settings: ModelSettings, name: str, **weights: Any) -
     return start._replace(settings=settings, params=params, content=[start.content, name])
 
 
-def _with_separator(start: Start) -> Start:
+def _with_separator(start: InitialModel) -> InitialModel:
     """A sentence model has never seen a separator. It starts as the nearest token that the model knows.
 
     A vocabulary that has no separator gets one, past the last row of either table.
@@ -148,13 +148,13 @@ def _with_separator(start: Start) -> Start:
     )
 
 
-def _like_a_separator(side: Encoder) -> int:
+def _like_a_separator(side: Tokeniser) -> int:
     """A model that was trained here has only met the end of a sentence. A published one has read on after a dash."""
     own, dash = side.frame.separator is not None, side.vocabulary.encode("a \N{EN DASH}")[-1]
     return side.frame.eos if own or dash == side.vocabulary.unknown else dash
 
 
-def _with_tags(start: Start) -> Start:
+def _with_tags(start: InitialModel) -> InitialModel:
     """Two new tokens, past the last row, open a source and name its direction."""
     require(start.settings.shared_embeddings, "A model of both directions must start from one with a joint vocabulary.")
     first, (source, target) = start.settings.target_vocabulary, (start.source.frame, start.target.frame)
@@ -176,7 +176,7 @@ def _with_tags(start: Start) -> Start:
     )
 
 
-def _with_frames(start: Start, source: Template, target: Template) -> Start:
+def _with_frames(start: InitialModel, source: Template, target: Template) -> InitialModel:
     return start._replace(source=start.source._replace(frame=source), target=start.target._replace(frame=target))
 
 
@@ -189,7 +189,7 @@ def _with_rows(params: Params, rows: int) -> Params:
     }
 
 
-def _with_encoder(start: Start, seed: int) -> Start:
+def _with_encoder(start: InitialModel, seed: int) -> InitialModel:
     """Gives a language model a new encoder. It adds nothing at first, so the model's fluency is kept."""
     settings = dataclasses.replace(start.settings, encoder_layers=start.settings.decoder_layers)
 

@@ -15,13 +15,13 @@ from jaxdocmt.errors import require
 from jaxdocmt.experiments.context import RunContext
 from jaxdocmt.experiments.steps.datasets import Dataset
 from jaxdocmt.experiments.steps.export import TrainedSystem, training_style
-from jaxdocmt.experiments.steps.preprocessing import learn_preparers
+from jaxdocmt.experiments.steps.preprocessing import learn_preprocessors
 from jaxdocmt.experiments.store import Step
 from jaxdocmt.metrics.corpus import new_metrics
 from jaxdocmt.metrics.mert import coordinate_ascent
 from jaxdocmt.systems import thot
 from jaxdocmt.systems.phrase_based import MAX_TOKENS, PhraseBased
-from jaxdocmt.systems.saving import read_phrase_based, write_preparers
+from jaxdocmt.systems.saving import read_phrase_based, write_preprocessors
 from jaxdocmt.text.moses import MosesPreprocessor
 
 LIST_LENGTH = 50
@@ -30,54 +30,57 @@ LONGEST_TUNED = 40  # Words. A longer sentence costs more time than it teaches.
 _log = logging.getLogger(__name__)
 
 
-def build_phrase_based(shop: RunContext, datasets: Sequence[Dataset], label: str) -> TrainedSystem:
-    with shop.store.files.unchanged():
-        dev = [row.texts for dataset in shop.data.dev for row in dataset.split.pairs()]
+def build_phrase_based(run: RunContext, datasets: Sequence[Dataset], label: str) -> TrainedSystem:
+    with run.store.files.unchanged():
+        dev = [row.texts for dataset in run.data.dev for row in dataset.split.pairs()]
     dev = [pair for pair in dev if len(pair[0].split()) <= LONGEST_TUNED] or dev
-    count = min(len(dev), shop.setup.smt_tuning.dev_pairs)
+    count = min(len(dev), run.setup.smt_tuning.dev_pairs)
     dev = [dev[index * len(dev) // count] for index in range(count)]
-    tables = _train(shop, datasets, label)
-    system = read_phrase_based(tables.folder, dataclasses.replace(shop.setup.smt, style=training_style(shop)))
+    tables = _train(run, datasets, label)
+    system = read_phrase_based(tables.folder, dataclasses.replace(run.setup.smt, style=training_style(run)))
     built, dev = TrainedSystem(label, system, [tables]), [pair for pair in dev if system.fits(pair[0])]
     if not dev:
         return built
-    inputs = {"system": built.content, "dev": [x.content for x in shop.data.dev], "tuning": shop.setup.smt_tuning}
-    best = shop.store.step("weights", inputs, lambda folder: _tune(shop, system, dev, label)).result
+    inputs = {"system": built.content, "dev": [x.content for x in run.data.dev], "tuning": run.setup.smt_tuning}
+    best = run.store.step("weights", inputs, lambda folder: _tune(run, system, dev, label)).result
     _log.info(f"{label}: BLEU {best['bleu']:.1f} on the {len(dev):,} dev pairs that it is tuned on.")
     return built._replace(system=system.with_settings(weights=best["weights"]))
 
 
-def _train(shop: RunContext, datasets: Sequence[Dataset], label: str) -> Step:
-    moses = dataclasses.replace(shop.setup.moses, tokenise=True, truecase=True)
+def _train(run: RunContext, datasets: Sequence[Dataset], label: str) -> Step:
+    moses = dataclasses.replace(run.setup.moses, tokenise=True, truecase=True)
 
     def make(folder: Path) -> dict[str, Any]:
         started, files = time.monotonic(), [folder / f"{side}.txt" for side in SIDES]
-        with shop.progress(f"Training {label}", thot.PHASES, "phase") as advance:
-            preparers = learn_preparers(shop, datasets, moses)
-            write_preparers(folder, preparers)
-            pairs = _write_tokens(files, datasets, preparers, label)
-            held_out = [preparers[1].prepare(row.texts[1]) for x in shop.data.dev for row in x.split.pairs()]
-            thot.train_tables(folder, files, [*map(thot.escape, held_out)], shop.setup.smt.aligner, advance)
+        with run.progress(f"Training {label}", thot.PHASES, "phase") as advance:
+            preprocessors = learn_preprocessors(run, datasets, moses)
+            write_preprocessors(folder, preprocessors)
+            pairs = _write_tokens(files, datasets, preprocessors, label)
+            held_out = [preprocessors[1].prepare(row.texts[1]) for x in run.data.dev for row in x.split.pairs()]
+            thot.train_tables(folder, files, [*map(thot.escape, held_out)], run.setup.smt.aligner, advance)
         for path in files:
             path.unlink()
         return {"pairs": pairs, "seconds": time.monotonic() - started}
 
     inputs = {
-        "data": [[dataset.content for dataset in own] for own in (datasets, shop.data.dev)],
-        "languages": [shop.setup.data.source_lang, shop.setup.data.target_lang],
+        "data": [[dataset.content for dataset in own] for own in (datasets, run.data.dev)],
+        "languages": [run.setup.data.source_lang, run.setup.data.target_lang],
         "moses": moses,
-        "aligner": shop.setup.smt.aligner,
+        "aligner": run.setup.smt.aligner,
     }
-    return shop.store.step("phrases", inputs, make)
+    return run.store.step("phrases", inputs, make)
 
 
 def _write_tokens(
-    files: list[Path], datasets: Sequence[Dataset], preparers: list[MosesPreprocessor], label: str
+    files: list[Path], datasets: Sequence[Dataset], preprocessors: list[MosesPreprocessor], label: str
 ) -> int:
     kept, dropped = 0, Counter[str]()
     with open(files[0], "w", encoding="ascii") as source, open(files[1], "w", encoding="ascii") as target:
         for row in (row for dataset in datasets for row in dataset.split.pairs(dropped)):
-            lines = [thot.escape(preparer.prepare(text)) for preparer, text in zip(preparers, row.texts, strict=True)]
+            lines = [
+                thot.escape(preprocessor.prepare(text))
+                for preprocessor, text in zip(preprocessors, row.texts, strict=True)
+            ]
             if all(0 < len(line.split()) <= MAX_TOKENS for line in lines):
                 print(lines[0], file=source)
                 print(lines[1], file=target)
@@ -90,14 +93,14 @@ def _write_tokens(
     return kept
 
 
-def _tune(shop: RunContext, system: PhraseBased, dev: list[tuple[str, ...]], label: str) -> dict[str, Any]:
+def _tune(run: RunContext, system: PhraseBased, dev: list[tuple[str, ...]], label: str) -> dict[str, Any]:
     """Each round decodes with the weights that do best on all lists so far. The best round's weights are kept."""
-    bleu, rounds = new_metrics(system.languages[1])["bleu"], shop.setup.smt_tuning.rounds
+    bleu, rounds = new_metrics(system.languages[1])["bleu"], run.setup.smt_tuning.rounds
     pools: list[dict[tuple[float, ...], np.ndarray]] = [{} for _ in dev]
     weights, tried = system.settings.weights, dict[tuple[float, ...], float]()
     while weights not in tried and len(tried) <= rounds:  # The last pass only tests the last weights.
         found, firsts = system.with_settings(weights=weights).search([source for source, _ in dev], LIST_LENGTH), []
-        with shop.progress(f"Tuning {label}, pass {len(tried) + 1} of up to {rounds + 1}", len(dev), "line") as advance:
+        with run.progress(f"Tuning {label}, pass {len(tried) + 1} of up to {rounds + 1}", len(dev), "line") as advance:
             for pool, (source, reference), entries in zip(pools, dev, found, strict=True):
                 entries = entries or [thot.Entry(source, [0.0] * len(weights))]
                 counts = {text: bleu.add(text, reference) for text in {text for text, _ in entries}}

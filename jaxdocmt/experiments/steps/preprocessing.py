@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from jaxdocmt.data.context import ContextScheme
-from jaxdocmt.data.examples import SIDES, Encoder, Statistics, write_examples
+from jaxdocmt.data.examples import SIDES, Statistics, Tokeniser, write_examples
 from jaxdocmt.data.upsampling import Cues
 from jaxdocmt.errors import require
 from jaxdocmt.experiments.context import RunContext
@@ -21,37 +21,39 @@ from jaxdocmt.vocabulary.subwords import OwnVocabulary, PreparedVocabulary, trai
 _log = logging.getLogger(__name__)
 
 
-def learn_vocabularies(shop: RunContext, part: Model) -> list[Encoder]:
+def learn_vocabularies(run: RunContext, part: Model) -> list[Tokeniser]:
     """For the corpus's source and its target."""
-    setup, datasets = shop.setup, shop.parallel(part.corpus)
+    setup, datasets = run.setup, run.parallel(part.corpus)
     settings = setup.vocabulary_of(part)
 
     def make(folder: Path) -> None:
         _log.info("Learning the vocabulary.")
-        preparers = learn_preparers(shop, datasets, setup.moses) if setup.moses else []
+        preprocessors = learn_preprocessors(run, datasets, setup.moses) if setup.moses else []
 
         def learn(sides: list[int]) -> bytes:
             texts = ((side, row.texts[side]) for row in _rows(datasets) for side in sides)
-            sentences = (preparers[side].prepare(text) if preparers else text for side, text in texts)
+            sentences = (preprocessors[side].prepare(text) if preprocessors else text for side, text in texts)
             vocabulary = train_vocabulary(sentences, settings, len(sides))
             name = "joint" if settings.joint else SIDES[sides[0]]
             _log.info(f"The {name} vocabulary has {len(vocabulary):,} pieces, of at most {settings.size:,}.")
             return vocabulary.files["spm"]
 
         for side, pieces in enumerate([learn([0, 1])] * 2 if settings.joint else [learn([0]), learn([1])]):
-            vocabulary = PreparedVocabulary(pieces, preparers[side]) if preparers else OwnVocabulary(pieces)
+            vocabulary = PreparedVocabulary(pieces, preprocessors[side]) if preprocessors else OwnVocabulary(pieces)
             write_vocabulary(folder, SIDES[side], vocabulary)
 
     moses = [setup.moses, setup.data.source_lang, setup.data.target_lang] if setup.moses else None
     inputs = {"settings": settings, "moses": moses, "data": [dataset.content for dataset in datasets]}
-    folder = shop.store.step("vocabulary", inputs, make).folder
-    return [Encoder(read_vocabulary(folder, side)) for side in SIDES]
+    folder = run.store.step("vocabulary", inputs, make).folder
+    return [Tokeniser(read_vocabulary(folder, side)) for side in SIDES]
 
 
-def learn_preparers(shop: RunContext, datasets: Sequence[Dataset], settings: MosesSettings) -> list[MosesPreprocessor]:
+def learn_preprocessors(
+    run: RunContext, datasets: Sequence[Dataset], settings: MosesSettings
+) -> list[MosesPreprocessor]:
     return [
         MosesPreprocessor.learn(language, settings, (row.texts[side] for row in _rows(datasets)))
-        for side, language in enumerate((shop.setup.data.source_lang, shop.setup.data.target_lang))
+        for side, language in enumerate((run.setup.data.source_lang, run.setup.data.target_lang))
     ]
 
 
@@ -63,19 +65,19 @@ def _rows(datasets: Sequence[Dataset]) -> Iterator[Row]:
 
 
 def encode_examples(
-    shop: RunContext,
+    run: RunContext,
     label: str,
     datasets: Sequence[Dataset],
-    encoders: Sequence[Encoder],
+    tokenisers: Sequence[Tokeniser],
     scheme: ContextScheme,
     cues: Cues | None = None,
 ) -> Step:
     """The step's result is the examples' `Statistics`."""
-    pseudo_documents = shop.setup.data.pseudo_documents and scheme.max_sentences > 1
+    pseudo_documents = run.setup.data.pseudo_documents and scheme.max_sentences > 1
 
     def make(folder: Path) -> Statistics:
         splits = [dataset.split for dataset in datasets]
-        statistics = write_examples(folder, splits, encoders, scheme, pseudo_documents, cues)
+        statistics = write_examples(folder, splits, tokenisers, scheme, pseudo_documents, cues)
         dropped = "".join(f" Dropped {count:,} where {why}." for why, count in statistics.dropped.items())
         _log.info(f"{label}: {statistics.examples:,} examples.{dropped or ' None dropped.'}")
         if cues:
@@ -89,9 +91,9 @@ def encode_examples(
 
     inputs = {
         "data": [dataset.content for dataset in datasets],
-        "encoders": [[digest_of(vocabulary.files.values()), frame] for vocabulary, frame in encoders],
+        "encoders": [[digest_of(vocabulary.files.values()), frame] for vocabulary, frame in tokenisers],
         "scheme": scheme,
         "pseudo_documents": pseudo_documents,
         "cues": cues,
     }
-    return shop.store.step("examples", inputs, make)
+    return run.store.step("examples", inputs, make)

@@ -15,7 +15,7 @@ from jaxdocmt.experiments.context import RunContext
 from jaxdocmt.experiments.parts import Model
 from jaxdocmt.experiments.settings import Hyperparameters
 from jaxdocmt.experiments.steps.datasets import Dataset
-from jaxdocmt.experiments.steps.initialisation import Start
+from jaxdocmt.experiments.steps.initialisation import InitialModel
 from jaxdocmt.experiments.steps.preprocessing import encode_examples
 from jaxdocmt.experiments.store import Step, digest_of
 from jaxdocmt.models.transformer import Params, Transformer, param_shapes
@@ -34,9 +34,9 @@ WEIGHTS, CHECKPOINTS = "weights.safetensors", "checkpoints"
 _log = logging.getLogger(__name__)
 
 
-class Trained(NamedTuple):
+class TrainedModel(NamedTuple):
     step: Step
-    start: Start
+    start: InitialModel
     statistics: Statistics
     examples: Path
 
@@ -55,54 +55,54 @@ class TrainingData(NamedTuple):
 
 
 def train_model(
-    shop: RunContext, label: str, part: Model, start: Start, lessons: TrainingData, recipe: Hyperparameters
-) -> Trained:
-    setup, settings, scheme = shop.setup, recipe.train, shop.setup.scheme(part)
-    start = start._replace(settings=recipe.applied_to(start.settings))
+    run: RunContext, label: str, part: Model, start: InitialModel, data: TrainingData, hparams: Hyperparameters
+) -> TrainedModel:
+    setup, settings, scheme = run.setup, hparams.train, run.setup.scheme(part)
+    start = start._replace(settings=hparams.applied_to(start.settings))
     require(
         start.settings.positions != "learned" or scheme.max_tokens <= start.settings.position_rows,
         f"This model reads at most {start.settings.position_rows:,} subwords. Lower context.max_tokens.",
     )
-    encoders = (start.source, start.target)
+    tokenisers = (start.source, start.target)
     cues = setup.augment.cues if part.context.reads_documents else None
     cues = cues.without_registers() if cues and part.context.focused else cues  # It sees no earlier translation.
-    examples = encode_examples(shop, f"{label}, train", lessons.train, encoders, scheme, cues)
-    dev = encode_examples(shop, f"{label}, dev", lessons.dev, encoders, scheme) if lessons.dev else None
+    examples = encode_examples(run, f"{label}, train", data.train, tokenisers, scheme, cues)
+    dev = encode_examples(run, f"{label}, dev", data.dev, tokenisers, scheme) if data.dev else None
     statistics = Statistics(**examples.result)
     require(statistics.examples, f"No training pair fits context.max_tokens ({scheme.max_tokens:,}). Raise it.")
     noise = Noise(
         frame=start.source.frame,
         target_frame=start.target.frame,
         mask=UNKNOWN if start.source.vocabulary.unknown is None else start.source.vocabulary.unknown,
-        random_words=lessons.random_words,
+        random_words=data.random_words,
         coword=settings.coword_dropout,
         last_sentence=scheme.stepwise,
         respelling=setup.augment.respelling * (part.context.reads_documents and not part.context.focused),
     )
     regularization = setup.regularization if part.regularized else None
-    frames, vocabularies = [x.frame for x in encoders], cast(list[OwnVocabulary], [x.vocabulary for x in encoders])
+    frames, vocabularies = [x.frame for x in tokenisers], cast(list[OwnVocabulary], [x.vocabulary for x in tokenisers])
     reconstruction = Reconstruction(setup.reconstruction, *frames) if part.reconstructs else None
 
     def make(folder: Path) -> dict[str, Any]:
-        model = Transformer(start.settings, setup.run.dtype or fastest_dtype(), setup.run.remat)
+        model = Transformer(start.settings, setup.runtime.dtype or fastest_dtype(), setup.runtime.remat)
         weights = count_weights(param_shapes(start.settings))
         _log.info(
             f"{label}: {weights:,} weights, {model.dtype}, {jax.device_count()} x {jax.default_backend()}, in {folder}"
         )
-        bucket = shop.store.bucket
+        bucket = run.store.bucket
         job = Job(
             model=model,
             initial_params=start.params,
             examples=VariedExamples(Examples.open(examples.folder), regularization, vocabularies),
             dev_examples=VariedExamples(Examples.open(dev.folder)) if dev else None,
             settings=settings,
-            run=setup.run,
+            run=setup.runtime,
             checkpoint_folder=bucket.address(folder / CHECKPOINTS) if bucket else folder / CHECKPOINTS,
-            curve_folder=shop.store.workdir / "tensorboard" / folder.name if cluster.is_leader() else None,
+            curve_folder=run.store.workdir / "tensorboard" / folder.name if cluster.is_leader() else None,
             noise=noise,
             reconstruction=reconstruction,
         )
-        with shop.progress(f"Training {label}", settings.steps, "step") as advance:
+        with run.progress(f"Training {label}", settings.steps, "step") as advance:
             params, history = train(job, lambda history: advance(history.step, _describe(history)))
         _log.info(f"{label}: {_describe_end(history, settings.steps)}")
         if cluster.is_leader():
@@ -122,13 +122,13 @@ def train_model(
         "noise": noise,
         "regularization": regularization and [regularization, [digest_of(x.files.values()) for x in vocabularies]],
         "reconstruction": reconstruction,
-        "dtype": setup.run.dtype,
+        "dtype": setup.runtime.dtype,
         "examples": examples.content,
         "dev": dev and dev.content,
     }
-    step = shop.store.step("model", inputs, make, shared=True)
-    shop.store.discard(step.folder / CHECKPOINTS)
-    return Trained(step, start, statistics, examples.folder)
+    step = run.store.step("model", inputs, make, shared=True)
+    run.store.discard(step.folder / CHECKPOINTS)
+    return TrainedModel(step, start, statistics, examples.folder)
 
 
 def _describe_end(history: History, most_steps: int) -> str:

@@ -39,28 +39,28 @@ FIRST_WEIGHTS = {
 _log = logging.getLogger(__name__)
 
 
-def untuned(shop: RunContext, built: TrainedSystem) -> TrainedSystem:
-    return _searching(built, _searches(shop)[0])
+def untuned(run: RunContext, built: TrainedSystem) -> TrainedSystem:
+    return _searching(built, _searches(run)[0])
 
 
-def tune_search(shop: RunContext, built: TrainedSystem) -> TrainedSystem:
+def tune_search(run: RunContext, built: TrainedSystem) -> TrainedSystem:
     """Of equals, and with no dev set, keeps the length penalty nearest 1."""
-    if len(shop.setup.searches) == 1 or not shop.data.dev:
-        return untuned(shop, built)
+    if len(run.setup.searches) == 1 or not run.data.dev:
+        return untuned(run, built)
 
     def dev_bleu(search: SearchSettings) -> float:
         name = f"dev at length penalty {search.length_penalty}"
         apart = _searching(built, dataclasses.replace(search, context_sentences=0))  # Chunks then batch best.
         with unwarned():
-            return float(evaluation.score_sets(shop, apart, name, shop.data.dev)[shop.setup.data.metric])
+            return float(evaluation.score_sets(run, apart, name, run.data.dev)[run.setup.data.metric])
 
-    best = max(_searches(shop), key=dev_bleu)
+    best = max(_searches(run), key=dev_bleu)
     _log.info(f"{built.label}: length penalty {best.length_penalty}, dev BLEU {dev_bleu(best):.1f}.")
     return _searching(built, best)
 
 
-def _searches(shop: RunContext) -> list[SearchSettings]:
-    return sorted(shop.setup.searches, key=lambda search: abs(search.length_penalty - 1))
+def _searches(run: RunContext) -> list[SearchSettings]:
+    return sorted(run.setup.searches, key=lambda search: abs(search.length_penalty - 1))
 
 
 def _searching(built: TrainedSystem, search: SearchSettings) -> TrainedSystem:
@@ -72,30 +72,30 @@ def _searching(built: TrainedSystem, search: SearchSettings) -> TrainedSystem:
     return built.with_search(**changes)
 
 
-def tune_weights(shop: RunContext, built: TrainedSystem) -> TrainedSystem:
+def tune_weights(run: RunContext, built: TrainedSystem) -> TrainedSystem:
     system = cast(NoisyChannel, built.system)
-    system = system.with_search(context_sentences=min(shop.setup.searches[0].context_sentences, system.lm.reach - 1))
-    if not shop.data.dev:
+    system = system.with_search(context_sentences=min(run.setup.searches[0].context_sentences, system.lm.reach - 1))
+    if not run.data.dev:
         return built._replace(system=system)
-    best = best_weights(shop, built._replace(system=system), "dev", shop.data.dev)
+    best = best_weights(run, built._replace(system=system), "dev", run.data.dev)
     terms = ["direct", "channel", "language model", *["length"] * (system.settings.formula is Formula.SUMS)]
     weights = ", ".join(f"{term} {weight:.2f}" for term, weight in zip(terms, best["weights"], strict=False))
     _log.info(f"{built.label}: weights {weights}, dev BLEU {best['bleu']:.1f}.")
     return built._replace(system=system.with_settings(weights=best["weights"]))
 
 
-def best_weights(shop: RunContext, built: TrainedSystem, name: str, datasets: Sequence[Dataset]) -> dict[str, Any]:
+def best_weights(run: RunContext, built: TrainedSystem, name: str, datasets: Sequence[Dataset]) -> dict[str, Any]:
     """With their BLEU on these sets, and its gain over the weights that the system has."""
-    system, stored = cast(NoisyChannel, built.system), _store_candidates(shop, built, name, datasets)
+    system, stored = cast(NoisyChannel, built.system), _store_candidates(run, built, name, datasets)
 
     def make(folder: Path) -> dict[str, Any]:
         with open(stored.folder / CANDIDATES, encoding="utf-8") as file:
             records = [json.loads(line) for line in file]
         windows = [[Candidates(x["texts"], np.array(x["terms"])) for x in record] for record in records]
         counts = [[np.array(x["counts"]) for x in record] for record in records]
-        return search_weights(system, windows, counts, new_metrics(shop.setup.data.target_lang)["bleu"])
+        return search_weights(system, windows, counts, new_metrics(run.setup.data.target_lang)["bleu"])
 
-    return dict(shop.store.step("weights", {"candidates": stored}, make).result)
+    return dict(run.store.step("weights", {"candidates": stored}, make).result)
 
 
 def search_weights(
@@ -140,7 +140,7 @@ def grid(formula: Formula) -> np.ndarray:
     return drawn_W4 / drawn_W4[:, 2:3]
 
 
-def _store_candidates(shop: RunContext, built: TrainedSystem, name: str, datasets: Sequence[Dataset]) -> Step:
+def _store_candidates(run: RunContext, built: TrainedSystem, name: str, datasets: Sequence[Dataset]) -> Step:
     """A line for each window of the sets, with its n-best lists, their scores and their BLEU counts."""
 
     def rescore(rows: list[Row]) -> Iterator[str]:
@@ -150,7 +150,7 @@ def _store_candidates(shop: RunContext, built: TrainedSystem, name: str, dataset
         lines = system.in_windows(
             in_blocks(rows), lambda x: system.direct.propose(x, system.settings.nbest, True), spans.extend
         )
-        with shop.progress(f"Listing translations of {name} for {built.label}", len(rows), "line") as advance:
+        with run.progress(f"Listing translations of {name} for {built.label}", len(rows), "line") as advance:
             for done, line in enumerate(lines, start=1):
                 references.update({line.sentences[0]: line.row.texts[1]} if len(line.sentences) == 1 else {})
                 advance(done)
@@ -166,9 +166,9 @@ def _store_candidates(shop: RunContext, built: TrainedSystem, name: str, dataset
 
     def make(folder: Path) -> None:
         rows = [row for dataset in datasets for row in dataset.split.pairs()]
-        in_shards(shop.store, folder / CANDIDATES, one_for_each_process(rows, built.system.reach), rescore)
+        in_shards(run.store, folder / CANDIDATES, one_for_each_process(rows, built.system.reach), rescore)
 
     inputs = {"system": built.content, "data": [dataset.content for dataset in datasets]}
-    step = shop.store.step("candidates", inputs, make, shared=True)
-    shop.store.discard(step.folder / SHARDS)
+    step = run.store.step("candidates", inputs, make, shared=True)
+    run.store.discard(step.folder / SHARDS)
     return step
