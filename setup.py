@@ -23,6 +23,7 @@ setup(
         "anyascii>=0.3",
         "array-record>=0.8; platform_system != 'Windows'",
         "babel>=2.16",
+        "faker>=30",  # Its lists of people's names tell speakers from other labels in subtitles.
         "filelock>=3.13",
         "flax>=0.12.8",
         "fsspec>=2024.2",

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import html
+import itertools
 import logging
 import re
 import unicodedata
@@ -13,7 +14,7 @@ from jaxdocmt.formats.cues import Cue, find_cues
 from jaxdocmt.formats.entities import with_entities
 from jaxdocmt.formats.parts import Part, Segment, Source, Splice, spliced
 from jaxdocmt.formats.resegmentation import in_two_lines, spread, units_of, width_of
-from jaxdocmt.formats.speakers import LEAD, label_of, speakers_among
+from jaxdocmt.formats.speakers import LEAD, label_of, labels_among
 from jaxdocmt.text.markup.marks import TAG, Mark, Marked, Role, joined, partners, plain, tag_mark
 from jaxdocmt.text.sentences import has_letters, join_lines
 
@@ -50,16 +51,17 @@ def read_subtitles(source: Source, vtt: bool) -> Iterator[Part]:
     runs = [(cue, _runs(cue)) for cue in find_cues(text, source, vtt)]
     for cue, own_runs in runs:
         check_length("".join(own_runs), f"The cue at line {cue.line:,} of {name_of(source.path)}", MAX_CUE_BYTES)
-    names = speakers_among([_without_tags(run) for _, own_runs in runs for run in own_runs])
-    cues = [(cue, [*_turns(cue, own_runs, names, vtt)]) for cue, own_runs in runs]
+    labels = labels_among([_without_tags(run) for _, own_runs in runs for run in own_runs])
+    cues = [(cue, [*_turns(cue, own_runs, labels, vtt)]) for cue, own_runs in runs]
     sentences = _sentences([turn for _, turns in cues for turn in turns])
+    silences = itertools.accumulate((own[-1].cue.ends for own in sentences), max, initial=-SCENE_PAUSE)
     segments = [
         Segment(
             joined([item for turn in own for item in (" ", *turn.content)][1:]),
             own[0].cue.line,
-            opens_document=not before or own[0].cue.begins - before[-1].cue.ends >= SCENE_PAUSE,
+            opens_document=own[0].cue.begins - silent_since >= SCENE_PAUSE,
         )
-        for before, own in zip([[], *sentences], sentences, strict=False)
+        for silent_since, own in zip(silences, sentences, strict=False)
     ]
 
     def write(translations: Sequence[Marked]) -> str:
@@ -108,16 +110,33 @@ def _without_tags(text: str) -> str:
     return _TAG.sub("", text).strip()
 
 
-def _turns(cue: Cue, runs: Sequence[str], names: set[str], vtt: bool) -> Iterator[_Turn]:
+def _turns(cue: Cue, runs: Sequence[str], labels: Mapping[str, list[tuple[int, int]]], vtt: bool) -> Iterator[_Turn]:
     for run in runs:
         label = label_of(_without_tags(run))
         for at, (text, is_caption) in enumerate(_with_captions_apart(run, f"{label}:" if label else "")):
-            name = label if label in names and not at else ""
+            name = label if label in labels and not at else ""
             lead, content, trail = _peeled(_items(text, vtt), name, is_caption)
             voices = [x.value for x in lead if isinstance(x, Mark) and x.name == "v"]
             sung = any(note in text for note in _NOTES) or _without_tags(text).startswith("# ")
             new_speaker = bool(not at and (label or _NEW_SPEAKER.match(text)))
-            yield _Turn(cue, new_speaker, "".join([*voices, name]), is_caption or sung, not at, lead, content, trail)
+            speaker = "".join([*voices, _CAPTION.sub("", name).strip()])
+            turn = _Turn(cue, new_speaker, speaker, is_caption or sung, not at, lead, content, trail)
+            yield from _with_label_apart(turn, name, labels.get(name, []))
+
+
+def _with_label_apart(turn: _Turn, label: str, intervals: Sequence[tuple[int, int]]) -> Iterator[_Turn]:
+    """Yields a turn for each interval of the label that is to be translated, and then the turn that follows it."""
+    at = next((at for at, item in enumerate(turn.lead) if isinstance(item, str) and label in item), None)
+    if intervals and at is not None:
+        before, _, after = str(turn.lead[at]).partition(label)
+        lead, done = [*turn.lead[:at], before], 0
+        for start, stop in intervals:
+            yield dataclasses.replace(
+                turn, alone=True, lead=[*lead, label[done:start]], content=[label[start:stop]], trail=[]
+            )
+            lead, done, turn.opens_line = [], stop, False
+        turn.lead = joined([*lead, label[done:], after, *turn.lead[at + 1 :]])
+    yield turn
 
 
 def _with_captions_apart(run: str, label: str) -> list[tuple[str, bool]]:
@@ -182,21 +201,27 @@ def _lead_end(text: str, at: int) -> int:
 
 
 def _sentences(turns: Sequence[_Turn]) -> list[list[_Turn]]:
-    sentences: list[list[_Turn]] = []
-    for turn in (turn for turn in turns if has_letters(plain(turn.content))):
-        if sentences and len(sentences[-1]) < MOST_TURNS and _continues(sentences[-1][-1], turn):
-            _set_dots_aside(sentences[-1][-1], turn)
-            sentences[-1].append(turn)
-        else:
+    """Groups the turns into sentences. One goes on past a caption or a sung line, but not past a pause or a speaker."""
+    sentences, spoken = list[list[_Turn]](), list[_Turn]()  # The second is the sentence that may yet go on.
+    for before, turn in itertools.pairwise([*turns[:1], *turns]):
+        same_speaker = not turn.new_speaker or (spoken and turn.speaker and turn.speaker == spoken[-1].speaker)
+        if not same_speaker or turn.cue.begins - before.cue.ends >= SENTENCE_PAUSE:
+            spoken = []
+        if not has_letters(plain(turn.content)):
+            continue
+        if turn.alone:
             sentences.append([turn])
+        elif 0 < len(spoken) < MOST_TURNS and _continues(spoken[-1], turn):
+            _set_dots_aside(spoken[-1], turn)
+            spoken.append(turn)
+        else:
+            sentences.append(spoken := [turn])
     return sentences
 
 
 def _continues(before: _Turn, turn: _Turn) -> bool:
     ending, opening = plain(before.content), plain(turn.content)
-    if before.alone or turn.alone or turn.cue.begins - before.cue.ends >= SENTENCE_PAUSE:
-        return False
-    if turn.new_speaker and not (turn.speaker and turn.speaker == before.speaker):
+    if turn.cue.begins - before.cue.ends >= SCENE_PAUSE:
         return False
     if ending.endswith(_DOTS):
         return opening.startswith(_DOTS) or opening[0].islower()
@@ -205,7 +230,7 @@ def _continues(before: _Turn, turn: _Turn) -> bool:
 
 
 def _set_dots_aside(before: _Turn, turn: _Turn) -> None:
-    """They only say that the sentence goes on."""
+    """Takes the ellipses between two turns out of their text, since they only say that the sentence goes on."""
     for dots in _DOTS:
         if isinstance(last := before.content[-1], str) and last.endswith(dots):
             before.content[-1], before.trail = last.removesuffix(dots).rstrip(), [dots, *before.trail]

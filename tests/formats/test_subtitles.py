@@ -73,6 +73,33 @@ def test_a_speakers_name_stays_in_its_cue_and_ends_anothers_sentence(translate, 
     assert output == srt(*(label + text.swapcase() for label, text in zip(labels, words, strict=True)))
 
 
+@pytest.mark.parametrize("label", ["DANGER", "Good News", "Chapter Two", "Red Alert", "THE NEXT DAY", "Top Secret"])
+def test_a_label_that_names_nobody_is_translated(translate, label):
+    cues = [f"<i>{label}:</i> Stay here.", "Yes.", "CAUTION: HOT!", "No.", "CAUTION: WET"]
+    output = translate("a.srt", srt(*cues), model=lambda _: "Wort").decode()
+    assert output.lower() == srt("<i>wort:</i> wort", "wort", "wort: wort", "wort", "wort: wort")
+
+
+@pytest.mark.parametrize("name", ["Rose Hill", "Mrs. Okafor", "BILL", "Priya Xqz", "OLD WOMAN", "SPEAKER_01"])
+def test_a_name_that_comes_once_is_kept_and_its_caption_translated(translate, name):
+    assert translate("a.srt", srt(f"{name}: Go.")).decode() == srt(f"{name}: gO.")
+    assert translate("a.srt", srt(f"- {name} (softly): Go.")).decode() == srt(f"- {name} (SOFTLY): gO.")
+
+
+@pytest.mark.parametrize(
+    ("cues", "read"),
+    [
+        (["We had better", "[glass breaks]", "go home."], ["We had better go home.", "glass breaks"]),
+        (["We had better [gasps]", "(sighs) go home."], ["We had better go home.", "gasps", "sighs"]),
+        (["ADA: We had better", "ADA (softly): go home."], ["We had better go home.", "softly"]),
+        (["We had better", "- [sighs] no."], ["We had better", "sighs", "no."]),
+    ],
+)
+def test_a_sentence_goes_on_around_a_caption_unless_the_speaker_changes(translate, cues, read):
+    assert translate("a.srt", srt(*cues)).decode() == srt(*cues).swapcase().replace("ada", "ADA")
+    assert translate.read == read
+
+
 def test_a_word_before_a_colon_is_not_always_a_name(translate):
     translate("a.srt", srt("Remember: eat.", "One thing: rest."))
     assert translate.read == ["Remember: eat.", "One thing: rest."]
