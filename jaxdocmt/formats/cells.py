@@ -1,6 +1,7 @@
 """CSV and TSV, cell by cell. The heading, the ids and every byte between the cells are kept."""
 
 import functools
+import itertools
 import logging
 import re
 from collections import Counter
@@ -18,7 +19,11 @@ _KEY_COLUMN = re.compile(
     r"(?:.*[\W_])?(?i:ids?|uuid|key|code|sku|slug|handle|url|link|e-?mail|path|file|filename|locale|lang|username)"
     r"|.*[a-z](?:Id|ID|Key|Code|Url)"
 )
-_NO_WORD = re.compile(r"(?s:=.*)|(?i:true|false|null|nan|n/a)|(?=\S*?(?:[\d_]|\w\.\w\w))\S+|[a-z]+[A-Z]\w*")
+LITERAL = r"(?i:true|false|null|nan|n/a)"
+_NO_WORD = re.compile(rf"(?s:=.*)|{LITERAL}|(?=\S*?(?:[\d_]|\w\.\w\w))\S+|[a-z]+[A-Z]\w*")
+_SHORT_CODE, _TOKEN = re.compile(r"[A-Z]{1,3}"), re.compile(r"[a-z][a-z-]*|[A-Z][A-Z-]*")
+_IDENTIFIER = re.compile(r"[a-z]+(?:_[a-z]+)+|[A-Z]+(?:_[A-Z]+)+|[a-z]+(?:[A-Z][a-z]+)+")
+_STATE_COLUMN = re.compile(r"(?i)(?:.*[\W_])?(?:status|state|type|role|mode|level|unit|currency|language)")
 _FORMULA = ("=", "+", "-", "@")
 
 _log = logging.getLogger(__name__)
@@ -55,10 +60,12 @@ def read_cells(source: Source, tabs: bool) -> Iterator[Part]:
     keys = {at for at, cell in enumerate(heading) if _KEY_COLUMN.fullmatch(cell.text.strip())}
     if not heading and rows and all(len(x) > 1 and re.fullmatch(r"[a-z][\w.-]*", x[0].text) for x in rows):
         keys.add(0)
-    stretches = []
+    kept, stretches = set[_Cell](), []
+    columns = itertools.zip_longest(*(row for row in rows if not heading or row[0].line > heading[0].line))
+    for at, column in enumerate([*filter(None, column)] for column in columns):
+        kept.update(column if at in keys else _codes_in(column, "".join(x.text for x in heading[at : at + 1])))
     for row in rows:
-        own_keys = set() if heading and row[0].line < heading[0].line else keys
-        prose = [x for at, x in enumerate(row) if at not in own_keys and is_prose(x.text.strip())]
+        prose = [cell for cell in row if cell not in kept and is_prose(cell.text.strip())]
         for cell in prose:
             segment = Segment([cell.text], cell.line, opens_document=cell is prose[0])
             stretches.append(Stretch(cell.start, cell.stop, [segment], functools.partial(_write, cell, delimiter)))
@@ -97,7 +104,20 @@ def _take_heading(rows: list[list[_Cell]]) -> list[_Cell]:
     return rows.pop(at) if found else []
 
 
+def _codes_in(column: Sequence[_Cell], name: str) -> list[_Cell]:
+    """Returns the codes in a column that holds mostly codes, such as `S`, `M` and `XL`.
+
+    A word in one case, such as `active`, counts only beside an identifier such as `in_stock`, or under `status`.
+    """
+    texts = {cell: cell.text.strip() for cell in column if has_letters(cell.text)}
+    has_states = _STATE_COLUMN.fullmatch(name.strip()) or any(map(_IDENTIFIER.fullmatch, texts.values()))
+    code = _TOKEN if has_states else _SHORT_CODE
+    codes = [cell for cell, text in texts.items() if code.fullmatch(text) or not is_prose(text)]
+    return codes if 2 * len(codes) > len(texts) else []
+
+
 def is_prose(text: str) -> bool:
+    """Whether a cell holds words, and is no number, formula, literal or identifier."""
     return has_letters(text) and not _NO_WORD.fullmatch(text)
 
 

@@ -50,3 +50,27 @@ def test_a_translation_is_never_a_formula(translate):
 
 def test_a_stray_quotation_mark_is_refused(translate):
     assert translate("a.csv", 'id,name\n1,"Cup\n2,Mug\n', fails_with="Line 2 of") is None
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "translated"),
+    [
+        ("size", ["S", "M", "XL", "", "One size"], ["One size"]),
+        ("country", ["NO", "IT", "US"], []),
+        ("stock", ["active", "sold_out", "active"], []),
+        ("stock", ["ACTIVE", "ON_HOLD"], []),
+        ("order status", ["open", "closed"], []),
+        ("colour", ["red", "blue", "n/a"], ["red", "blue"]),
+        ("label", ["NO", "Save", "Save all", "file_name"], ["NO", "Save", "Save all"]),
+    ],
+)
+def test_a_columns_other_cells_show_whether_a_word_is_a_code(translate, name, cells, translated):
+    translate("a.csv", f"id,{name}\n" + "".join(f"{n},{cell}\n" for n, cell in enumerate(cells)))
+    assert [*map(str.lower, translate.read)] == [*map(str.lower, translated)]
+
+
+def test_a_literal_alone_in_a_cell_of_markdown_is_kept(translate):
+    table = "| {} | {} |\n|---|---|\n| true | **False** |\n| null | {} |\n"
+    assert translate("a.md", table.format("One", "Two", "It is true")).decode() == table.format(
+        "oNE", "tWO", "iT IS TRUE"
+    )

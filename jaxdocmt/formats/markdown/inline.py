@@ -5,18 +5,20 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import regex
 from markdown_it.token import Token
 
 from jaxdocmt.formats.markdown.html_text import attributes_in
 from jaxdocmt.formats.markdown.parsers import inline_parser
 from jaxdocmt.formats.markdown.passages import Inner, Respelled, moved, passage
 from jaxdocmt.formats.parts import Stretch
-from jaxdocmt.text.markup.marks import URL, Mark, Marked, Role, character_mark, joined, tag_mark
+from jaxdocmt.text.markup.marks import Mark, Marked, Role, character_mark, joined, tag_mark
+from jaxdocmt.text.markup.placeholders import FLAGS, URL
 
 Definitions = dict[str, Any]  # The parser's `env`, which has the addresses that links name.
 
 _EMPHASES = ("em", "strong", "s")
-_SPECIAL = re.compile(rf"({URL})|[\\`*\[\]]|~(?=~)|\$(?!\d|\{{)|<(?=\S)|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])")
+_SPECIAL = regex.compile(rf"({URL})|[\\`*\[\]]|~(?=~)|\$(?!\d|\{{)|<(?=\S)|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])", FLAGS)
 _TITLE = re.compile(r"""(?<=\s)(?:"((?:[^"\\]|\\.)*+)"|'((?:[^'\\]|\\.)*+)'|\(((?:[^()\\]|\\.)*+)\))\s*+\Z""")
 _CHARACTER = re.compile(r"(\\[!-/:-@\[-`{-~]|&#?\w{1,32};)")
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from markdown_it.token import Token
 
 from jaxdocmt.files.lines import check_length, name_of
+from jaxdocmt.formats.cells import LITERAL
 from jaxdocmt.formats.markdown.anchors import anchors_for, linked_fragments
 from jaxdocmt.formats.markdown.front_matter import front_matter
 from jaxdocmt.formats.markdown.html_text import HtmlBlocks
@@ -97,6 +98,8 @@ class _Page:
         is_heading, lines = opening.type == "heading_open", token.content.split("\n")
         pieces = [(_in_cell(x) if in_table else x).strip() for x in lines]
         starts = self._starts(pieces, first, leftmost=on_one_line)
+        if in_table and re.fullmatch(LITERAL, token.content.strip("*_")):
+            return
         prefix = self._seen[self._lines[first + len(lines) - 1].start() : starts[-1]]
         # Each definition of a term is a passage of its own.
         cuts = [at for at, piece in enumerate(pieces) if not at or (piece[:1] == ":" and _LEAD.match(piece))]

@@ -28,7 +28,6 @@ class Mark:
 Marked = Sequence[str | Mark]
 
 TAG = r"</?[A-Za-z][\w:.-]*(?:\s[^<>]{0,2000})?/?>"
-URL = r"(?:(?:https?|ftp)://|www\.)(?:[^\s<>()\[\]\"“”«»。，、]|\([^\s()]*\))+(?<![.,;:!?'’])"
 LINE_BREAK = "br"  # The name of a mark that ends a line.
 
 
