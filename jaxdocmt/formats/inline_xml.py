@@ -1,22 +1,26 @@
 """The inline elements of XLIFF and TMX, as marks."""
 
 import copy
+import dataclasses
 import itertools
+import re
 from collections.abc import Hashable, Iterator
 
 from lxml import etree
 
 from jaxdocmt.formats.xml_files import Element, add_text, name
-from jaxdocmt.text.markup.marks import LINE_BREAK, Mark, Marked, Role, joined, partners
+from jaxdocmt.text.markup.marks import LINE_BREAK, TAG, Mark, Marked, Role, joined, partners, tag_mark
 
 _HOLD_TEXT = {"g", "mrk", "pc", "hi"}
 _OPENING, _CLOSING = {"bpt", "bx", "sc", "sm"}, {"ept", "ex", "ec", "em"}
 _PAIRED_BY = ("startRef", "rid", "i", "id")
+_ORIGINAL_DATA = "ancestor::*[local-name()='unit']/*[local-name()='originalData']/*[@id=$id]/text()"
+_ANGULAR_TAG = re.compile(r"(START|CLOSE)_(\w+?)(?:_\d+)?")  # START_LINK_1 is ended by CLOSE_LINK.
 
 
 def read_inline(element: Element, protected: set[str] | None = None) -> Marked:
     """`protected` holds the ids of the <sm translate="no"/> that are open before the element, and then after it."""
-    items, protected = joined(_items(element)), set() if protected is None else protected
+    items, protected = _with_codes_paired(joined(_items(element))), set() if protected is None else protected
     pairs, is_kept = partners(items), dict[int, bool]()
     for at, item in enumerate(items):
         tag = item.value if isinstance(item, Mark) else None
@@ -30,6 +34,22 @@ def read_inline(element: Element, protected: set[str] | None = None) -> Marked:
         own = [items[at] for at in run]
         marked += _as_words(own, pairs) if kept else own
     return marked
+
+
+def _with_codes_paired(items: Marked) -> list[str | Mark]:
+    """Makes an opening and a closing of two standalone codes that stand for a pair of tags."""
+    tags = {x: tag for x in items if isinstance(x, Mark) and name(x.value) in ("x", "ph") and (tag := _as_tag(x.value))}
+    pairs = partners([*tags.values()])
+    return [tags[x] if isinstance(x, Mark) and tags.get(x) in pairs else x for x in items]
+
+
+def _as_tag(code: Element) -> Mark | None:
+    """Returns the mark of the tag that a code stands for, going by Angular's name for it or by its original text."""
+    if angular := _ANGULAR_TAG.fullmatch(code.get("equiv") or code.get("id", "")):
+        return Mark(code, Role.OPEN if angular[1] == "START" else Role.CLOSE, angular[2], needs_text=True)
+    data = code.xpath(_ORIGINAL_DATA, id=code.get("dataRef")) if code.get("dataRef") else []
+    original = (code.text or code.get("equiv-text") or "".join(data) or code.get("disp", "")).strip()
+    return dataclasses.replace(tag_mark(original), value=code, needs_text=True) if re.fullmatch(TAG, original) else None
 
 
 def _as_words(items: Marked, pairs: dict[Mark, Mark]) -> Iterator[str | Mark]:

@@ -97,10 +97,9 @@ def _slots(file: Element, source: Source) -> Iterator[_Slot]:
         for original, target, fresh in _pairs(unit, originals[0]):
             content, there = read_inline(original, protected), read_inline(target)
             status = status_of(original.get("mid"))
-            copied = plain(there) == plain(content) and status.untranslated
             empty = fresh or not _has_content(target)
             if not (empty and status.locked):
-                missing = empty or (not status.locked and (copied or status.stale))
+                missing = empty or (status.untranslated and not status.locked)
                 yield _Slot(file, content, original.sourceline, target, None if missing else words_of(there), status)
 
 

@@ -19,16 +19,12 @@ class Status(NamedTuple):
 
     @property
     def untranslated(self) -> bool:
-        return bool(self.states & _UNTRANSLATED)
+        """Whether the state says that the target is no translation yet, whatever it holds."""
+        return bool(self.states & _UNTRANSLATED) and not self.approved
 
     @property
     def approved(self) -> bool:
         return self.unit.get("approved") == "yes" or bool(self.states & _APPROVED)
-
-    @property
-    def stale(self) -> bool:
-        """Whether the target is left over from an earlier source."""
-        return "needs-translation" in self.states and not self.approved
 
     def set_drafted(self) -> None:
         """Says that the target is new and wants a review, and removes what was said of the old one."""

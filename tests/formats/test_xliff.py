@@ -35,7 +35,7 @@ def same(output, expected):
         ('<target state="final"/>', f"{NEW}oPEN</target>"),
         ('<target state="new">Open</target>', f"{NEW}oPEN</target>"),
         ('<target state="needs-translation" state-qualifier="fuzzy-match">Zu</target>', f"{NEW}oPEN</target>"),
-        ('<target state="new">Auf</target>', None),
+        ('<target state="new">TODO</target>', f"{NEW}oPEN</target>"),
         ('<target state="needs-adaptation">Auf</target>', None),
         ("<target>Open</target>", None),
     ],
@@ -64,6 +64,22 @@ def test_a_span_that_is_not_to_be_translated_keeps_its_words(translate, texts):
     output = translate("a.xlf", xliff_2("".join(f"<segment><source>{x}</source></segment>" for x in texts)))
     targets = ElementTree.fromstring(output).iterfind(".//{*}target")
     assert " ".join("".join(x.itertext()) for x in targets) == "aSK Blue Sky NOW"
+
+
+@pytest.mark.parametrize(
+    ("opening", "closing"),
+    [
+        ('<x id="START_LINK_1" ctype="x-a"/>', '<x id="CLOSE_LINK" ctype="x-a"/>'),
+        ('<x id="START_TAG_MY_BUTTON"/>', '<x id="CLOSE_TAG_MY_BUTTON"/>'),
+        ('<ph id="1">&lt;a href="x"&gt;</ph>', '<ph id="2">&lt;/a&gt;</ph>'),
+        ('<x id="1" equiv-text="&lt;b&gt;"/>', '<x id="2" equiv-text="&lt;/b&gt;"/>'),
+    ],
+)
+def test_standalone_codes_that_are_a_pair_of_tags_hold_their_words(translate, opening, closing):
+    source = f'id="1"><source>Click {opening}here{closing} now <ph id="3">&lt;name&gt;</ph></source>'
+    output = translate("a.xlf", xliff_1(file(source)), model=lambda text: " ".join(text.split()[::-1]))
+    target = f'{NEW}<ph id="3">&lt;name&gt;</ph> now {opening}here{closing} Click</target>'
+    assert same(output, xliff_1(file(source + target)))
 
 
 def test_an_approved_translation_is_reused_with_the_units_own_tags(translate):
