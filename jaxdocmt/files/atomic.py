@@ -7,6 +7,7 @@ import json
 import os
 import shutil
 import uuid
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TextIO
@@ -42,7 +43,7 @@ def drafted(path: Path) -> Iterator[Path]:
         raise UserError(f"Cannot write {path}: the folder {path.parent} does not exist.")
     if not os.access(final.parent, os.W_OK):
         raise UserError(f"Cannot write {path}: the folder {path.parent} is read-only.")
-    draft = final.with_name(f".{final.name[:100]}.{uuid.uuid4().hex[:8]}.partial")
+    draft = _beside(final, f"{uuid.uuid4().hex[:8]}.partial")
     try:
         draft.touch(exist_ok=False)
         if final.exists():
@@ -57,7 +58,7 @@ def drafted(path: Path) -> Iterator[Path]:
 @contextlib.contextmanager
 def atomic_folder(path: Path) -> Iterator[Path]:
     """An empty folder that takes the place of `path` once it is complete. The caller keeps other writers out."""
-    draft, old = path.with_name(f".{path.name}.partial"), path.with_name(f".{path.name}.old")
+    draft, old = _beside(path, "jaxdocmt-partial"), _beside(path, "jaxdocmt-old")
     shutil.rmtree(draft, ignore_errors=True)  # A killed run leaves one.
     if old.exists() and not path.exists():  # It was killed between the two renames.
         old.rename(path)
@@ -90,6 +91,13 @@ def sync_folder(folder: Path) -> None:
     for path in folder.rglob("*"):
         if path.is_file():
             _sync(path)
+
+
+def _beside(path: Path, suffix: str) -> Path:
+    """Returns a hidden name in the same folder. File systems limit a name's bytes, so a long one is shortened."""
+    name = os.fsencode(path.name)
+    stem = path.name if len(name) <= 100 else f"{name[:100].decode(errors='ignore')}{zlib.crc32(name):08x}"
+    return path.with_name(f".{stem}.{suffix}")
 
 
 def _sync(path: Path) -> None:

@@ -25,13 +25,13 @@ class Listing(NamedTuple):
 
 
 def listing_of(folder: Path, output: Path) -> Listing:
-    """Lists all at any depth, but for the output and the data of version control. Each link is followed once."""
+    """Lists a folder at any depth, without the output, our record and version control. A link is followed once."""
     listing, waiting, followed = Listing([], [], {}), [folder], set[Path]()
     real_folder, real_output = _real(folder), _real(output)
     while waiting:
         for path in sorted(waiting.pop().iterdir()):
             name, real, place = path.relative_to(folder), _real(path), _real(path.parent) / path.name
-            if path.name in _VERSION_CONTROL or (real == real_output and path.is_dir()):
+            if path.name in (RECORD, *_VERSION_CONTROL) or (real == real_output and path.is_dir()):
                 continue
             if path.is_file():
                 listing.files.append(name)

@@ -29,6 +29,10 @@ _NOT_PROSE = (  # Besides the kinds that `identify` knows.
 _READ_BY_PROGRAMS = re.compile(
     r"(?i)(?:.*[-_.])?(?:requirements|constraints)(?:[-_.].*)?\.(?:txt|in)|robots\.txt|\.env.*"
 )
+_LEGAL = re.compile(  # A translation of these has no force. In lower case, notice.md is a page like any other.
+    r"(?i:(?:un)?licen[sc]es?|copying|third.?party.?(?:notices|licen[sc]es))"
+    r"|(?:.+[-_.])?(?:LICEN[SC]ES?|COPYING|OFL)(?:[-_.].+)?|COPYRIGHT|NOTICES?|PATENTS|AUTHORS|CONTRIBUTORS"
+)
 _NOT_TEXT = (b"%PDF-", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf")
 
 
@@ -69,7 +73,7 @@ def format_in_folder(source: Source, asked: str | None, source_language: Callabl
     path, own = source.path, _named_format(source.path)
     try:
         opening = _opening(path)
-        if opening.startswith(_NOT_TEXT):
+        if opening.startswith(_NOT_TEXT) or _LEGAL.fullmatch(path.stem) or path.parent.name == "LICENSES":
             return None
         if own in ("csv", "tsv"):
             return own if asked == own else None

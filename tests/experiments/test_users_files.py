@@ -84,7 +84,7 @@ def test_a_users_file_survives_a_kill_between_the_two_renames(write, tmp_path):
     store, folder = Store(tmp_path), tmp_path / "systems/mine"
     publish(store, TrainedSystem("mine", untrained_system(), []), RESULTS)
     diary = write(folder / "diary.txt", "Mine.")
-    folder.rename(folder.with_name(".mine.old"))
+    folder.rename(folder.with_name(".mine.jaxdocmt-old"))
     publish(store, TrainedSystem("mine", untrained_system(2), []), RESULTS)
     assert (diary.read_text(), load_system(str(folder)).reach) == ("Mine.", 2)
 

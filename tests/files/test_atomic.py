@@ -27,3 +27,17 @@ def test_a_folder_is_replaced_only_when_the_new_one_is_whole(write, tmp_path):
     with atomic_folder(old.parent) as draft:
         (draft / "new").touch()
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["new", "system"]
+
+
+def test_a_users_hidden_folders_are_not_taken_for_drafts(write, tmp_path):
+    mine = [write(f".study.{suffix}/notes.txt", "Mine.") for suffix in ("old", "partial")]
+    for _ in range(2):
+        with atomic_folder(tmp_path / "study"):
+            pass
+    assert [path.read_text() for path in mine] == ["Mine."] * 2
+
+
+def test_the_longest_names_can_be_written(tmp_path):
+    with atomic_folder(tmp_path / ("文" * 85)) as draft, atomic_file(draft / ("文" * 84 + ".md")) as file:
+        file.write("Text")
+    assert (tmp_path / ("文" * 85) / ("文" * 84 + ".md")).read_text() == "Text"

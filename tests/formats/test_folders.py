@@ -22,7 +22,7 @@ ALSO_COPIED = {
     "events.jsonl": b'{"level": "Bad news"}\n',
     "data.unknown": b"Some words\n",
     ".config/notes.md": b"Some words\n",
-}
+} | dict.fromkeys(["LICENSE.txt", "lib/licence.md", "LICENSE-MIT.txt", "NOTICE.txt", "LICENSES/MIT.txt"], b"As is.")
 
 
 def contents(folder):
@@ -48,7 +48,13 @@ def test_prose_is_translated_and_all_else_is_copied(translate, write, folder, tm
     assert os.access(tmp_path / "output/deploy", os.X_OK)
     assert (tmp_path / "output/nothing").is_dir()
     assert "Translated: 4 files (a.txt, deep/b.md, empty.txt, news.en)." in translate.log
-    assert "Copied unchanged: 17 files (.config/notes.md, " in translate.log
+    assert "Copied unchanged: 22 files (.config/notes.md, " in translate.log
+
+
+def test_the_record_of_an_earlier_output_is_no_input(translate, write, folder, tmp_path):
+    write("in/.jaxdocmt-output", "0123\n")
+    translate(folder, None)
+    assert contents(tmp_path / "output") == {"a.txt": b"oNE.\n"}
 
 
 @pytest.mark.parametrize("name", NOT_PROSE)
