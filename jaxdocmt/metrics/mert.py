@@ -1,9 +1,10 @@
-"""Minimum error rate training (Och, 2003), by coordinate search over pooled n-best lists.
+"""Minimum error rate training (Och, 2003): chooses the weights of features by BLEU on pooled n-best lists.
 
-Shapes: S sentences, N a sentence's pooled entries, F features, C BLEU's counts.
+Shapes: S sentences, N a sentence's pooled entries, F features, C BLEU's counts, W settings of the weights.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,16 +13,58 @@ from jaxdocmt.metrics.corpus import CorpusMetric
 STEPS = np.outer(np.geomspace(0.01, 2, 16), [1, -1]).ravel()  # The largest weight is 1.
 RESTARTS = 8
 
+Weights = tuple[float, ...]
+Entry = tuple[Sequence[float], np.ndarray]  # A hypothesis's features, and its BLEU counts.
 
-def coordinate_ascent(
-    features: Sequence[np.ndarray], counts: Sequence[np.ndarray], start_F: np.ndarray, bleu: CorpusMetric
-) -> np.ndarray:
-    """Each sentence has its [N, F] features and [N, C] counts. Returns the weights whose picks have the best BLEU."""
-    width, rng = max(map(len, features)), np.random.default_rng(0)
-    features_SNF, counts_SNC = (np.array([x[np.arange(width) % len(x)] for x in own]) for own in (features, counts))
+
+class Pool(NamedTuple):
+    """Every hypothesis that has been found so far, as an [N, F] and an [N, C] array for each sentence."""
+
+    features: Sequence[np.ndarray]
+    counts: Sequence[np.ndarray]
+    bleu: CorpusMetric
+
+
+def mert(
+    decode: Callable[[Weights], Iterable[Sequence[Entry]]],
+    optimise: Callable[[Pool, np.ndarray], np.ndarray],
+    start: Weights,
+    most_passes: int,
+    bleu: CorpusMetric,
+) -> dict[Weights, float]:
+    """Returns the BLEU of each setting of the weights that was tried, in order.
+
+    `decode` gives each sentence's n-best list, best first. A pass adds those lists to the pool, and the next pass
+    decodes with the weights that `optimise` finds best on it, unless they have been tried.
+    """
+    pooled: dict[int, dict[Weights, np.ndarray]] = {}
+    weights, tried = start, dict[Weights, float]()
+    while weights not in tried:
+        lists = list(decode(weights))
+        tried[weights] = bleu.score(np.sum([counts for (_, counts), *_ in lists], axis=0))
+        for sentence, entries in enumerate(lists):
+            pooled.setdefault(sentence, {}).update((tuple(features), counts) for features, counts in entries)
+        if len(tried) < most_passes:
+            own = pooled.values()
+            pool = Pool([np.array([*x]) for x in own], [np.array([*x.values()]) for x in own], bleu)
+            weights = tuple(optimise(pool, np.array(weights)).tolist())
+    return tried
+
+
+def grid_search(pool: Pool, grid_WF: np.ndarray) -> np.ndarray:
+    """Returns the first row of the grid whose picks have the best BLEU."""
+    pairs = zip(pool.features, pool.counts, strict=True)
+    counts_WC: Any = sum(counts_NC[np.argmax(features_NF @ grid_WF.T, axis=0)] for features_NF, counts_NC in pairs)
+    return grid_WF[int(np.argmax([*map(pool.bleu.score, counts_WC)]))]
+
+
+def coordinate_ascent(pool: Pool, start_F: np.ndarray) -> np.ndarray:
+    """Returns the weights with the best BLEU that moving one at a time finds, from `start_F` and from points nearby."""
+    width, rng = max(map(len, pool.features)), np.random.default_rng(0)
+    features_SNF, counts_SNC = (np.array([x[np.arange(width) % len(x)] for x in own]) for own in pool[:2])
 
     def bleu_of(scores_SN: np.ndarray) -> float:
-        return bleu.score(counts_SNC[np.arange(len(scores_SN)), scores_SN.argmax(axis=1)].sum(axis=0))
+        return pool.bleu.score(counts_SNC[np.arange(len(scores_SN)), scores_SN.argmax(axis=1)].sum(axis=0))
 
     def from_point(weights_F: np.ndarray) -> tuple[float, np.ndarray]:
         best, before = bleu_of(features_SNF @ weights_F), -1.0

@@ -7,7 +7,7 @@ import sacrebleu
 
 from jaxdocmt.experiments.steps.tuning import FIRST_WEIGHTS, grid, search_weights
 from jaxdocmt.metrics.corpus import new_metrics
-from jaxdocmt.metrics.mert import coordinate_ascent
+from jaxdocmt.metrics.mert import Pool, coordinate_ascent
 from jaxdocmt.systems.settings import Formula
 from jaxdocmt.text.documents import Candidate
 from tests.helpers import pairs, untrained_reranker
@@ -80,6 +80,6 @@ def test_coordinate_search_finds_weights_that_pick_every_reference():
     ]
     picks = [
         np.argmax(features @ weights, axis=1)
-        for weights in (hidden, coordinate_ascent(features, counts, np.ones(3), bleu))
+        for weights in (hidden, coordinate_ascent(Pool(features, counts, bleu), np.ones(3)))
     ]
     np.testing.assert_array_equal(*picks)

@@ -1,14 +1,13 @@
 """The steps that train a phrase-based system and tune its weights."""
 
 import dataclasses
+import itertools
 import logging
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from jaxdocmt.data.examples import SIDES
 from jaxdocmt.errors import require
@@ -18,7 +17,7 @@ from jaxdocmt.experiments.steps.export import TrainedSystem, training_style
 from jaxdocmt.experiments.steps.preprocessing import learn_preprocessors
 from jaxdocmt.experiments.store import Step
 from jaxdocmt.metrics.corpus import new_metrics
-from jaxdocmt.metrics.mert import coordinate_ascent
+from jaxdocmt.metrics.mert import Entry, Weights, coordinate_ascent, mert
 from jaxdocmt.systems import thot
 from jaxdocmt.systems.phrase_based import MAX_TOKENS, PhraseBased
 from jaxdocmt.systems.saving import read_phrase_based, write_preprocessors
@@ -94,21 +93,19 @@ def _write_tokens(
 
 
 def _tune(run: RunContext, system: PhraseBased, dev: list[tuple[str, ...]], label: str) -> dict[str, Any]:
-    """Each round decodes with the weights that do best on all lists so far. The best round's weights are kept."""
-    bleu, rounds = new_metrics(system.languages[1])["bleu"], run.setup.smt_tuning.rounds
-    pools: list[dict[tuple[float, ...], np.ndarray]] = [{} for _ in dev]
-    weights, tried = system.settings.weights, dict[tuple[float, ...], float]()
-    while weights not in tried and len(tried) <= rounds:  # The last pass only tests the last weights.
-        found, firsts = system.with_settings(weights=weights).search([source for source, _ in dev], LIST_LENGTH), []
-        with run.progress(f"Tuning {label}, pass {len(tried) + 1} of up to {rounds + 1}", len(dev), "line") as advance:
-            for pool, (source, reference), entries in zip(pools, dev, found, strict=True):
+    """Returns the weights that MERT finds best on dev, their BLEU, and the BLEU of every pass."""
+    bleu, most_passes = new_metrics(system.languages[1])["bleu"], run.setup.smt_tuning.rounds + 1
+    passes = itertools.count(1)
+
+    def decode(weights: Weights) -> Iterator[list[Entry]]:
+        found = system.with_settings(weights=weights).search([source for source, _ in dev], LIST_LENGTH)
+        with run.progress(f"Tuning {label}, pass {next(passes)} of up to {most_passes}", len(dev), "line") as advance:
+            for done, ((source, reference), entries) in enumerate(zip(dev, found, strict=True), start=1):
                 entries = entries or [thot.Entry(source, [0.0] * len(weights))]
                 counts = {text: bleu.add(text, reference) for text in {text for text, _ in entries}}
-                pool.update({tuple(features): counts[text] for text, features in entries})
-                firsts.append(counts[entries[0].text])
-                advance(len(firsts))
-        tried[weights] = bleu.score(np.sum(firsts, axis=0))
-        features, all_counts = [np.array([*pool]) for pool in pools], [np.array([*pool.values()]) for pool in pools]
-        weights = tuple(coordinate_ascent(features, all_counts, np.array(weights), bleu).tolist())
-    best = max(tried, key=lambda weights: tried[weights])
+                yield [(features, counts[text]) for text, features in entries]
+                advance(done)
+
+    tried = mert(decode, coordinate_ascent, system.settings.weights, most_passes, bleu)
+    best = max(tried, key=tried.__getitem__)
     return {"weights": best, "bleu": tried[best], "rounds": [*tried.values()]}

@@ -1,6 +1,6 @@
 """Chooses a system's length penalty, or its reranking weights, by BLEU on dev.
 
-Shapes: W settings of the weights, P readings in a window's pool, N candidates, C BLEU's counts.
+Shapes: W settings of the weights, N candidates.
 """
 
 import dataclasses
@@ -20,6 +20,7 @@ from jaxdocmt.experiments.steps.export import TrainedSystem
 from jaxdocmt.experiments.steps.shards import SHARDS, in_shards, one_for_each_process
 from jaxdocmt.experiments.store import Step
 from jaxdocmt.metrics.corpus import CorpusMetric, new_metrics
+from jaxdocmt.metrics.mert import Entry, Weights, grid_search, mert
 from jaxdocmt.systems.direct import DirectSystem
 from jaxdocmt.systems.flow import Sentence, Span, in_blocks
 from jaxdocmt.systems.noisy_channel import Candidates, NoisyChannel
@@ -104,28 +105,29 @@ def search_weights(
     counts: Sequence[Sequence[np.ndarray]],
     bleu: CorpusMetric,
 ) -> dict[str, Any]:
-    """A language model's scores depend on the earlier picks, and so on the weights: one pass cannot store them all.
+    """Returns the best weights for these candidates, their BLEU, and its gain over the system's own weights.
 
-    Each pass adds the readings that it finds to a pool, and the next uses the weights that do best on the pool.
+    A document language model's scores depend on the earlier picks, and so on the weights. That takes several passes.
     """
-    grid_W4 = np.concatenate([[system.settings.weights], grid(system.settings.formula)])
-    pools: list[dict[Any, np.ndarray]] = [{} for _ in windows]
-    tried, index = dict[int, float](), 0
-    while index not in tried and len(tried) < MOST_PASSES:
-        found = system.read(windows, grid_W4[index], keep=system.settings.nbest)
-        for pool, readings, own in zip(pools, found, counts, strict=True):
-            for picks, terms in readings:
-                pool[picks] = np.sum([np.append(x[n], y[n]) for x, y, n in zip(terms, own, picks, strict=True)], axis=0)
-        tried[index] = bleu.score(
-            np.sum([pool[best.picks][4:] for pool, (best, *_) in zip(pools, found, strict=True)], 0)
-        )
-        tables = (np.array([*pool.values()]) for pool in pools)
-        counts_WC: Any = sum(table[np.argmax(table[:, :4] @ grid_W4.T, axis=0), 4:] for table in tables)
-        index = int(np.argmax([*map(bleu.score, counts_WC)]))
-        if system.lm.reach == 1:  # The pool has every reading already.
-            tried[index] = bleu.score(counts_WC[index])
-    index = max(tried, key=lambda index: tried[index])
-    return {"weights": grid_W4[index].tolist(), "bleu": tried[index], "gain": tried[index] - tried[0]}
+    start, lists = system.settings.weights, list[list[Entry]]()
+
+    def decode(weights: Weights) -> list[list[Entry]]:
+        if lists and system.lm.reach == 1:  # They have every candidate, with scores that no weight changes.
+            return [sorted(entries, key=lambda entry: -np.dot(entry[0], weights)) for entries in lists]
+        found = system.read(windows, weights, keep=system.settings.nbest)
+        lists[:] = [
+            [(picked(terms, picks), picked(own, picks)) for picks, terms in hypotheses]
+            for hypotheses, own in zip(found, counts, strict=True)
+        ]
+        return lists
+
+    def picked(tables: Sequence[np.ndarray], picks: Sequence[int]) -> Any:
+        return sum(table[pick] for table, pick in zip(tables, picks, strict=True))
+
+    grid_W4 = np.concatenate([[start], grid(system.settings.formula)])
+    tried = mert(decode, lambda pool, _: grid_search(pool, grid_W4), start, MOST_PASSES, bleu)
+    best = max(tried, key=tried.__getitem__)
+    return {"weights": [*map(float, best)], "bleu": tried[best], "gain": tried[best] - tried[start]}
 
 
 def grid(formula: Formula) -> np.ndarray:
