@@ -17,7 +17,6 @@ from jaxdocmt.runtime.process import prepare_process
 prepare_process()  # Before JAX is imported.
 
 from benchmarks import report
-from jaxdocmt.commands import console
 from jaxdocmt.data import packing
 from jaxdocmt.data.corpus import find_split
 from jaxdocmt.data.examples import Examples
@@ -63,7 +62,7 @@ def _measure(folder: Path) -> None:
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
         print(f"{name}: {clock[-1] - clock[-2]:.1f} s, peak so far {peak:,.0f} MB", flush=True)
 
-    run = RunContext(setup, find_datasets(setup.data, store), store, console.silent)
+    run = RunContext(setup, find_datasets(setup.data, store), store)
     lap("cleaning")
     tokenisers = learn_vocabularies(run, sent)
     lap("vocabulary")

@@ -13,6 +13,7 @@ from collections.abc import Iterator, Sequence
 
 from jaxdocmt.commands import flags
 from jaxdocmt.errors import Stopped, UserError
+from jaxdocmt.extensions import load_extensions
 from jaxdocmt.runtime.process import prepare_process
 
 _CLUSTER = "jaxdocmt.runtime.cluster"  # It imports JAX, so it is consulted only if the command has loaded it.
@@ -48,6 +49,8 @@ def _run(command: str, options: argparse.Namespace) -> None:
     prepare_process()
     _quieten_orbax()
     with _unwinding_on_signals(), console.attached():
+        for path in getattr(options, "extensions", None) or ():
+            load_extensions(path)
         importlib.import_module(f"jaxdocmt.commands.{command}").run(options)
         sys.stdout.flush()
 

@@ -93,12 +93,6 @@ def progress(label: str, total: int | None, unit: str) -> Iterator[Callable[...,
             bar.bar_format = _EARLY_BAR
 
 
-@contextlib.contextmanager
-def silent(label: str, total: int | None, unit: str) -> Iterator[Callable[..., None]]:
-    """In the place of `progress`."""
-    yield lambda *_: None
-
-
 def keep_libraries_off_standard_output() -> None:
     """Gloo, which connects processes on CPUs, prints a line there for each connection."""
     sys.stdout = os.fdopen(os.dup(1), "w", encoding="utf-8", newline="\n")

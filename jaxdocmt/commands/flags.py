@@ -28,6 +28,12 @@ def _model(parser: Parser) -> None:
     add("--target_lang", metavar="L", help="such as de; likewise")
     add("--context_sentences", type=int, metavar="N", help="also read the N sentences before, as translated")
     add("--dtype", choices=["float32", "bfloat16"], help="default: the faster on this device")
+    _extensions(parser)
+
+
+def _extensions(parser: Parser) -> None:
+    about = "the Python file with the code of a saved system's extensions, such as its config"
+    parser.add_argument("--extensions", type=as_path, action="append", metavar="F", help=about)
 
 
 def _lines(parser: Parser) -> None:
@@ -124,6 +130,7 @@ def _report(parser: Parser) -> None:
     add = parser.add_argument
     add("--workdir", type=as_path, required=True, metavar="DIR", help="such as runs/demo")
     add("--model", metavar="M", help="the model that marks risky sentences (default: one of the workdir's)")
+    _extensions(parser)
     add(
         "--human",
         type=as_path,
@@ -153,6 +160,7 @@ def _train(parser: Parser) -> None:
     add("--devices", type=int, metavar="N", help="in a dry run, plan for so many virtual ones")
     add("--name", help="the saved system's folder (default: the config's name)")
     add(f"{OVERRIDE}KEY", metavar="VALUE", help="change a setting, as in --config.data.path=my-corpus")
+    _extensions(parser)
     add("--version", action="version", version=f"jaxdocmt {__version__}")
     parser.epilog = "other commands, each with its own --help:\n" + _listed(COMMANDS)
 

@@ -3,7 +3,6 @@
 import argparse
 import logging
 import shlex
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from jaxdocmt.commands import console
@@ -17,37 +16,29 @@ if TYPE_CHECKING:
 
 def run(options: argparse.Namespace) -> None:
     named = load_config(options.config, options.overrides)
-    workdir = options.workdir or Path("runs") / named.setup_name
     require(
         options.dry_run or options.devices is None, "--devices is for a --dry_run. Training takes all that there are."
     )
     # Here, so that a mistyped key is reported before JAX loads.
     from jaxdocmt.commands.dry_run import print_plan
     from jaxdocmt.experiments.experiment import run_experiment
-    from jaxdocmt.experiments.store import Store
     from jaxdocmt.runtime import cluster
-    from jaxdocmt.training import signals
 
     if options.dry_run:
-        return print_plan(named, workdir, options)
-    cluster.join()
+        print_plan(named, options)
+        return
+    cluster.join()  # Before the run would, since only the leader may print.
     if cluster.count() > 1:
         console.keep_libraries_off_standard_output()
     if not cluster.is_leader():
         logging.getLogger("jaxdocmt").setLevel(logging.ERROR)
-    with signals.on_sigterm(signals.stop):
-        store = Store(workdir)
-        outcome = run_experiment(
-            named, store, options.name, console.progress if cluster.is_leader() else console.silent
-        )
-        cluster.gather()
+    outcome = run_experiment(named, options.workdir, options.name, console.progress)
     if cluster.is_leader():
-        _print_outcome(outcome, named.config.data.metric, store.workdir)
-        print(f"All of that is also in {store.bucket.url}.\n" if store.bucket else "", end="")
-    return None
+        _print_outcome(outcome, named.config.data.metric)
 
 
-def _print_outcome(outcome: "Outcome", metric: str, workdir: Path) -> None:
+def _print_outcome(outcome: "Outcome", metric: str) -> None:
+    workdir, bucket = outcome.store.workdir, outcome.store.bucket
     if any(results["synthetic"] for results in outcome.results.values()):
         print("\nSynthetic corpus: these scores show what a method does, not translation quality.")
     _print_scores(tables.score_table(outcome.results, metric), outcome.baseline, bool(outcome.study))
@@ -61,6 +52,8 @@ def _print_outcome(outcome: "Outcome", metric: str, workdir: Path) -> None:
         else f"  jaxdocmt score --model={last} --source=FILE --target=FILE"
     )
     print(f"To see tables, plots and translations on a page:\n  jaxdocmt report --workdir={shlex.quote(str(workdir))}")
+    if bucket:
+        print(f"All of that is also in {bucket.url}.")
 
 
 def _print_scores(table: list[list[str]], baseline: str, by_system: bool) -> None:

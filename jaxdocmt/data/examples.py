@@ -131,8 +131,8 @@ def write_examples(
         for split in splits:
             related = scheme.max_sentences > 1 and (pseudo_documents or split.marks_documents())
             for document in _encode(split, tokenisers, scheme.max_tokens, related, statistics):
-                base = len(marks)
-                for start, _, stop in scheme.training_windows(write(document)):
+                base, (pairs, copies) = len(marks), itertools.tee(document)
+                for start, _, stop in scheme.training_windows(write(pairs), (x.texts[0] for x in copies)):
                     has_cue = bool(cues) and is_cued(marks[base + start : base + stop])
                     repeats = split.repeats * (cues.repeats if cues and has_cue else 1)
                     statistics.cued += has_cue

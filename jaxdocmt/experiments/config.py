@@ -1,16 +1,20 @@
 """From `--config=FILE:SETUP` and `--config.KEY=VALUE` to a ConfigDict."""
 
+import copy
 import difflib
 import math
+import os
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from ml_collections import ConfigDict
 
 from jaxdocmt.errors import UserError, require
 from jaxdocmt.experiments import setups
+
+ConfigSource: TypeAlias = str | os.PathLike[str] | ConfigDict  # A path may end in `:SETUP`.
 
 # Given several values, these are chosen on dev.
 _SCHEDULE = ("steps", "batch_tokens", "learning_rate", "warmup_steps", "clip_norm")
@@ -38,14 +42,37 @@ class NamedConfig(NamedTuple):
     name: str
     setup_name: str
 
+    def workdir(self, given: str | os.PathLike[str] | None) -> Path | str:
+        """Returns the workdir as a `Store` takes it: a folder's path, or a bucket's URL as text."""
+        if isinstance(given, str) and "://" in given:
+            return given
+        return Path(given).expanduser() if given else Path("runs") / self.setup_name
 
-def load_config(spec: str, overrides: Mapping[str, str]) -> NamedConfig:
+
+def load_config(source: ConfigSource, overrides: Mapping[str, Any]) -> NamedConfig:
+    """Returns a checked config with the overrides applied. Each is a Python value, or text as a flag gives it."""
+    if isinstance(source, ConfigDict):
+        require(source.get("system"), "The config names no system. Set config.system, as configs/sent.py does.")
+        config, name, setup_name = copy.deepcopy(source), "system", "default"
+    else:
+        require(isinstance(source, str | os.PathLike), "Give a config file, such as configs/sent.py, or a ConfigDict.")
+        config, name, setup_name = _read(os.fspath(source))
+    _check_and_override(config, overrides)
+    added = sorted({remedy.strip() for remedy in config.add.split(",")} - {""})
+    return NamedConfig(config, "+".join([name, *added]), setup_name)
+
+
+def _read(spec: str) -> NamedConfig:
     file, _, setup = spec.partition(":")
     path = setups.find_file(file)
     shipped = ", ".join(f"configs/{name}.py" for name in setups.names_in(setups.SHIPPED))
     require(path.is_file(), f"There is no config file {file}. Give your own, or one of {shipped}.")
     config = setups.run_file(path, setup) if setup else setups.run_file(path)
     require(config.get("system"), f"{file} names no system. If it is a setup, use --config=configs/doc2doc.py:{file}.")
+    return NamedConfig(config, path.stem, Path(setup or "demo").stem)
+
+
+def _check_and_override(config: ConfigDict, overrides: Mapping[str, Any]) -> None:
     given, kinds = dict(_settings(config)), {key: type(choices(x)[0]) for key, x in _settings(setups.load("base"))}
     missing = [key for key in kinds if key not in given]
     require(not missing, f'The setup gives no value for {", ".join(missing[:3])}. Start it from setups.load("base").')
@@ -54,14 +81,13 @@ def load_config(spec: str, overrides: Mapping[str, str]) -> NamedConfig:
         fits = values and all(type(value) is kind or (kind, type(value)) == (float, int) for value in values)
         require(fits, f"The setup's {key} is {given[key]!r}. Give {_expected(key, kind)}.")
     overrides = {**{name: text for key in overrides for name, text in _RESETS.get(key, {}).items()}, **overrides}
-    for key, text in overrides.items():
+    for key, value in overrides.items():
         if key not in kinds:
             close = difflib.get_close_matches(key, kinds, n=1)
             cure = f"Did you mean --config.{close[0]}?" if close else f"{setups.SHIPPED}/setups/base.py lists the keys."
             raise UserError(f"The config has no key {key}. {cure}")
-        config.update_from_flattened_dict({key: _parse(key, text, kinds[key])})
-    added = sorted({name.strip() for name in config.add.split(",")} - {""})
-    return NamedConfig(config, "+".join([path.stem, *added]), Path(setup or "demo").stem)
+        require(value is not None, f"--config.{key} is None. Give {_expected(key, kinds[key])}.")
+        config.update_from_flattened_dict({key: _parse(key, ", ".join(map(str, choices(value))), kinds[key])})
 
 
 def choices(value: Any) -> list[Any]:

@@ -2,23 +2,15 @@
 
 import dataclasses
 from collections.abc import Callable, Hashable
-from contextlib import AbstractContextManager
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 from jaxdocmt.experiments import parts
 from jaxdocmt.experiments.settings import Setup
 from jaxdocmt.experiments.steps.datasets import Dataset, Datasets, of_all_domains
 from jaxdocmt.experiments.store import Store
+from jaxdocmt.progress import Progress, no_progress
 
 Made = TypeVar("Made")
-
-
-class Advance(Protocol):
-    def __call__(self, done: int, note: str = "") -> None: ...
-
-
-# (label, total, unit) -> a function to call with the count so far.
-Progress = Callable[[str, int, str], AbstractContextManager[Advance]]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -26,7 +18,7 @@ class RunContext:
     setup: Setup
     data: Datasets
     store: Store
-    progress: Progress
+    progress: Progress = no_progress
     made: dict[Hashable, Any] = dataclasses.field(default_factory=dict)
 
     def parallel(self, corpus: parts.Corpus) -> list[Dataset]:

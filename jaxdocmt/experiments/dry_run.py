@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import json
 import logging
+import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, cast
@@ -16,7 +17,7 @@ from jaxdocmt.errors import UserError
 from jaxdocmt.experiments import parts
 from jaxdocmt.experiments.building import build, trained_model, training_data
 from jaxdocmt.experiments.config import NamedConfig
-from jaxdocmt.experiments.context import Progress, RunContext
+from jaxdocmt.experiments.context import RunContext
 from jaxdocmt.experiments.experiment import baseline_of, results_of
 from jaxdocmt.experiments.plan import check_plan, make_plan
 from jaxdocmt.experiments.settings import Setup
@@ -25,8 +26,9 @@ from jaxdocmt.experiments.steps.datasets import find_datasets
 from jaxdocmt.experiments.steps.preprocessing import learn_vocabularies
 from jaxdocmt.experiments.store import RECORD, Step, Store
 from jaxdocmt.models.transformer import Transformer, param_shapes
+from jaxdocmt.progress import Progress
 from jaxdocmt.runtime.kernels import fastest_dtype
-from jaxdocmt.runtime.sharding import count_weights
+from jaxdocmt.runtime.sharding import count_weights, start_devices, use_virtual_devices
 from jaxdocmt.training.footprint import Footprint, footprint_of
 from jaxdocmt.training.loop import train_step_for
 from jaxdocmt.training.reconstruction import Reconstruction
@@ -69,10 +71,29 @@ class ReadOnlyStore(Store):
         pass
 
 
-def plan_steps(named: NamedConfig, workdir: Path | str, name: str | None, progress: Progress) -> Iterator[Planned]:
+def plan_steps(
+    named: NamedConfig,
+    workdir: str | os.PathLike[str] | None,
+    name: str | None,
+    devices: int | None,
+    progress: Progress,
+) -> list[Planned]:
+    """Returns the steps that `run_experiment` would take, sized for `devices` virtual CPUs if that is given."""
+    if devices is not None:
+        use_virtual_devices(devices)
+    start_devices()
+    steps = []
+    with progress("Compiling and looking up steps", None, "step") as advance:
+        for step in _steps(named, ReadOnlyStore(named.workdir(workdir)), name, progress):
+            steps.append(step)
+            advance(len(steps))
+    return steps
+
+
+def _steps(named: NamedConfig, store: Store, name: str | None, progress: Progress) -> Iterator[Planned]:
     plan = make_plan(named.config, name or named.name, f"{name}-" if name else "")
     setup, seen = Setup.from_config(named.config), set[Any]()
-    stored_run = _open_run(setup, plan, ReadOnlyStore(workdir), progress)
+    stored_run = _open_run(setup, plan, store, progress)
 
     def stored(make: Callable[[RunContext], Any]) -> bool:
         if stored_run:
@@ -154,7 +175,7 @@ def _size(setup: Setup, part: parts.Model) -> tuple[int, Footprint]:
     reconstruction = Reconstruction(setup.reconstruction, *frames) if part.reconstructs else None
     model = Transformer(settings, setup.runtime.dtype or fastest_dtype(), setup.runtime.remat)
     length = padded_length(setup.scheme(part).max_tokens, SHORTEST_ROW)
-    train_step = train_step_for(model, hparams.train, setup.runtime, reconstruction)
+    train_step = train_step_for(model, hparams.train, setup.runtime, reconstruction, part.losses)
     return count_weights(param_shapes(settings)), _footprint(
         train_step, max(1, hparams.train.batch_tokens // length), length
     )

@@ -1,13 +1,14 @@
 """The main job: builds a config's system and its baselines, tests them and saves them."""
 
 import itertools
+import os
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from jaxdocmt.experiments import parts
 from jaxdocmt.experiments.building import build
 from jaxdocmt.experiments.config import NamedConfig
-from jaxdocmt.experiments.context import Progress, RunContext
+from jaxdocmt.experiments.context import RunContext
 from jaxdocmt.experiments.domains import choose_judge, measure_domains
 from jaxdocmt.experiments.plan import check_plan, make_plan
 from jaxdocmt.experiments.settings import Setup
@@ -20,10 +21,12 @@ from jaxdocmt.experiments.workdir.publishing import publish
 from jaxdocmt.experiments.workdir.translations import write_test_sets
 from jaxdocmt.files.atomic import write_json
 from jaxdocmt.metrics.corpus import new_metrics
+from jaxdocmt.progress import Progress, no_progress
 from jaxdocmt.runtime import cluster
 from jaxdocmt.systems.language_model import LanguageModel
 from jaxdocmt.systems.noisy_channel import NoisyChannel
 from jaxdocmt.text.documents import Row, group
+from jaxdocmt.training import signals
 
 SAMPLE_SENTENCES = 4
 
@@ -34,10 +37,24 @@ class Outcome(NamedTuple):
     study: Path | None
     translates: bool
     baseline: str
+    store: Store
 
 
-def run_experiment(named: NamedConfig, store: Store, name: str | None, progress: Progress) -> Outcome:
-    """With `name`, the other systems' folders begin with it too, so that they replace none."""
+def run_experiment(
+    named: NamedConfig, workdir: str | os.PathLike[str] | None, name: str | None, progress: Progress
+) -> Outcome:
+    """Builds, tests and saves every system of a config. In a job of several processes, each must call it.
+
+    `name` names the config's own system, and begins the other systems' names, so that they replace no earlier ones.
+    """
+    cluster.join()
+    with signals.on_sigterm(signals.stop):
+        outcome = _run(named, Store(named.workdir(workdir)), name, progress if cluster.is_leader() else no_progress)
+        cluster.gather()
+    return outcome
+
+
+def _run(named: NamedConfig, store: Store, name: str | None, progress: Progress) -> Outcome:
     plan = make_plan(named.config, name or named.name, f"{name}-" if name else "")
     setup = Setup.from_config(named.config)
     new_metrics(setup.data.target_lang)  # A missing tokeniser should not show only after training.
@@ -61,7 +78,7 @@ def run_experiment(named: NamedConfig, store: Store, name: str | None, progress:
     translates = all(map(_translates, systems.values()))
     with store.files.unchanged():
         sample = _sample(run, [*map(systems.__getitem__, plan)]) if translates else []
-    return Outcome(results, sample, study, translates, first)
+    return Outcome(results, sample, study, translates, first, store)
 
 
 def baseline_of(plan: dict[str, parts.System]) -> str:

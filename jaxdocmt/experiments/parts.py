@@ -4,10 +4,12 @@ Equal parts are one thing, so two systems that describe the same model share it.
 """
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from jaxdocmt.data.context import Scheme
 from jaxdocmt.errors import UserError, require
+from jaxdocmt.extensions import Extension
 from jaxdocmt.systems.settings import SearchSettings
 
 
@@ -16,6 +18,7 @@ class Context:
     reads_documents: bool = False
     focused: bool = False
     stepwise: bool = False
+    scheme: Extension | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -63,6 +66,7 @@ class Model:
     regularized: bool = False
     both_ways: bool = False
     reconstructs: bool = False
+    losses: tuple[Extension, ...] = ()
     added_steps: int = 0  # If it only trains `continues` on, so that it has as many steps as the run's other systems.
 
     @property
@@ -134,19 +138,22 @@ def sentence() -> Context:
     return Context()
 
 
-def doc2sent() -> Context:
+def doc2sent(*, scheme: Scheme | None = None) -> Context:
     """Up to `context.max_sentences` source sentences, one of them marked, and only that one's translation."""
-    return Context(reads_documents=True, focused=True)
+    return Context(reads_documents=True, focused=True, scheme=Extension.of(scheme) if scheme else None)
 
 
-def window() -> Context:
+def window(*, scheme: Scheme | None = None) -> Context:
     """Each sentence as the last of `context.window`, after the translations of the others."""
-    return Context(reads_documents=True, stepwise=True)
+    return Context(reads_documents=True, stepwise=True, scheme=Extension.of(scheme) if scheme else None)
 
 
-def doc2doc() -> Context:
-    """Up to `context.max_sentences` sentences on both sides."""
-    return Context(reads_documents=True)
+def doc2doc(*, scheme: Scheme | None = None) -> Context:
+    """Up to `context.max_sentences` sentences on both sides.
+
+    Here and in `doc2sent` and `window`, a registered `scheme` says which source sentences may share a window.
+    """
+    return Context(reads_documents=True, scheme=Extension.of(scheme) if scheme else None)
 
 
 def parallel() -> Corpus:
@@ -175,22 +182,34 @@ def round_trip(*, there: Model, back: Model) -> Corpus:
 
 
 def model(
-    *, context: Context, corpus: Corpus | None = None, reverse: bool = False, warm_start: Model | None = None
+    *,
+    context: Context,
+    corpus: Corpus | None = None,
+    reverse: bool = False,
+    warm_start: Model | None = None,
+    losses: Sequence[Callable[..., Any]] = (),
 ) -> Model:
-    """An encoder-decoder. Where the setup has `model.warm_start`, it begins with the other model's weights."""
+    """An encoder-decoder. Where the setup has `model.warm_start`, it begins with the weights of `warm_start`.
+
+    `losses` are registered terms to add to its cross-entropy.
+    """
     require(not reverse or corpus in (None, parallel()), "A reverse model trains on the parallel corpus only.")
     require(
         not warm_start or (warm_start.reverse == reverse and not warm_start.is_language_model),
         "A model's warm start must be a model of the same direction.",
     )
-    return Model(context, corpus or parallel(), reverse, warm_start)
+    return Model(context, corpus or parallel(), reverse, warm_start, losses=_extensions("losses", losses))
 
 
-def language_model(*, context: Context, warm_start: Model | None = None) -> Model:
+def language_model(
+    *, context: Context, warm_start: Model | None = None, losses: Sequence[Callable[..., Any]] = ()
+) -> Model:
     """A decoder alone, trained on `data.mono` or, without that, on the parallel corpus's target side."""
-    require(context in (sentence(), doc2doc()), "A language model's context is sentence() or doc2doc().")
+    require(
+        context in (sentence(), doc2doc()), "A language model's context is sentence(), or doc2doc() without a scheme."
+    )
     require(not warm_start or warm_start.is_language_model, "A language model's warm start must be another.")
-    return Model(context, Monolingual(), warm_start=warm_start)
+    return Model(context, Monolingual(), warm_start=warm_start, losses=_extensions("losses", losses))
 
 
 def repair(*, draft: Model, repairer: Model) -> Repair:
@@ -242,6 +261,11 @@ def models_in(part: Any) -> Iterator[Model]:
         yield part.trained_as
     for inner in vars(part).values() if dataclasses.is_dataclass(part) else ():
         yield from models_in(inner)
+
+
+def _extensions(keyword: str, values: Sequence[Callable[..., Any]]) -> tuple[Extension, ...]:
+    require(isinstance(values, list | tuple), f"{keyword} takes a list. Put square brackets around its value.")
+    return tuple(map(Extension.of, values))
 
 
 def _is_forward(part: Model) -> bool:

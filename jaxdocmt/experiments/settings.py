@@ -283,9 +283,11 @@ class Setup:
         )
 
     def scheme(self, part: Model) -> ContextScheme:
+        """Returns how the model's documents are cut into windows."""
+        scheme = dataclasses.replace(self.context, extension=part.context.scheme)
         if part.context.stepwise:
-            return dataclasses.replace(self.context, max_sentences=self.window, sliding=True, stepwise=True)
-        return self.context if part.context.reads_documents else ContextScheme(max_tokens=self.context.max_tokens)
+            return dataclasses.replace(scheme, max_sentences=self.window, sliding=True, stepwise=True)
+        return scheme if part.context.reads_documents else ContextScheme(max_tokens=self.context.max_tokens)
 
     def languages(self, part: Model) -> tuple[str, str]:
         source, target = self.data.source_lang, self.data.target_lang

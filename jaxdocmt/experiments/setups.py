@@ -1,13 +1,13 @@
 """Finds and runs the Python files that make a config."""
 
 import runpy
-import traceback
 from pathlib import Path
 from typing import Any
 
 from ml_collections import ConfigDict
 
 from jaxdocmt.errors import UserError, require
+from jaxdocmt.extensions import reporting_errors_of
 
 __all__ = ["BUILT_IN_CORPUS", "load", "system"]
 
@@ -46,15 +46,10 @@ def find_file(name: str) -> Path:
 
 
 def run_file(path: Path, *arguments: str) -> ConfigDict:
-    try:
+    """Returns what the file's `get_config` returns for these arguments."""
+    with reporting_errors_of(path):
         get_config = runpy.run_path(str(path)).get("get_config")
         config = get_config(*arguments) if get_config else None
-    except UserError:
-        raise
-    except Exception as error:  # The file is the user's, and so is whatever it raises.
-        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
-        where = f"Line {lines[-1]} of {path}" if lines else str(path)
-        raise UserError(f"{where} failed: {type(error).__name__}: {error}") from error
     if not isinstance(config, ConfigDict):
         raise UserError(f"{path} must define get_config(), which returns a ConfigDict. See configs/sent.py.")
     return config

@@ -23,9 +23,9 @@ _turns = itertools.count()
 
 
 def join() -> None:
-    """As the scripts in launch/ ask. Call it before any computation."""
+    """Connects to the job's other processes, if a script in launch/ has named any. Call it before any computation."""
     kind, address = (os.environ.get(f"JAXDOCMT_{name}") for name in ("CLUSTER", "COORDINATOR"))
-    if not (kind or address):
+    if not (kind or address) or _client():
         start_devices()
         return
     require(kind in (None, "slurm", "tpu"), f"JAXDOCMT_CLUSTER is {kind}. Give slurm or tpu.")

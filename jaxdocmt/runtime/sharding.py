@@ -31,6 +31,16 @@ def start_devices() -> None:
         ) from error
 
 
+def use_virtual_devices(count: int) -> None:
+    """Makes JAX present the CPU as `count` devices, which it can do only before it has started any."""
+    require(1 <= count <= 1024, f"--devices is {count}. Give 1 to 1,024.")
+    try:
+        jax.config.update("jax_num_cpu_devices", count)
+    except RuntimeError:
+        raise UserError("JAX has started its devices, so it cannot add virtual ones. Use a new process.") from None
+    jax.config.update("jax_platforms", "cpu")
+
+
 def make_mesh(param_shards: int = 1, tensor_shards: int = 1) -> Mesh:
     devices = arrange_devices(jax.devices(), param_shards, tensor_shards)
     return Mesh(devices, (*ROW_AXES, "tensor"), axis_types=(AxisType.Auto,) * 3)

@@ -43,6 +43,8 @@ def validate(system: System) -> None:
         _expect(system.members, "it has no weights")
         _check_ranges(_model_ranges(system))
         _check_model(system)
+        if scheme := system.settings.context.extension:
+            scheme.resolve()  # Its code may be missing.
     elif isinstance(system, NoisyChannel | PhraseBased):
         weights, count = system.settings.weights, len(type(system.settings).weights)
         _check_ranges(iter([("the number of weights", len(weights), count, count)]))

@@ -6,7 +6,7 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import jax
@@ -15,6 +15,7 @@ import numpy as np
 from jaxdocmt.data import packing
 from jaxdocmt.data.noise import Noise
 from jaxdocmt.errors import UserError
+from jaxdocmt.extensions import Extension
 from jaxdocmt.models.transformer import Params, Transformer
 from jaxdocmt.runtime.sharding import make_mesh
 from jaxdocmt.training import signals
@@ -41,12 +42,14 @@ class Job:
     curve_folder: Path | None  # Only one process draws them.
     noise: Noise | None = None
     reconstruction: Reconstruction | None = None
+    losses: Sequence[Extension] = ()
 
 
 def train(job: Job, on_step: Callable[[History], None] = lambda history: None) -> tuple[Params, History]:
     """Returns the best or the averaged weights. `on_step` is called at the start and after each update."""
     settings, run = job.settings, job.run
-    train_step, told_to_stop = train_step_for(job.model, settings, run, job.reconstruction), threading.Event()
+    train_step = train_step_for(job.model, settings, run, job.reconstruction, job.losses)
+    told_to_stop = threading.Event()
     with (
         signals.on_sigterm(told_to_stop.set),
         contextlib.closing(Checkpoints(job.checkpoint_folder, train_step.layout)) as checkpoints,
@@ -100,10 +103,16 @@ def train(job: Job, on_step: Callable[[History], None] = lambda history: None) -
 
 
 def train_step_for(
-    model: Transformer, settings: TrainSettings, run: RunSettings, reconstruction: Reconstruction | None
+    model: Transformer,
+    settings: TrainSettings,
+    run: RunSettings,
+    reconstruction: Reconstruction | None,
+    losses: Sequence[Extension],
 ) -> TrainStep:
+    """Returns the compiled programs that train this model, which models with the same settings share."""
     optimizer = make_optimizer(settings.optimizer, settings.adam_beta2, settings.adam_epsilon)
-    step_settings = StepSettings(settings.label_smoothing, optimizer, settings.clip_value, reconstruction)
+    terms = tuple(loss.resolve() for loss in losses)
+    step_settings = StepSettings(settings.label_smoothing, optimizer, settings.clip_value, reconstruction, terms)
     return cached_train_step(model, step_settings, make_mesh(run.param_shards, run.tensor_shards), run.device_tokens)
 
 

@@ -5,6 +5,7 @@ Shapes: B rows, T target length, D width, V vocabulary.
 
 import functools
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -12,17 +13,25 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxdocmt.data.batches import Batch
-from jaxdocmt.models.transformer import Params, Transformer, output_table
+from jaxdocmt.models.transformer import Params, Transformer, output_logits, output_table
 from jaxdocmt.runtime.kernels import contract, contract_rows
 from jaxdocmt.runtime.sharding import row_shards
 
 POSITIONS_A_CHUNK = 16
+# A user's loss term: from a model, its weights, a batch and the rows' dropout seeds, a sum over the target tokens.
+Loss = Callable[[Transformer, Params, Batch, Array], Array]
 
 
 class _Chunk(NamedTuple):
     states_BTD: Array
     targets_BT: Array
     weights_BT: Array
+
+
+def target_logits(model: Transformer, params: Params, batch: Batch, seeds_B: Array | None = None) -> Array:
+    """Returns the [B, T, V] logits that predict each target token, for a user's loss term. Seeds turn dropout on."""
+    states_BTD: Any = model.apply({"params": params}, batch, seeds_B)
+    return output_logits(states_BTD, params, model.dtype)
 
 
 def summed_loss(

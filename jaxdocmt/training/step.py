@@ -15,10 +15,11 @@ from jax import Array, lax
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from jaxdocmt.data.batches import Batch
+from jaxdocmt.errors import require
 from jaxdocmt.models.transformer import Params, Transformer, param_shapes
 from jaxdocmt.runtime import sharding
 from jaxdocmt.training.history import History
-from jaxdocmt.training.objective import summed_loss
+from jaxdocmt.training.objective import Loss, summed_loss
 from jaxdocmt.training.optimizer import clip_factor, learning_rate
 from jaxdocmt.training.reconstruction import Reconstruction
 from jaxdocmt.training.settings import TrainSettings
@@ -43,6 +44,7 @@ class StepSettings(NamedTuple):
     optimizer: optax.GradientTransformation
     clip_value: float
     reconstruction: Reconstruction | None
+    losses: tuple[Loss, ...]  # Added to the cross-entropy.
 
 
 class TrainStep:
@@ -142,9 +144,8 @@ def _update(
     clip_norm: Array,
 ) -> tuple[State, Metrics]:
     def loss_and_gradients(micro: tuple[Batch, Array]) -> tuple[Array, Params]:
-        objective = step_settings.reconstruction.summed_loss if step_settings.reconstruction else summed_loss
         with jax.sharding.use_abstract_mesh(mesh.abstract_mesh):
-            return jax.value_and_grad(objective, argnums=1)(model, state.params, *micro, step_settings.smoothing)
+            return jax.value_and_grad(_objective, argnums=2)(model, step_settings, state.params, *micro)
 
     def accumulate(total: tuple[Array, Params], micro: tuple[Batch, Array]) -> tuple[Any, None]:
         return jax.tree.map(jnp.add, total, loss_and_gradients(micro)), None
@@ -163,6 +164,19 @@ def _update(
     return State(optax.tree.add_scale(state.params, -rate, directions), moments), Metrics(
         loss, tokens, norm, stopping_D.any()
     )
+
+
+def _objective(model: Transformer, settings: StepSettings, params: Params, batch: Batch, seeds_B: Array) -> Array:
+    main_loss = settings.reconstruction.summed_loss if settings.reconstruction else summed_loss
+    total = main_loss(model, params, batch, seeds_B, settings.smoothing)
+    for loss in settings.losses:
+        term = loss(model, params, batch, seeds_B)
+        require(
+            term is not None and jnp.shape(term) == (),
+            f"The loss term {getattr(loss, '__name__', loss)} must return one number: its sum over the target tokens.",
+        )
+        total += term
+    return total
 
 
 def _measure(model: Transformer, params: Params, batches: Batch) -> tuple[Array, Array]:

@@ -1,8 +1,11 @@
+import dataclasses
+
 from hypothesis import given
 from hypothesis import strategies as st
 
 from jaxdocmt.data.context import ContextScheme
 from jaxdocmt.data.templates import OWN_TEMPLATE
+from jaxdocmt.extensions import Extension, register
 
 LENGTHS = st.lists(st.tuples(st.integers(1, 14), st.integers(1, 14)), max_size=12)
 
@@ -30,6 +33,24 @@ def test_a_sliding_window_ends_at_every_sentence_and_reaches_back_as_far_as_fits
         for stop in range(1, len(lengths) + 1)
     ]
     assert [(window.start, window.stop) for window in scheme.training_windows(lengths)] == expected
+
+
+@register("test_context.ends", version=1)
+def same_ends(sources):
+    """A longer window can satisfy this where a shorter one does not."""
+    return sources[0] == sources[-1]
+
+
+@given(st.text("ab", max_size=10), st.integers(1, 4))
+def test_a_users_scheme_gives_a_sentence_the_same_context_in_training_translation_and_scoring(sources, most):
+    scheme = ContextScheme(max_sentences=most, sliding=True, stepwise=True, extension=Extension.of(same_ends))
+    lengths, stops = [(1, 1)] * len(sources), range(1, len(sources) + 1)
+    expected = [sources.index(sources[stop - 1], max(0, stop - most)) for stop in stops]
+    assert [x.start for x in scheme.training_windows(lengths, sources)] == expected
+    assert [x.start for x in scheme.windows(lengths, most - 1, sources=sources)] == expected
+    assert [scheme.last_window(lengths[:stop], sources[:stop]).start for stop in stops] == expected
+    chunks = dataclasses.replace(scheme, sliding=False, stepwise=False).training_windows(lengths, sources)
+    assert all(len(set(sources[start:stop])) == 1 for start, _, stop in chunks)
 
 
 @given(st.lists(st.lists(st.integers(4, 9))))

@@ -1,7 +1,5 @@
 """What a setup's keys decide: the papers' settings, the style of the text, and how an outside model is used."""
 
-import contextlib
-
 import pytest
 
 from jaxdocmt.experiments import parts
@@ -24,7 +22,7 @@ def checked(spec, corpus, mono="", others=(), **flags):
         f"configs/{spec}", {f"data.{key}": str(value) for key, value in given.items()} | dict(others)
     ).config
     setup, store = Setup.from_config(config), Store(corpus.parent / "run")
-    shop = RunContext(setup, find_datasets(setup.data, store), store, lambda *_: contextlib.nullcontext())
+    shop = RunContext(setup, find_datasets(setup.data, store), store)
     check_plan(shop, make_plan(config, "mine", ""))
     return shop
 

@@ -5,7 +5,6 @@ and a step's content is its name, so that the names depend on no machine's arith
 changed since, the command's flags give it the values that it had.
 """
 
-import contextlib
 import dataclasses
 import json
 from pathlib import Path
@@ -80,7 +79,7 @@ def names_of(command, folder, monkeypatch):
     for kind in store.VERSIONS.keys() - set(BEFORE_TRAINING):
         monkeypatch.setitem(store.VERSIONS, kind, 0)
     setup, names = Setup.from_config(named.config), NamingStore(folder / "run")
-    shop = RunContext(setup, find_datasets(setup.data, names), names, lambda *_: contextlib.nullcontext())
+    shop = RunContext(setup, find_datasets(setup.data, names), names)
     plan = make_plan(named.config, named.name, "")
     systems = [build(shop, part, label) for label, part in plan.items()]
     for built in systems:

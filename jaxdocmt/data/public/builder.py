@@ -15,8 +15,9 @@ from tensorflow_datasets.core.dataset_builder import FileReaderBuilder
 from tensorflow_datasets.core.utils import gcs_utils
 from tensorflow_datasets.proto import tf_example_pb2
 
-from jaxdocmt.data.public.sources import Corpus, Document, Progress, Splits
+from jaxdocmt.data.public.sources import Corpus, Document, Splits
 from jaxdocmt.errors import require
+from jaxdocmt.progress import Progress
 
 ID, SENTENCES = "document_id", "sentences"
 SHARD_EXAMPLES = 200_000  # A shard's index is held in memory.

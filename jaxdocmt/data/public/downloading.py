@@ -10,8 +10,9 @@ import filelock
 import requests
 import urllib3
 
-from jaxdocmt.data.public.sources import Progress, RemoteFile
+from jaxdocmt.data.public.sources import RemoteFile
 from jaxdocmt.errors import UserError, require
+from jaxdocmt.progress import Progress
 
 MIRROR_VARIABLE = "JAXDOCMT_MIRROR"
 PAUSES = (1, 3, 9)  # Seconds before each further try, while tries gain nothing.

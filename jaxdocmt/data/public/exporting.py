@@ -6,8 +6,9 @@ import logging
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from jaxdocmt.data.public.sources import Document, Progress, Splits
+from jaxdocmt.data.public.sources import Document, Splits
 from jaxdocmt.files.lines import MAX_LINE_BYTES
+from jaxdocmt.progress import Progress
 
 _log = logging.getLogger(__name__)
 

@@ -14,9 +14,10 @@ from jaxdocmt.data.public.catalogue import look_up
 from jaxdocmt.data.public.downloading import address_of, download
 from jaxdocmt.data.public.exporting import export
 from jaxdocmt.data.public.records import StoredDataset
-from jaxdocmt.data.public.sources import Corpus, Progress, RemoteFile, Resource, Suite
+from jaxdocmt.data.public.sources import Corpus, RemoteFile, Resource, Suite
 from jaxdocmt.errors import require
 from jaxdocmt.files.atomic import atomic_folder
+from jaxdocmt.progress import Progress
 
 TFDS_PREFIX = "tfds:"
 DATASETS_FOLDER = "tensorflow_datasets"

@@ -4,14 +4,10 @@ import dataclasses
 import functools
 import tomllib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from jaxdocmt.files.lines import in_step
-
-# Takes a label, a total and a unit, and gives a function to call with the count so far.
-Progress = Callable[[str, int | None, str], AbstractContextManager[Callable[..., None]]]
 
 
 class RemoteFile(NamedTuple):

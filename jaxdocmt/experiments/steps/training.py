@@ -101,6 +101,7 @@ def train_model(
             curve_folder=run.store.workdir / "tensorboard" / folder.name if cluster.is_leader() else None,
             noise=noise,
             reconstruction=reconstruction,
+            losses=part.losses,
         )
         with run.progress(f"Training {label}", settings.steps, "step") as advance:
             params, history = train(job, lambda history: advance(history.step, _describe(history)))
@@ -125,7 +126,7 @@ def train_model(
         "dtype": setup.runtime.dtype,
         "examples": examples.content,
         "dev": dev and dev.content,
-    }
+    } | ({"losses": part.losses} if part.losses else {})
     step = run.store.step("model", inputs, make, shared=True)
     run.store.discard(step.folder / CHECKPOINTS)
     return TrainedModel(step, start, statistics, examples.folder)
