@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
+from tabulate import tabulate
 from tqdm import tqdm
 
 from jaxdocmt.formats.tables import Table
@@ -100,12 +101,10 @@ def keep_libraries_off_standard_output() -> None:
 
 
 def print_table(rows: Iterable[Sequence[str]], left: Sequence[int] = (0,)) -> None:
-    """The first row is the heading. Columns that are not in `left` are aligned to the right."""
-    rows = list(rows)
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in [rows[0], ["-" * width for width in widths], *rows[1:]]:
-        cells = (f"{cell:{'<' if index in left else '>'}{widths[index]}}" for index, cell in enumerate(row))
-        print("  ".join(cells).rstrip())
+    """Prints a heading and rows. Columns that are not in `left` are aligned to the right."""
+    heading, *body = rows
+    sides = ["left" if index in left else "right" for index in range(len(heading))]
+    print(tabulate(body, heading, colalign=sides if body else None, disable_numparse=True, preserve_whitespace=True))
 
 
 def print_titled(table: Table) -> None:

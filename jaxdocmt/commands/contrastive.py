@@ -4,30 +4,21 @@ import argparse
 from collections.abc import Iterator
 from typing import Any
 
+import jaxdocmt
 from jaxdocmt.commands import console
 from jaxdocmt.commands.model import open_system
-from jaxdocmt.errors import require
-from jaxdocmt.evaluation.contrastive import judge, sample, summarise, with_context
-from jaxdocmt.evaluation.suites.finding import read_suites
-from jaxdocmt.systems.language_model import LanguageModel
+from jaxdocmt.commands.parser import keywords
 
 
 def run(options: argparse.Namespace) -> None:
-    require(options.sample is None or options.sample > 0, f"--sample is {options.sample}. Give 1 or more.")
-    system, results = open_system(options), {}
-    for name, examples in read_suites([options.suite], system.languages, options.encoding).items():
-        examples = sample(examples, options.sample)
-        if options.context_sentences is not None:
-            examples = with_context(examples, options.context_sentences)
-        with console.progress(f"Testing {name}", len(examples), "example") as advance:
-            results[name] = summarise(examples, judge(system, examples, advance))
-        results[name]["reads_source"] = not isinstance(system, LanguageModel)
+    chosen = keywords(options, jaxdocmt.evaluate_contrastive)
+    results = jaxdocmt.evaluate_contrastive(open_system(options), progress=console.progress, **chosen)
     if options.json:
         console.print_json(results)
     else:
         rows = [row for name, result in results.items() for row in _rows(name, result)]
         console.print_table([("set", "accuracy", "95% interval", "ties", "chance", "examples"), *rows])
-        if isinstance(system, LanguageModel):
+        if not all(result["reads_source"] for result in results.values()):
             print("\nThis is a language model's accuracy, from the target alone. It did not read the source.")
 
 

@@ -1,20 +1,13 @@
 """`jaxdocmt evaluate`."""
 
 import argparse
-import itertools
-from pathlib import Path
 from typing import Any
 
+import jaxdocmt
 from jaxdocmt.commands import console
-from jaxdocmt.errors import require
-from jaxdocmt.evaluation.significance import compare
-from jaxdocmt.files.lines import STDIN
-from jaxdocmt.formats.parts import Source
-from jaxdocmt.formats.scored import Scored
-from jaxdocmt.formats.test_sets import read_judged
-from jaxdocmt.metrics.corpus import PAPER_CHUNK, measure, scoring_language
+from jaxdocmt.commands.parser import keywords
+from jaxdocmt.metrics.corpus import PAPER_CHUNK
 
-SAMPLE_ROWS = 500
 TITLES = {
     "bleu": "BLEU",
     "chrf": "chrF",
@@ -25,33 +18,11 @@ TITLES = {
 
 
 def run(options: argparse.Namespace) -> None:
-    paths = [*filter(None, [options.hyp, options.baseline])]
-    require([*paths, *options.ref, options.doc_ids].count(STDIN) < 2, "Only one file can be standard input.")
-    hyps, refs = [_file(path, "hyp", options) for path in paths], [_file(path, "ref", options) for path in options.ref]
-    rows = read_judged(hyps, refs, options.doc_ids, options.system)
-    sample = [*itertools.islice(rows, SAMPLE_ROWS)]
-    references = " ".join(row.texts[1] for row in sample)
-    language, rows = scoring_language(options.target_lang, references), itertools.chain(sample, rows)
-    kept = list(rows) if options.baseline else []
-    results = measure((row._replace(texts=row.texts[:2]) for row in kept or rows), language, bool(options.doc_ids))
-    if options.baseline:
-        results["against"] = {"baseline": compare(kept, language)}
-    if _lacks_spaces(references):  # This metric's words are what spaces divide.
-        for scores in (results, results["signatures"], *results.get("against", {}).values()):
-            del scores["chunk_bleu"]
+    results = jaxdocmt.evaluate(options.hyp, options.ref, **keywords(options, jaxdocmt.evaluate))
     if options.json:
         console.print_json(results)
     else:
         _print(results)
-
-
-def _file(path: Path, side: str, options: argparse.Namespace) -> Scored:
-    source = Source(path, options.encoding, ("", options.target_lang), field=getattr(options, f"{side}_field"))
-    return Scored(source, side == "ref", getattr(options, f"{side}_format"))
-
-
-def _lacks_spaces(text: str) -> bool:
-    return scoring_language("", text) not in ("", "ko") and 6 * text.count(" ") < len(text)
 
 
 def _print(results: dict[str, Any]) -> None:

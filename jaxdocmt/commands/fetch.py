@@ -1,11 +1,9 @@
 """`jaxdocmt fetch`."""
 
 import argparse
-import os
-from pathlib import Path
 
+import jaxdocmt
 from jaxdocmt.commands import console
-from jaxdocmt.data.corpus import DATA_VARIABLE
 from jaxdocmt.data.public.catalogue import OFFERS
 
 
@@ -15,8 +13,7 @@ def run(options: argparse.Namespace) -> None:
         stored = ("tfds:FOLDER", "a TFDS translation dataset on disk", "its own")
         console.print_table([("name", "holds", "licence"), *rows, stored], left=(0, 1, 2))
         return
-    from jaxdocmt.data.public.fetching import fetch  # The list needs no TensorFlow Datasets.
-
-    output = options.output or Path(os.environ.get(DATA_VARIABLE, ".")).expanduser()
-    for folder in fetch(options.name, output, options.downloads or output / "downloads", console.progress):
+    for folder in jaxdocmt.fetch(
+        options.name, output=options.output, downloads=options.downloads, progress=console.progress
+    ):
         print(folder)

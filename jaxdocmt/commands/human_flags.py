@@ -1,24 +1,11 @@
 """The flags of `jaxdocmt human`."""
 
 import argparse
-import dataclasses
-from pathlib import Path
 from typing import Any
 
 from jaxdocmt.commands.parser import Parser, add_encoding, add_json, as_path
-
-
-@dataclasses.dataclass
-class SetFlags:
-    source: Path | None = None
-    suite: Path | None = None
-    hyp: list[tuple[str, str]] = dataclasses.field(default_factory=list)
-    ref: Path | None = None
-    doc_ids: Path | None = None
-    name: str | None = None
-    sample: int | None = None
-    in_domain: bool = False
-    write_sources: Path | None = None
+from jaxdocmt.evaluation.human.options import RatingSet
+from jaxdocmt.evaluation.human.questions import PROTOCOLS
 
 
 class _OfSet(argparse.Action):
@@ -26,11 +13,13 @@ class _OfSet(argparse.Action):
 
     def __call__(self, parser: Any, options: argparse.Namespace, value: Any, flag: str | None = None) -> None:
         if self.dest in ("source", "suite") and (options.sets[-1].source or options.sets[-1].suite):
-            options.sets.append(SetFlags())
+            options.sets.append(RatingSet())
         last = options.sets[-1]
         if self.dest != "hyp" and getattr(last, self.dest):
             parser.error(f"one set has {flag} twice. Open each set with its --source or --suite")
-        setattr(last, self.dest, [*last.hyp, value] if self.dest == "hyp" else self.const or value)
+        if self.dest == "hyp" and value[0] in last.hyp:
+            parser.error(f"two translations of {last.source or last.suite} have one name")
+        setattr(last, self.dest, last.hyp | dict([value]) if self.dest == "hyp" else self.const or value)
 
 
 def _named(text: str) -> tuple[str, str]:
@@ -52,7 +41,7 @@ def _count(text: str) -> int:
 
 def prepare(parser: Parser) -> None:
     add = parser.add_argument
-    add("--protocol", choices=["direct", "preference", "adequacy"], default="direct", help="default: direct")
+    add("--protocol", choices=[*PROTOCOLS], default="direct", help="default: direct")
     add("--raters", type=_names, required=True, metavar="A,B,C", help="their names, for their pages")
     add("--output", type=as_path, required=True, metavar="DIR", help="a new folder, for the pages and the key")
     add("--workdir", type=as_path, metavar="DIR", help="rate the test translations of this run's systems")
@@ -65,14 +54,16 @@ def prepare(parser: Parser) -> None:
         help="a system that translates the sample",
     )
     add("--systems", type=_names, metavar="A,B", help="rate only these. The first is the baseline")
-    add("--pair", type=_names, action="append", metavar="A,B", help="to compare (default: each with each)")
+    add(
+        "--pair", dest="pairs", type=_names, action="append", metavar="A,B", help="to compare (default: each with each)"
+    )
     add("--judgements", type=_count, metavar="N", help="raters for each item (default: 3)")
     add("--max_sentences", type=_count, metavar="N", help="in a passage (default: 4, and 1 for adequacy)")
     add("--seed", type=int, default=0, metavar="N", help="of the sample")
     add("--source_lang", metavar="L", help="for --model and --suite")
     add("--target_lang", metavar="L", help="likewise")
     add_encoding(parser)
-    parser.set_defaults(sets=[SetFlags()])
+    parser.set_defaults(sets=[RatingSet()])
     group = parser.add_argument_group(
         "sets", "Each --source or --suite opens a set, and the flags after it are its own."
     )

@@ -1,8 +1,10 @@
 """The argument parser, and the flags that several commands have."""
 
 import argparse
+import inspect
+from collections.abc import Callable
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from jaxdocmt.errors import UserError
 
@@ -18,6 +20,11 @@ def as_path(text: str) -> Path:
     if text.startswith("gs://"):
         raise argparse.ArgumentTypeError("only training reads a bucket. Copy this here, with gcloud storage rsync")
     return Path(text).expanduser()
+
+
+def keywords(options: argparse.Namespace, function: Callable[..., object]) -> dict[str, Any]:
+    """Returns the options that a function has parameters for, so that no command lists them again."""
+    return {name: value for name, value in vars(options).items() if name in inspect.signature(function).parameters}
 
 
 def add_encoding(parser: Parser) -> None:

@@ -2,9 +2,10 @@
 
 import argparse
 
-from jaxdocmt.report.page import PAGE, TABLES, write_report
+import jaxdocmt
+from jaxdocmt.report.page import TABLES
 
 
 def run(options: argparse.Namespace) -> None:
-    write_report(options.workdir, options.model, options.human)
-    print(f"Open {options.workdir / PAGE}. Its tables are in {options.workdir / TABLES} as Markdown, CSV and LaTeX.")
+    page = jaxdocmt.write_report(options.workdir, model=options.model, human=options.human)
+    print(f"Open {page}. Its tables are in {page.with_name(TABLES)} as Markdown, CSV and LaTeX.")

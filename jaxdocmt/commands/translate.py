@@ -26,16 +26,6 @@ from jaxdocmt.systems.system import System
 from jaxdocmt.text.documents import read_rows
 from jaxdocmt.text.languages import LanguageNeeded
 
-SEARCH = (
-    "beam_size",
-    "length_penalty",
-    "temperature",
-    "seed",
-    "split_sentences",
-    "source_contrast",
-    "mbr_samples",
-    "guard",
-)
 MOST_NAMED = 20  # Files, in a line of a folder's summary.
 
 _log = logging.getLogger(__name__)
@@ -90,7 +80,7 @@ def _system_opener(options: argparse.Namespace) -> SystemFor:
 
     @functools.lru_cache(maxsize=1)
     def opened_with(languages: tuple[str, str]) -> System:
-        return open_system(_with_languages(options, languages), *SEARCH)
+        return open_system(_with_languages(options, languages))
 
     @functools.lru_cache(maxsize=1)
     def system_for(declared: tuple[str, str]) -> System:

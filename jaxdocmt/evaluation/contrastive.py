@@ -5,9 +5,14 @@ import itertools
 import random
 import string
 from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
+from jaxdocmt.errors import require
 from jaxdocmt.evaluation.suites.example import Example
+from jaxdocmt.evaluation.suites.finding import read_suites
+from jaxdocmt.progress import Progress
+from jaxdocmt.systems.language_model import LanguageModel
 from jaxdocmt.systems.system import System
 from jaxdocmt.text.documents import batched
 from jaxdocmt.text.styles import restyler, style_of
@@ -19,6 +24,22 @@ _WITHOUT_PUNCTUATION = str.maketrans("", "", string.punctuation)
 class Verdict(NamedTuple):
     win: bool
     tie: bool = False  # Which is not a win.
+
+
+def evaluate_suites(
+    system: System, path: Path, most: int | None, context: int | None, encoding: str, progress: Progress
+) -> dict[str, dict[str, Any]]:
+    """Returns the results of each set under `path`: of at `most` so many examples, with so much `context`."""
+    require(most is None or most > 0, f"--sample is {most}. Give 1 or more.")
+    require(context is None or context >= 0, f"context_sentences is {context}. Give 0 or more.")
+    results = {}
+    for name, examples in read_suites([path], system.languages, encoding).items():
+        examples = sample(examples, most)
+        examples = examples if context is None else with_context(examples, context)
+        with progress(f"Testing {name}", len(examples), "example") as advance:
+            results[name] = summarise(examples, judge(system, examples, advance))
+        results[name]["reads_source"] = not isinstance(system, LanguageModel)
+    return results
 
 
 def judge(

@@ -4,7 +4,7 @@ import dataclasses
 import html
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from jaxdocmt.errors import UserError, require
@@ -34,6 +34,7 @@ class Scored:
     source: Source
     is_reference: bool
     asked_format: str | None = None
+    given_lines: Sequence[str] | None = None  # Of a text that is no file. Its path is then only a name for messages.
 
     def __str__(self) -> str:
         return name_of(self.source.path)
@@ -47,6 +48,10 @@ class Scored:
         )
         return self.asked_format or next((name for name, own in SCORED_SUFFIXES.items() if suffix in own), "lines")
 
+    @property
+    def is_folder(self) -> bool:
+        return self.given_lines is None and self.source.path.is_dir()
+
     def flag(self, name: str) -> str:
         return f"--{'ref' if self.is_reference else 'hyp'}_{name}"
 
@@ -55,6 +60,8 @@ class Scored:
         return dataclasses.replace(self, source=dataclasses.replace(self.source, path=path))
 
     def lines(self) -> Iterator[str]:
+        if self.given_lines is not None:
+            return iter(self.given_lines)
         lines = read_lines(self.source.path, self.source.encoding)
         return lines if self.asked_format else plain_lines(lines, str(self), self.flag("format"))
 

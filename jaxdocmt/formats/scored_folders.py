@@ -14,7 +14,7 @@ _log = logging.getLogger(__name__)
 def files_alike(folders: Sequence[Scored]) -> Iterator[list[Scored]]:
     """Yields the files of each name. The first folder decides, and those that `translate` would copy are left out."""
     lead, root = folders[0], folders[0].source.path
-    require(all(folder.source.path.is_dir() for folder in folders), "Give folders for all of the texts, or for none.")
+    require(all(folder.is_folder for folder in folders), "Give folders for all of the texts, or for none.")
     names = sorted(path.relative_to(root) for path in root.rglob("*") if path.is_file())
     names = [name for name in names if not any(part.startswith(".") for part in name.parts)]
     prose = [name for name in names if _is_prose(lead.at(root / name))]

@@ -5,6 +5,7 @@ import functools
 import html
 import itertools
 import logging
+import math
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
@@ -54,7 +55,7 @@ def read_subtitles(source: Source, vtt: bool) -> Iterator[Part]:
     labels = labels_among([_without_tags(run) for _, own_runs in runs for run in own_runs])
     cues = [(cue, [*_turns(cue, own_runs, labels, vtt)]) for cue, own_runs in runs]
     sentences = _sentences([turn for _, turns in cues for turn in turns])
-    silences = itertools.accumulate((own[-1].cue.ends for own in sentences), max, initial=-SCENE_PAUSE)
+    silences = itertools.accumulate((own[-1].cue.ends for own in sentences), max, initial=-math.inf)
     segments = [
         Segment(
             joined([item for turn in own for item in (" ", *turn.content)][1:]),

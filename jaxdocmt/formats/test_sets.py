@@ -2,10 +2,9 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 from jaxdocmt.errors import require
-from jaxdocmt.formats.parts import SYSTEM, Entry, Source
+from jaxdocmt.formats.parts import SYSTEM, Entry
 from jaxdocmt.formats.scored import SUBTITLES, TABLES, Scored
 from jaxdocmt.formats.scored_folders import files_alike
 from jaxdocmt.formats.scored_tables import entries_of_tables
@@ -14,16 +13,16 @@ from jaxdocmt.text.documents import Row, rows_of
 from jaxdocmt.text.sentences import has_letters
 
 
-def read_judged(
-    hyps: Sequence[Scored], refs: Sequence[Scored], doc_ids: Path | None, system: str | None
+def read_test_set(
+    hyps: Sequence[Scored], refs: Sequence[Scored], doc_ids: Scored | None, system: str | None
 ) -> Iterator[Row]:
-    """Each row is the first translation, a reference, and any other translations. The paths may be folders."""
+    """Returns a row for each segment: the first translation, a reference, and any other translations."""
     files = [*refs, *hyps]
-    ids = [Scored(Source(doc_ids, refs[0].source.encoding), True, "lines")] if doc_ids else []
-    if any(file.source.path.is_dir() for file in files):
+    ids = [doc_ids] if doc_ids else []
+    if any(file.is_folder for file in files):
         require(not doc_ids, "In folders, each file is a document. Leave out --doc_ids.")
         rows = [
-            row for own in files_alike(files) for row in read_judged(own[len(refs) :], own[: len(refs)], None, system)
+            row for own in files_alike(files) for row in read_test_set(own[len(refs) :], own[: len(refs)], None, system)
         ]
         return _with_equal_references(rows)
     _require_comparable(files)

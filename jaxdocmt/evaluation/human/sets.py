@@ -1,57 +1,64 @@
-"""Reads and samples what the flags of `human prepare` name."""
+"""Reads the sets of a human evaluation, and draws their passages with each system's translation."""
 
-import argparse
 import functools
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-import jaxdocmt
-from jaxdocmt.commands.human_flags import SetFlags
 from jaxdocmt.data.corpus import short_names
 from jaxdocmt.errors import require
 from jaxdocmt.evaluation.human import sampling
 from jaxdocmt.evaluation.human.campaign import REFERENCE, Passage
+from jaxdocmt.evaluation.human.options import RatingOptions, RatingSet
 from jaxdocmt.evaluation.suites.example import Example
 from jaxdocmt.evaluation.suites.finding import read_suites
-from jaxdocmt.experiments.workdir.translations import read_test_sets, saved_systems
 from jaxdocmt.files.atomic import atomic_file
 from jaxdocmt.files.lines import clean, read_lines
 from jaxdocmt.files.protection import ProtectedFiles
 from jaxdocmt.formats.names import require_lines
+from jaxdocmt.systems.loading import load_system
 from jaxdocmt.systems.system import System
-from jaxdocmt.text.documents import read_rows
+from jaxdocmt.text.documents import Row, read_rows
 
 SAMPLE, SENTENCES = 100, 4
 
 
-def read_passages(options: argparse.Namespace) -> tuple[list[Passage], list[str]]:
-    """The sample with its translations, and the names of the sets that are in domain."""
-    sets = [each for each in options.sets if each.source or each.suite]
-    require(sets or options.workdir, "There is nothing to rate. Give --source, --suite or --workdir.")
-    require(sets or options.sets[0] == SetFlags(sample=options.sets[0].sample), "Give the set's --source too.")
+class FinishedRun(NamedTuple):
+    """What a workdir offers to be rated."""
+
+    sets: Mapping[str, tuple[list[str], list[Row], bool]]  # Each test set's systems, rows, and whether it is in domain.
+    systems: Mapping[str, Path]  # Their folders.
+    files: Sequence[Path]  # Those that the sets were read from.
+
+
+def read_passages(options: RatingOptions, run: FinishedRun | None) -> tuple[list[Passage], list[str]]:
+    """Returns the sample with its translations, and the names of the sets that are in domain."""
+    sets, models = options.sets, dict(options.models)
+    require(
+        run or any(x.source or x.suite for x in sets), "There is nothing to rate. Give --source, --suite or --workdir."
+    )
+    require(all(each.source or each.suite for each in sets), "Give the set's --source too.")
     sentences = options.max_sentences or (1 if options.protocol == "adequacy" else SENTENCES)
-    count, passages, in_domain = options.sets[0].sample or SAMPLE, list[Passage](), list[str]()
-    models = dict(options.model)
-    require(len(models) == len(options.model), "Two of --model have one name.")
-    tested = read_test_sets(options.workdir, options.systems) if options.workdir else {}
-    for name, test in tested.items():
-        found = sampling.passages_of_rows(name, test.rows, [REFERENCE, *test.systems], sentences)
+    count, passages, in_domain = options.sample or SAMPLE, list[Passage](), list[str]()
+    run = run or FinishedRun({}, {}, ())
+    for name, (systems, rows, is_in_domain) in run.sets.items():
+        found = sampling.passages_of_rows(name, rows, [REFERENCE, *systems], sentences)
         passages += sampling.draw(name, found, count, options.seed)
-        in_domain += [name] * test.in_domain
+        in_domain += [name] * is_in_domain
         if sets:  # The run's systems translate those too.
-            models = {x: str(saved_systems(options.workdir)[x]) for x in test.systems} | models
+            models = {x: str(run.systems[x]) for x in systems} | models
 
     @functools.cache
     def load(model: str) -> System:
-        return jaxdocmt.load(model, source_lang=options.source_lang, target_lang=options.target_lang)
+        return load_system(str(model), source_lang=options.source_lang, target_lang=options.target_lang, guard=True)
 
     inputs = [path for each in sets for path in (each.source, each.doc_ids, *_files(each).values())]
     sources = []
-    for each, name in zip(sets, _names(sets, [*tested]), strict=True):
+    for each, name in zip(sets, _names(sets, [*run.sets]), strict=True):
         count = each.sample or count
         if each.suite:
-            given = options.source_lang, options.target_lang
+            given = options.source_lang or "", options.target_lang or ""
             require(all(given) or models, "A suite needs --source_lang and --target_lang.")
             languages = given if all(given) else load(next(iter(models.values()))).languages
             suites = read_suites([each.suite], languages, options.encoding, on_read=inputs.append)
@@ -64,8 +71,7 @@ def read_passages(options: argparse.Namespace) -> tuple[list[Passage], list[str]
             passages += sampling.draw(name, _of_files(each, name, sentences, options.encoding), count, options.seed)
         in_domain += [name] * each.in_domain
     if sources:
-        inputs += options.workdir.glob("translations/*.json") if options.workdir else ()
-        _write_sources(sources, inputs, [*models.values()])
+        _write_sources(sources, [*inputs, *run.files], [*models.values()])
         return passages, in_domain
     for name, model in models.items():
         passages = sampling.translated(passages, name, load(model))
@@ -86,7 +92,7 @@ def _source_lines(passages: Sequence[Passage]) -> list[str]:
     return [line for passage in passages for line in (*passage.source, "")][:-1]
 
 
-def _names(sets: Sequence[SetFlags], taken: list[str]) -> list[str]:
+def _names(sets: Sequence[RatingSet], taken: list[str]) -> list[str]:
     paths = [(each.source or each.suite or Path()).resolve() for each in sets]
     stems = short_names([path.with_name(path.name.partition(".")[0] or path.name) for path in paths])
     names = [each.name or stem for each, stem in zip(sets, stems, strict=True)]
@@ -94,17 +100,18 @@ def _names(sets: Sequence[SetFlags], taken: list[str]) -> list[str]:
     return names
 
 
-def _files(flags: SetFlags) -> dict[str, Path]:
-    named = [(name, Path(path).expanduser()) for name, path in flags.hyp] + [(REFERENCE, flags.ref)] * bool(flags.ref)
-    require(len(dict(named)) == len(named), f"Two translations of {flags.source or flags.suite} have one name.")
-    return {name: path for name, path in named if path}
+def _files(rated: RatingSet) -> dict[str, Path]:
+    named = [(name, Path(path).expanduser()) for name, path in rated.hyp.items()]
+    named += [(REFERENCE, rated.ref)] if rated.ref else []
+    require(len(dict(named)) == len(named), f"Two translations of {rated.source or rated.suite} have one name.")
+    return dict(named)
 
 
-def _of_files(flags: SetFlags, name: str, sentences: int, encoding: str) -> Iterator[Passage]:
-    require(not flags.write_sources, "--write_sources is for a --suite.")
-    files = _files(flags)
-    require_lines(paths := [*filter(None, [flags.source]), *files.values()])
-    rows = read_rows(paths, flags.doc_ids, encoding)
+def _of_files(rated: RatingSet, name: str, sentences: int, encoding: str) -> Iterator[Passage]:
+    require(not rated.write_sources, "--write_sources is for a --suite.")
+    files = _files(rated)
+    require_lines(paths := [*filter(None, [rated.source]), *files.values()])
+    rows = read_rows(paths, rated.doc_ids, encoding)
     return sampling.passages_of_rows(name, rows, [*files], sentences)
 
 
@@ -117,14 +124,14 @@ def _of_suites(
     return passages
 
 
-def _add_translations(passages: Sequence[Passage], flags: SetFlags, encoding: str) -> None:
+def _add_translations(passages: Sequence[Passage], rated: RatingSet, encoding: str) -> None:
     """Gives a suite's passages the translations in the set's files, which follow --write_sources line for line."""
     sources = _source_lines(passages)
-    for system, path in _files(flags).items():
+    for system, path in _files(rated).items():
         lines = [*map(clean, read_lines(path, encoding))]
         require(
             len(lines) == len(sources),
-            f"{path} has {len(lines):,} lines, but the sample of {flags.suite} has {len(sources):,}.\n"
+            f"{path} has {len(lines):,} lines, but the sample of {rated.suite} has {len(sources):,}.\n"
             "Give a translation of what --write_sources writes with the same --sample and --seed.",
         )
         for passage in passages:

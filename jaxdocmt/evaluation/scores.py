@@ -1,0 +1,84 @@
+"""BLEU and chrF of a translation that is given as lines, as documents, or as a file or a folder."""
+
+import itertools
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from jaxdocmt.errors import require
+from jaxdocmt.evaluation.significance import compare
+from jaxdocmt.files.lines import STDIN
+from jaxdocmt.formats.names import SCORED_SUFFIXES, format_named
+from jaxdocmt.formats.parts import Source
+from jaxdocmt.formats.scored import Scored
+from jaxdocmt.formats.test_sets import read_test_set
+from jaxdocmt.metrics.corpus import measure, scoring_language
+
+SAMPLE_ROWS = 500  # The script of so many references chooses BLEU's tokeniser.
+
+
+def score_texts(
+    hyps: Sequence[Scored], refs: Sequence[Scored], ids: Scored | None, system: str | None, target_lang: str
+) -> dict[str, Any]:
+    """Returns the scores of the first translation, and their difference from a second one's if there is one."""
+    paths = [text.source.path for text in (*hyps, *refs, ids) if text]
+    require(paths.count(STDIN) < 2, "Only one file can be standard input.")
+    rows = read_test_set(hyps, refs, ids, system)
+    sample = [*itertools.islice(rows, SAMPLE_ROWS)]
+    references = " ".join(row.texts[1] for row in sample)
+    language, rows = scoring_language(target_lang, references), itertools.chain(sample, rows)
+    kept = list(rows) if hyps[1:] else []
+    results = measure((row._replace(texts=row.texts[:2]) for row in kept or rows), language, bool(ids))
+    if kept:
+        results["against"] = {"baseline": compare(kept, language)}
+    if _lacks_spaces(references):  # This metric's words are what spaces divide.
+        for scores in (results, results["signatures"], *results.get("against", {}).values()):
+            del scores["chunk_bleu"]
+    return results
+
+
+def as_scored(text: Any, name: str, options: Source, is_reference: bool, format: str | None) -> Scored:
+    """Wraps a path, a list of lines or a list of documents. `name` stands for a list in messages."""
+    format = format and format_named(format)
+    require(format in (None, *SCORED_SUFFIXES), f"The format is {format!r}. Give one of {', '.join(SCORED_SUFFIXES)}.")
+    scored = Scored(options, is_reference, format)
+    if isinstance(text, str | os.PathLike):
+        return scored.at(Path(text).expanduser())
+    require(
+        _depth(text) in (1, 2),
+        f"Give {name} as a list of strings, as a list of documents that are such lists, or as a path.",
+    )
+    lines = text if _depth(text) == 1 else [*itertools.chain(*text)]
+    return Scored(scored.at(Path(name)).source, is_reference, "lines", lines)
+
+
+def each_reference(references: Any, hypotheses: Any) -> list[Any]:
+    """Returns a list of references. They are several if they are paths, or nested deeper than the hypotheses."""
+    if isinstance(references, str | os.PathLike) or not isinstance(references, Sequence):
+        return [references]
+    has_paths = any(isinstance(item, os.PathLike) for item in references)
+    return [*references] if has_paths or _depth(references) > (_depth(hypotheses) or 2) else [references]
+
+
+def document_ids(texts: Sequence[Any]) -> list[str] | None:
+    """Returns each line's document, if any of the texts is a list of documents. Those must be divided alike."""
+    shapes = [[*map(len, text)] for text in texts if _depth(text) == 2]
+    for shape in shapes[1:]:
+        for number, (one, other) in enumerate(itertools.zip_longest(shapes[0], shape, fillvalue=0), start=1):
+            require(one == other, f"Document {number:,} has {one:,} lines in one text but {other:,} in another.")
+    return [str(number) for number, length in enumerate(shapes[0]) for _ in range(length)] if shapes else None
+
+
+def _depth(value: Any) -> int:
+    """Returns 1 for a list of strings, 2 for a list of such lists and so on, and 0 for anything else."""
+    if isinstance(value, str | bytes) or not isinstance(value, Sequence):
+        return 0
+    if all(isinstance(item, str) for item in value):
+        return 1
+    depths = set(map(_depth, value))
+    return 0 if 0 in depths else 1 + max(depths)
+
+
+def _lacks_spaces(text: str) -> bool:
+    return scoring_language("", text) not in ("", "ko") and 6 * text.count(" ") < len(text)
