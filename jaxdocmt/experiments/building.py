@@ -24,10 +24,10 @@ _log = logging.getLogger(__name__)
 
 
 def build(run: RunContext, part: parts.System, label: str = "") -> TrainedSystem:
-    """With its search or its weights tuned on dev."""
+    """Returns the system that a part describes, trained, and with its search or its weights tuned on dev."""
     match part:
         case parts.Repair(draft, repairer):
-            pieces = {"draft": build(run, draft), "repairer": _direct(run, repairer)}
+            pieces = {"draft": build(run, draft), "repairer": _direct(run, repairer, "repairer")}
             return tune_search(run, _joined(label, part, RepairSystem, pieces))
         case parts.WithSearch(model, changes):
             return build(run, model)._replace(label=label).with_search(**dict(changes))
@@ -36,33 +36,37 @@ def build(run: RunContext, part: parts.System, label: str = "") -> TrainedSystem
         case parts.PhraseBased(corpus):
             return build_phrase_based(run, run.parallel(corpus), label)
         case parts.NoisyChannel(direct, channel, lm, formula):
-            pieces = {"direct": build(run, direct), "channel": _direct(run, channel), "lm": build(run, lm)}
-            penalised = formula == Formula.MEANS and not run.setup.pretrained(lm)  # That one has seen other text too.
+            pieces = {"direct": build(run, direct), "channel": _direct(run, channel, "channel"), "lm": build(run, lm)}
+            # A pretrained language model gets no penalty for subwords that our corpus lacks: it has seen other text.
+            penalised = formula == Formula.MEANS and not run.setup.pretrained(lm)
             unseen = _unseen(trained_model(run, lm, str(lm), 0)) if penalised else ()
             settings = dataclasses.replace(
                 run.setup.rerank, formula=Formula(formula), weights=FIRST_WEIGHTS[Formula(formula)], unseen=unseen
             )
             return tune_weights(run, _joined(label, part, NoisyChannel, pieces, settings=settings))
-    built = _direct(run, part, label, 1 if part.is_language_model else run.setup.model.ensemble)
+    built = _direct(run, part, label=label)
     return (
         built if part.is_language_model else run.once(part, lambda: tune_search(run, built))._replace(label=built.label)
     )
 
 
 def _unseen(lm: TrainedModel) -> tuple[int, ...]:
+    """Returns the ids of the language model's subwords that its training text lacks."""
     return tuple(sorted(set(range(len(lm.start.target.vocabulary))) - Examples.open(lm.examples).ids(1)))
 
 
 def _joined(
     label: str, part: parts.System, kind: Any, pieces: dict[str, TrainedSystem], **fields: Any
 ) -> TrainedSystem:
+    """Returns a system of the class `kind`, whose parts are `pieces`."""
     system = kind(**{name: piece.system for name, piece in pieces.items()}, **fields)
     steps = max(piece.total_steps for name, piece in pieces.items() if name in WRITERS[type(part)])
     return TrainedSystem(label, system, [model for piece in pieces.values() for model in piece.models], steps)
 
 
-def _direct(run: RunContext, part: parts.Model, label: str = "", members: int = 1) -> TrainedSystem:
-    label = label or str(part)
+def _direct(run: RunContext, part: parts.Model, role: str = "", label: str = "") -> TrainedSystem:
+    """Returns a model or an ensemble as a system whose search is not tuned. `role` is its field in another part."""
+    label, members = label or str(part), run.setup.ensemble_size(part, role)
     trained = [
         trained_model(run, part.trained_as, f"{label} #{index + 1}" if members > 1 else label, index)
         for index in range(members)
@@ -72,7 +76,10 @@ def _direct(run: RunContext, part: parts.Model, label: str = "", members: int = 
 
 
 def trained_model(run: RunContext, part: parts.Model, label: str, member: int) -> TrainedModel:
-    """`member` is the model's place in an ensemble. The first one chooses the recipe for all."""
+    """Returns one trained model. `member` is its place in an ensemble.
+
+    If the setup lists several hyperparameters, the first member trains with each, and the dev loss chooses for all.
+    """
     grid = run.setup.hyperparameters(part)
     settings = {
         hparams: vars(hparams.train) | {"dropout": hparams.dropout, "upsample": hparams.upsample} for hparams in grid
@@ -119,6 +126,7 @@ def _train(run: RunContext, part: parts.Model, label: str, hparams: Hyperparamet
 
 
 def training_data(run: RunContext, part: parts.Model, hparams: Hyperparameters) -> TrainingData:
+    """Returns the corpora that a model trains and validates on, and first makes those that are synthetic."""
     data, augment, seed = run.data, run.setup.augment, run.setup.model_grid[0].train.seed
     parallel = run.parallel(part.corpus)
     parallel = data.documents if part.context.reads_documents and parallel is data.train else parallel
@@ -126,13 +134,13 @@ def training_data(run: RunContext, part: parts.Model, hparams: Hyperparameters) 
         case parts.Monolingual():
             return TrainingData(data.mono or [x.target_alone() for x in parallel], [x.target_alone() for x in data.dev])
         case parts.BackTranslated(by, with_parallel):
-            backward = _direct(run, by, members=augment.ensemble)
+            backward = _direct(run, by, "by")
             synthetic = [
                 translate_corpus(run, "Back-translating", backward, x, seed, augment.temperature) for x in data.mono
             ]
             return TrainingData(synthetic + [x.repeated(hparams.upsample) for x in parallel if with_parallel], data.dev)
         case parts.RoundTrip(there, back):
-            backward, most = _direct(run, there), augment.round_trip_lines
+            backward, most = _direct(run, there, "there"), augment.round_trip_lines
             abroad = [translate_corpus(run, "Translating", backward, mono, most_lines=most) for mono in data.mono]
             forward, seeds = build(run, back), range(seed, seed + augment.round_trips)
             train = [

@@ -42,6 +42,8 @@ _log = logging.getLogger(__name__)
 
 
 class Planned(NamedTuple):
+    """One step of a dry run. Only a step that trains a model has `weights` and a `footprint`."""
+
     action: str
     stored: bool
     weights: int = 0
@@ -53,7 +55,7 @@ class _NotStored(Exception):
 
 
 class ReadOnlyStore(Store):
-    """Finds steps, and makes none."""
+    """A store that finds stored steps, and raises `_NotStored` where it would make one."""
 
     def step(
         self, kind: str, inputs: dict[str, Any], make: Any, folder: Path | None = None, shared: bool = False
@@ -118,12 +120,14 @@ def _steps(named: NamedConfig, store: Store, name: str | None, progress: Progres
         done = stored(lambda run: [trained_model(run, model, label, member) for member in range(members)])
         yield Planned(f"train {label}" + f", {runs} times" * (runs > 1), done, *_size(setup, model))
 
-    labels, members = {part: label for label, part in plan.items()}, _ensembles(setup, plan)
+    labels = {part: label for label, part in plan.items()}
+    needed = [each for part in plan.values() for each in setup.models_to_train(part)]
+    members = dict(sorted(needed, key=lambda each: each[1]))  # The most that any use of a model has.
     for label, part in plan.items():
-        for model in _needed(setup, part):
+        for model, _ in setup.models_to_train(part):
             if model not in seen:
                 seen.add(model)
-                yield from of_model(model, labels.get(model, str(model)), members.get(model, 1))
+                yield from of_model(model, labels.get(model, str(model)), members[model])
 
         def test(run: RunContext, label: str = label) -> Any:
             first = baseline_of(plan)
@@ -134,7 +138,7 @@ def _steps(named: NamedConfig, store: Store, name: str | None, progress: Progres
 
 
 def _open_run(setup: Setup, plan: dict[str, parts.System], store: Store, progress: Progress) -> RunContext | None:
-    """`None` if the data is yet to be prepared, or does not serve."""
+    """Returns the run's context, or `None` if the data is not prepared yet or would stop a real run."""
     try:
         with contextlib.suppress(_NotStored), _quietly():
             uncleaned = dataclasses.replace(setup.data, max_ratio=0.0, drop_duplicates=False, drop_overlap=False)
@@ -145,27 +149,8 @@ def _open_run(setup: Setup, plan: dict[str, parts.System], store: Store, progres
     return None
 
 
-def _needed(setup: Setup, part: Any) -> Iterator[parts.Model]:
-    """Each model after those that it is made from."""
-    if isinstance(part, parts.Model):
-        for before in (setup.start_of(part), part.corpus):
-            yield from _needed(setup, before)
-        yield part.trained_as
-    elif dataclasses.is_dataclass(part):
-        for inner in vars(part).values():
-            yield from _needed(setup, inner)
-
-
-def _ensembles(setup: Setup, plan: dict[str, parts.System]) -> dict[parts.Model, int]:
-    corpora = [model.corpus for part in plan.values() for model in _needed(setup, part)]
-    forward = [vars(part).get(role, part) for part in plan.values() for role in ("direct", "draft", "model")]
-    return {x: setup.model.ensemble for x in forward if isinstance(x, parts.Model) and not x.is_language_model} | {
-        corpus.by.trained_as: setup.augment.ensemble for corpus in corpora if isinstance(corpus, parts.BackTranslated)
-    }
-
-
 def _size(setup: Setup, part: parts.Model) -> tuple[int, Footprint]:
-    """At the most: with a full vocabulary, the largest batch and the longest rows."""
+    """Returns a model's number of weights, and what an update needs with the largest vocabulary, batch and rows."""
     start, hparams = (
         _start(setup, part),
         max(setup.hyperparameters(part), key=lambda hparams: hparams.train.batch_tokens),

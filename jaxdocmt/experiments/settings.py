@@ -2,7 +2,7 @@
 
 import dataclasses
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -169,7 +169,7 @@ class AugmentSettings:
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class ReconstructionSchedule:
-    """With the reconstruction loss."""
+    """How long, and at what share of the learning rate, a model trains with the reconstruction loss."""
 
     rate: float
     steps: int
@@ -191,7 +191,7 @@ class PhraseTuning:
 
 @dataclasses.dataclass(frozen=True)
 class Hyperparameters:
-    """One way to train a model."""
+    """The settings of one training run: one point of the grid that the dev set chooses from."""
 
     train: TrainSettings
     dropout: float
@@ -204,13 +204,13 @@ class Hyperparameters:
             require(0 <= getattr(self, name) < 1, f"{name} is {getattr(self, name)}. Give a rate from 0 to below 1.")
 
     def applied_to(self, model: ModelSettings) -> ModelSettings:
-        """Returns the model's settings with this recipe's rates of dropout."""
+        """Returns the model's settings with these rates of dropout."""
         return dataclasses.replace(model, **{name: getattr(self, name) for name in DROPOUTS})
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Setup:
-    """Of each tuple, the dev set chooses one."""
+    """All of a config's settings. The last three fields list alternatives, among which the dev set chooses."""
 
     data: DataSettings
     vocabulary: VocabularySettings
@@ -294,13 +294,31 @@ class Setup:
         return (target, source) if part.reverse else (source if part.translates else target, target)
 
     def pretrained(self, part: Model) -> str:
+        """Returns the name of the outside model that `part` starts from, or "" if there is none."""
         if part.is_language_model:
             return self.lm.pretrained
         return self.model.pretrained_reverse if part.trained_as.reverse else self.model.pretrained
 
     def start_of(self, part: Model) -> Model | None:
-        """The model whose weights it begins with."""
+        """Returns the model of this run whose weights initialise `part`, if there is one."""
         return part.continues or (part.warm_start if self.model.warm_start and not self.pretrained(part) else None)
+
+    def ensemble_size(self, model: Model, role: str = "") -> int:
+        """Returns how many members a model has where it stands in the field `role` of another part, or alone."""
+        if model.is_language_model or role in ("repairer", "channel", "there"):
+            return 1
+        return self.augment.ensemble if model.reverse else self.model.ensemble
+
+    def models_to_train(self, part: Any, role: str = "", members: int = 0) -> Iterator[tuple[Model, int]]:
+        """Yields each model that a part needs with its number of members, after the models that it is made from."""
+        if isinstance(part, Model):
+            members = members or self.ensemble_size(part, role)
+            yield from self.models_to_train(self.start_of(part), members=members)
+            yield from self.models_to_train(part.corpus)
+            yield part.trained_as, members
+        elif dataclasses.is_dataclass(part):
+            for name, inner in vars(part).items():
+                yield from self.models_to_train(inner, name)
 
     def vocabulary_of(self, part: Model) -> VocabularySettings:
         return dataclasses.replace(
@@ -311,6 +329,7 @@ class Setup:
         )
 
     def hyperparameters(self, part: Model) -> list[Hyperparameters]:
+        """Returns every combination of training settings to try for this model."""
         mixed = isinstance(part.corpus, BackTranslated) and part.corpus.with_parallel
 
         def fitted(hparams: Hyperparameters, upsample: int) -> Hyperparameters:
@@ -337,7 +356,7 @@ class Setup:
         )
 
     def _own_steps(self, part: Model) -> int:
-        """0 unless the setup makes an exception for this kind of model."""
+        """Returns the steps that the setup gives this kind of model in the place of `train.steps`, or 0."""
         if part.added_steps:
             return part.added_steps
         if part.reconstructs:

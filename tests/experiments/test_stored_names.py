@@ -7,6 +7,7 @@ changed since, the command's flags give it the values that it had.
 
 import dataclasses
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -17,10 +18,12 @@ from jaxdocmt.experiments import store
 from jaxdocmt.experiments.building import build
 from jaxdocmt.experiments.config import load_config
 from jaxdocmt.experiments.context import RunContext
+from jaxdocmt.experiments.dry_run import plan_steps
 from jaxdocmt.experiments.experiment import results_of
 from jaxdocmt.experiments.plan import make_plan
 from jaxdocmt.experiments.settings import Setup
 from jaxdocmt.experiments.steps.datasets import find_datasets
+from jaxdocmt.progress import no_progress
 from jaxdocmt.settings import encode_settings
 from jaxdocmt.systems.settings import SearchSettings
 from jaxdocmt.vocabulary.subwords import OwnVocabulary
@@ -90,6 +93,16 @@ def names_of(command, folder, monkeypatch):
 @pytest.mark.parametrize("command", PINNED)
 def test_the_shipped_configs_ask_for_the_steps_that_the_release_stored(command, tmp_path, monkeypatch):
     assert names_of(command, tmp_path, monkeypatch) == PINNED[command].split()
+
+
+@pytest.mark.parametrize("config", ["doc_bt", "doc_repair", "distillation", "noisy_channel_doc"])
+def test_a_dry_run_counts_the_models_that_a_run_trains(config, tmp_path, monkeypatch):
+    flags = {"model.ensemble": "3", "augment.ensemble": "2"}
+    names = names_of(" ".join([f"{config}.py", *map("=".join, flags.items())]), tmp_path, monkeypatch)
+    monkeypatch.setattr("jaxdocmt.experiments.dry_run._size", lambda *_: (0, None))
+    steps = plan_steps(load_config(f"configs/{config}.py", flags), tmp_path / "dry", None, None, no_progress)
+    times = [re.search(r"(\d+) times|$", step.action)[1] or 1 for step in steps if step.action.startswith("train ")]
+    assert sum(map(int, times)) == sum(name.startswith("model") for name in names)
 
 
 def test_a_new_field_is_written_only_when_it_differs_from_its_default():
