@@ -24,12 +24,12 @@ class Batch(NamedTuple):
 
 
 def padded_length(length: int, shortest: int) -> int:
-    """The next power of two: every further shape is another program to compile."""
+    """Returns the next power of two, and `shortest` at least: every further shape is another program to compile."""
     return max(shortest, 1 << (length - 1).bit_length())
 
 
 def pad(sequences: Sequence[Sequence[int]], rows: int, length: int) -> tuple[np.ndarray, np.ndarray]:
-    """One sequence a row. Returns the tokens, and 1 where there is a token."""
+    """Returns the sequences padded into one row each, and an array that is 1 where there is a token."""
     tokens_BL, present_BL = np.zeros((2, rows, length), np.int32)
     for row, sequence in enumerate(sequences):
         tokens_BL[row, : len(sequence)] = sequence

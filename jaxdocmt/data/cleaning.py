@@ -33,12 +33,12 @@ class Cleaning:
 
 
 def fingerprint(texts: Iterable[str]) -> bytes:
-    """Whatever the case and the spaces, so that tokenised text equals plain text."""
+    """Returns a hash of the texts that ignores case and spaces, so that tokenised text equals plain text."""
     return _hashed("\0".join(texts).casefold().replace(" ", "").encode())
 
 
 def judge_pairs(splits: Sequence[Split], rules: Cleaning, held_out: set[bytes]) -> list[np.ndarray]:
-    """For each split, why each of its lines is dropped. Within a document, a repeated pair is no duplicate."""
+    """Returns, for each line of each split, `KEPT` or why it is dropped. A pair may recur within its document."""
     verdicts, stock, prints, firsts, ends = bytearray(), bytearray(), bytearray(), array.array("q"), list[int]()
     marked = [split.marks_documents() for split in splits]
     for split, has_documents in zip(splits, marked, strict=True):

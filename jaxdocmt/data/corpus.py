@@ -36,11 +36,11 @@ class Split:
         return dataclasses.replace(self, source=self.target, target=self.source, references=())
 
     def target_alone(self) -> "Split":
-        """Monolingual text is a split with one file on both sides."""
+        """Returns the target as monolingual text, which is a split with one file on both sides."""
         return dataclasses.replace(self, source=self.target, references=())
 
     def pairs(self, dropped: Counter[str] | None = None) -> Iterator[Row]:
-        """The cleaned pairs. One that is dropped is counted, and its neighbours are not joined."""
+        """Yields the cleaned pairs. One that is dropped is counted in `dropped`, and ends its document."""
         return filter(None, self.pair_of_each_line(dropped))
 
     def pair_of_each_line(self, dropped: Counter[str] | None = None) -> Iterator[Row | None]:
@@ -77,14 +77,14 @@ def _blocks(path: Path) -> Iterator[bytes]:
 
 
 def locate(path: str | Path) -> Path:
-    """The path as given or, failing that, under the folder that JAXDOCMT_DATA names."""
+    """Returns the path as given or, if that does not exist, under the folder that JAXDOCMT_DATA names."""
     path = Path(path).expanduser()
     shared = Path(os.environ.get(DATA_VARIABLE, ".")) / path
     return shared if not path.exists() and shared.exists() else path
 
 
 def find_split(prefix: Path, source_lang: str, target_lang: str, encoding: str = "utf-8") -> Split | None:
-    """`None` if neither side is there."""
+    """Returns the files with this prefix as a split, or `None` if neither side is there."""
     source, target = (find_file(prefix, lang) for lang in (source_lang, target_lang))
     if source and target:
         return Split(source, target, find_file(prefix, "docids"), encoding)
@@ -97,7 +97,7 @@ def find_split(prefix: Path, source_lang: str, target_lang: str, encoding: str =
 
 
 def find_file(prefix: Path, suffix: str) -> Path | None:
-    """In any case of letters, and perhaps gzipped."""
+    """Returns the file `prefix.suffix` if there is one, in any case of letters and perhaps gzipped."""
     name = f"{prefix.name}.{suffix}".lower()
     siblings = sorted(prefix.parent.iterdir()) if prefix.parent.is_dir() else []
     found = [path for path in siblings if path.name.lower() in (name, f"{name}.gz")]
@@ -107,7 +107,7 @@ def find_file(prefix: Path, suffix: str) -> Path | None:
 
 
 def short_names(prefixes: Sequence[Path]) -> list[str]:
-    """Each prefix's last part, with as many folders before it as it takes to tell it from the others."""
+    """Returns each prefix's last part, with as many folders before it as it takes to tell it from the others."""
 
     def ending(prefix: Path, parts: int) -> str:
         return str(Path(*prefix.parts[-parts:]))

@@ -69,12 +69,12 @@ class Examples:
         return self, indices_N
 
     def ids(self, side: int) -> set[int]:
-        """Those that stand in one side's text."""
+        """Returns the ids that occur in one side's text."""
         tokens, block = self.sides[side].tokens, 1 << 24
         return {index for at in range(0, len(tokens), block) for index in np.unique(tokens[at : at + block]).tolist()}
 
     def spans(self, indices_N: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """[side, N] twice: where the tokens of these examples start, and how many they are, with their opening."""
+        """Returns two [side, N] arrays: where these examples' tokens start, and their number with the opening."""
         bounds = np.stack([side.offsets[self.ranges_N2[indices_N]] for side in self.sides])
         starts = bounds[..., 0] - [[len(side.frame.opening)] for side in self.sides]
         return starts, bounds[..., 1] - starts
@@ -103,9 +103,9 @@ def write_examples(
     pseudo_documents: bool,
     cues: Cues | None = None,
 ) -> Statistics:
-    """Lines with no document marks are unrelated, unless `pseudo_documents` says that they are in order.
+    """Writes the splits into `folder` as `Examples`, and repeats each window in which `cues` are found.
 
-    A window that `cues` find is repeated.
+    Lines with no document marks are unrelated, unless `pseudo_documents` says that they are in order.
     """
     statistics = Statistics()
     frames = {side: x.frame for side, x in zip(SIDES, tokenisers, strict=True)}

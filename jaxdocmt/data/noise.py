@@ -1,4 +1,4 @@
-"""Damage to a batch, drawn anew each time that an example is used.
+"""Noise in a training batch, drawn anew each time that an example is used.
 
 Shapes: N the tokens of a batch, without its padding; E its examples; U its distinct tokens.
 """
@@ -48,7 +48,7 @@ class Noise:
         return batch._replace(source_BS=source_BS)
 
     def _respelled(self, batch: Batch, rng: np.random.Generator) -> Batch:
-        """Only the sentences before can then tell how a name is written, which rewards copying from them.
+        """Replaces rare target subwords throughout an example, so that a model learns to copy names from its context.
 
         A subword is rare if no other example of the batch has it.
         """

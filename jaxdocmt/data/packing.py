@@ -26,12 +26,12 @@ Share = Callable[[int, int], np.ndarray]
 
 
 class ExampleSource(Protocol):
-    """What a model is trained on."""
+    """A training corpus, whose examples may change from one epoch to the next."""
 
     def __len__(self) -> int: ...
 
     def take(self, indices_N: np.ndarray, rng: np.random.Generator) -> tuple[Examples, np.ndarray]:
-        """Arrays that hold these examples as this epoch sees them, and their indices there."""
+        """Returns arrays that hold these examples as this epoch sees them, and their indices there."""
 
 
 class Cursor(NamedTuple):
@@ -62,7 +62,7 @@ def batches(
 
 
 def one_pass(corpus: ExampleSource, batch_tokens: int, share: Share | None = None) -> Iterator[Batch]:
-    """Every example once."""
+    """Yields batches that hold every example once."""
     for batch, cursor in batches(corpus, batch_tokens, 0, Cursor(), share):
         if cursor.epoch:
             return

@@ -1,4 +1,4 @@
-"""Few sentences need their context, so a short training meets few. Cues find some, to be seen more often."""
+"""Upsamples the windows whose last sentence is likely to need its context, since a short training meets few."""
 
 import dataclasses
 import functools
@@ -15,7 +15,9 @@ _MOST_REGISTERS = 7  # So that they fit a byte.
 
 @dataclasses.dataclass(frozen=True)
 class Cues:
-    """A cue is a source word or, as in `it:er`, a source word and a word of its sentence's translation.
+    """The words that mark such a window, and how often it is repeated.
+
+    A cue is a source word or, as in `it:er`, a source word and a word of its sentence's translation.
 
     A register is a set of target words that go together, as `du`, `dich` and `dein*` do.
     """
@@ -43,6 +45,7 @@ class Cues:
         return dataclasses.replace(self, registers=()) if self.cues else None
 
     def marks_of(self, pair: Sequence[str]) -> int:
+        """Returns the bits that say whether a sentence pair has a cue, and which registers its target has."""
         has_cue = any(
             all(_pattern(word).search(text) for text, word in zip(pair, cue.split(":", 1), strict=False))
             for cue in self.cues

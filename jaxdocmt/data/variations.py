@@ -16,7 +16,7 @@ from jaxdocmt.vocabulary.subwords import OwnVocabulary
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Regularization:
-    """Kudo's (2018): one of the `nbest` likeliest segmentations is drawn, in proportion to p ** `alpha`."""
+    """Subword regularisation (Kudo, 2018): one of the `nbest` likeliest segmentations is drawn, by p ** `alpha`."""
 
     alpha: float = 0.1
     nbest: int = 64
@@ -29,7 +29,7 @@ class Regularization:
     def draw(
         self, vocabulary: OwnVocabulary, sentences: Sequence[Sequence[int]], rng: np.random.Generator
     ) -> list[list[int]]:
-        """SentencePiece's own sampling cannot be repeated after a resume."""
+        """Returns a new segmentation of each sentence. SentencePiece's own sampling would not repeat after a resume."""
         places = defaultdict(list)
         for place, ids in enumerate(sentences):
             places[tuple(ids)].append(place)
@@ -45,7 +45,7 @@ class Regularization:
 
 @dataclasses.dataclass(frozen=True)
 class VariedExamples:
-    """If the frames turn, the stored examples are followed by the same ones with their sides swapped."""
+    """Stored examples, perhaps resegmented. For a model of both directions, they follow again with sides swapped."""
 
     stored: Examples
     regularization: Regularization | None = None

@@ -91,7 +91,7 @@ def _check_and_override(config: ConfigDict, overrides: Mapping[str, Any]) -> Non
 
 
 def choices(value: Any) -> list[Any]:
-    """The values of a setting that may be a list."""
+    """Returns a setting's values: those of its list, or else the one that it has."""
     return list(value) if isinstance(value, tuple | list) else [value]
 
 

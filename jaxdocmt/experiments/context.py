@@ -1,4 +1,4 @@
-"""What every step of a run is made with."""
+"""The settings, data and store that all steps of a run share."""
 
 import dataclasses
 from collections.abc import Callable, Hashable
@@ -22,7 +22,7 @@ class RunContext:
     made: dict[Hashable, Any] = dataclasses.field(default_factory=dict)
 
     def parallel(self, corpus: parts.Corpus) -> list[Dataset]:
-        """The true sentence pairs behind a corpus."""
+        """Returns the true sentence pairs that a corpus is made from."""
         if isinstance(corpus, parts.Distilled):
             return self.parallel(corpus.by.corpus)
         if isinstance(corpus, parts.AllDomains):
@@ -30,7 +30,7 @@ class RunContext:
         return self.data.train
 
     def once(self, key: Hashable, make: Callable[[], Made]) -> Made:
-        """The store keeps a step from being made twice. This keeps it from being looked up and announced twice."""
+        """Calls `make` once for each key, so that a stored step is not looked up and logged twice."""
         if key not in self.made:
             self.made[key] = make()
         return self.made[key]

@@ -82,7 +82,7 @@ def _run(named: NamedConfig, store: Store, name: str | None, progress: Progress)
 
 
 def baseline_of(plan: dict[str, parts.System]) -> str:
-    """The first neural system that is trained here."""
+    """Returns the name of the system that the others are compared with: the first neural one that is trained here."""
     return next((label for label, part in plan.items() if any(parts.models_in(part))), next(iter(plan)))
 
 
@@ -104,6 +104,7 @@ def _translates(built: TrainedSystem) -> bool:
 def results_of(
     run: RunContext, plan: dict[str, parts.System], built: TrainedSystem, baseline: TrainedSystem | None
 ) -> dict[str, Any]:
+    """Tests a system, and returns the content of its `results.json`."""
     tests: dict[str, Any] = {}
     for name, dataset in run.data.test.items():
         tests[name] = evaluation.measure_likelihood(run, built, dataset)
@@ -140,7 +141,7 @@ def results_of(
 
 
 def _sample(run: RunContext, systems: list[TrainedSystem]) -> list[tuple[str, ...]]:
-    """The opening of the first test document that the systems translate differently, or else of the first."""
+    """Returns the first sentences of a test document, preferably one that the systems translate differently."""
     first: list[tuple[str, ...]] = []
     for name, dataset in run.data.test.items():
         translations = [

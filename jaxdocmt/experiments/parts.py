@@ -16,8 +16,8 @@ from jaxdocmt.systems.settings import SearchSettings
 @dataclasses.dataclass(frozen=True)
 class Context:
     reads_documents: bool = False
-    focused: bool = False
-    stepwise: bool = False
+    focused: bool = False  # Doc2Sent.
+    stepwise: bool = False  # Window2Window.
     scheme: Extension | None = None
 
 
@@ -62,21 +62,21 @@ class Model:
     corpus: Corpus = Parallel()
     reverse: bool = False
     warm_start: "Model | None" = None
-    continues: "Model | None" = None  # Its start in any setup.
+    continues: "Model | None" = None  # The model whose weights initialise this one, even without `model.warm_start`.
     regularized: bool = False
-    both_ways: bool = False
+    both_ways: bool = False  # Multilingual: it learns both directions.
     reconstructs: bool = False
     losses: tuple[Extension, ...] = ()
     added_steps: int = 0  # If it only trains `continues` on, so that it has as many steps as the run's other systems.
 
     @property
     def trained_as(self) -> "Model":
-        """A model of both directions is its own reverse."""
+        """The model that is trained for this part. A model of both directions serves as its own reverse."""
         return dataclasses.replace(self, reverse=self.reverse and not self.both_ways)
 
     @property
     def translates(self) -> bool:
-        """From one language into the other."""
+        """Whether it goes from one language into the other, unlike a language model or a repairer."""
         return not isinstance(self.corpus, Monolingual | RoundTrip)
 
     @property
@@ -134,22 +134,22 @@ class Study:
 
 
 def sentence() -> Context:
-    """Each sentence alone."""
+    """No context: a model reads each sentence alone."""
     return Context()
 
 
 def doc2sent(*, scheme: Scheme | None = None) -> Context:
-    """Up to `context.max_sentences` source sentences, one of them marked, and only that one's translation."""
+    """A model reads up to `context.max_sentences` source sentences, and translates the one that is marked."""
     return Context(reads_documents=True, focused=True, scheme=Extension.of(scheme) if scheme else None)
 
 
 def window(*, scheme: Scheme | None = None) -> Context:
-    """Each sentence as the last of `context.window`, after the translations of the others."""
+    """A model reads `context.window` sentences, and translates the last after the translations of the others."""
     return Context(reads_documents=True, stepwise=True, scheme=Extension.of(scheme) if scheme else None)
 
 
 def doc2doc(*, scheme: Scheme | None = None) -> Context:
-    """Up to `context.max_sentences` sentences on both sides.
+    """A model reads and writes up to `context.max_sentences` sentences at once.
 
     Here and in `doc2sent` and `window`, a registered `scheme` says which source sentences may share a window.
     """
@@ -157,7 +157,7 @@ def doc2doc(*, scheme: Scheme | None = None) -> Context:
 
 
 def parallel() -> Corpus:
-    """`data.path`."""
+    """The parallel corpus, `data.path`."""
     return Parallel()
 
 
@@ -167,13 +167,13 @@ def all_domains() -> Corpus:
 
 
 def back_translated(*, by: Model, with_parallel: bool = False) -> Corpus:
-    """`data.mono`, with sources that a backward model writes. The true pairs may be added, upsampled."""
+    """`data.mono`, with sources that the backward model `by` writes. `with_parallel` adds the true pairs, upsampled."""
     require(_is_backward(by), "Back-translation takes a model with reverse=True.")
     return BackTranslated(by, with_parallel)
 
 
 def round_trip(*, there: Model, back: Model) -> Corpus:
-    """`data.mono`, with itself as the source after a journey through the other language."""
+    """A repairer's corpus: `data.mono` as the target, and its round-trip translation as the source."""
     require(
         _is_backward(there) and _is_forward(back),
         "A round trip goes there by a reverse model, and back by a forward one.",
@@ -213,13 +213,14 @@ def language_model(
 
 
 def repair(*, draft: Model, repairer: Model) -> Repair:
+    """DocRepair: `draft` translates each sentence, and `repairer` rewrites the drafts in context."""
     require(_is_forward(draft), "A draft comes from a forward model.")
     require(isinstance(repairer.corpus, RoundTrip), "A repairer trains on corpus=parts.round_trip(...).")
     return Repair(draft, repairer)
 
 
 def noisy_channel(*, direct: Model, channel: Model, lm: Model) -> NoisyChannel:
-    """With a language model of sentences, the paper's NoisyChannelSent. With one of documents, its NoisyChannelDoc."""
+    """Reranks `direct`'s n-best lists: the paper's NoisyChannelSent or, if `lm` reads documents, NoisyChannelDoc."""
     require(
         _is_forward(direct) and _is_backward(channel) and lm.is_language_model,
         "A noisy channel takes a forward model, a reverse one and a language model.",
@@ -228,7 +229,7 @@ def noisy_channel(*, direct: Model, channel: Model, lm: Model) -> NoisyChannel:
 
 
 def phrase_based(*, corpus: Corpus | None = None) -> PhraseBased:
-    """It needs the extra `smt`."""
+    """Phrase-based SMT, which needs the extra `smt`."""
     corpus = corpus or parallel()
     if not isinstance(corpus, Parallel | AllDomains):
         raise UserError("A phrase-based system trains on parallel() or all_domains().")
@@ -236,12 +237,12 @@ def phrase_based(*, corpus: Corpus | None = None) -> PhraseBased:
 
 
 def pretrained() -> Pretrained:
-    """`model.pretrained` as it comes, with no training."""
+    """The model that `model.pretrained` names, with no further training."""
     return Pretrained()
 
 
 def with_search(model: Model | Pretrained, **changes: Any) -> WithSearch:
-    """The same weights, with other values for the keys under `search`."""
+    """A system with the weights of `model`, and other values for the keys under `search`."""
     require(
         isinstance(model, Pretrained) or (isinstance(model, Model) and _is_forward(model)),
         "with_search takes one forward model.",
@@ -251,12 +252,13 @@ def with_search(model: Model | Pretrained, **changes: Any) -> WithSearch:
 
 
 def study(**systems: System) -> Study:
-    """Each is saved under its name, and compared with the first neural one that is trained here."""
+    """Several systems, each saved under its name and compared with the first neural one that is trained here."""
     require(systems, "A study needs at least one system.")
     return Study(systems)
 
 
 def models_in(part: Any) -> Iterator[Model]:
+    """Yields every model that a part is made of, at any depth."""
     if isinstance(part, Model):
         yield part.trained_as
     for inner in vars(part).values() if dataclasses.is_dataclass(part) else ():

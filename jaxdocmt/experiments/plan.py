@@ -25,6 +25,7 @@ _log = logging.getLogger(__name__)
 
 
 def make_plan(config: ConfigDict, name: str, prefix: str) -> dict[str, parts.System]:
+    """Returns the systems to build, by name: the config's own as `name`, and the others with `prefix` before theirs."""
     is_study = isinstance(config.system, parts.Study)
     require(is_study or not config.rows, "--config.rows chooses among a study's systems, and this config has only one.")
     others = {**(config.baselines or {}), **(config.system.systems if is_study else {})}
@@ -56,7 +57,7 @@ def _rows_left_out(study: parts.Study, rows: str) -> set[str]:
 
 
 def _without_phrase_based(plan: dict[str, parts.System], is_study: bool) -> dict[str, parts.System]:
-    """The engine has no build for some machines, and a study is of use without it."""
+    """Returns a study without its SMT rows, for a machine that lacks their engine. Refuses any other such config."""
     others = {label: part for label, part in plan.items() if not isinstance(part, parts.PhraseBased)}
     if others != plan:
         require(is_study and others, thot.NOT_INSTALLED)
@@ -78,7 +79,7 @@ def check_folders(run: RunContext, plan: dict[str, parts.System]) -> None:
 
 
 def _warn_of_other_styles(data: Datasets) -> None:
-    """A model of the monolingual text would write in a style that the pairs and the test sets do not have."""
+    """Warns if the monolingual text is cased or tokenised unlike the pairs: its model would write in that style."""
     of_pairs = [dataset.style(1) for dataset in data.train + data.documents] if data.mono else []
     traits = {
         "lower_case": ("in lower case", "Give --config.data.lower_case=true to lower-case all of them."),
@@ -93,7 +94,7 @@ def _warn_of_other_styles(data: Datasets) -> None:
 
 
 def check_plan(run: RunContext, plan: dict[str, parts.System]) -> None:
-    """Says now what would otherwise show after hours of training."""
+    """Raises or warns of all that is wrong with a plan and its data, before hours of training are spent."""
     setup, data = run.setup, run.data
     models = {model for part in plan.values() for model in parts.models_in(part)}
     if any(isinstance(getattr(part, "model", part), parts.Pretrained) for part in plan.values()):

@@ -14,28 +14,28 @@ _log = logging.getLogger(__name__)
 
 
 def subword_regularization(model: Model) -> Model:
-    """It has a unigram vocabulary, and sees a new segmentation in each epoch."""
+    """Returns the model with a unigram vocabulary, trained on a new segmentation in each epoch."""
     return _with_its_starts(model, regularized=True)
 
 
 def distillation(teacher: Model) -> Model:
-    """The student starts from the teacher, and learns the teacher's translations of the training text."""
+    """Returns a student that starts from the teacher, and learns the teacher's translations of the training text."""
     return dataclasses.replace(teacher, corpus=parts.Distilled(teacher), continues=teacher, reconstructs=False)
 
 
 def multilingual(model: Model) -> Model:
-    """One model for both directions."""
+    """Returns the model trained in both directions."""
     return _with_its_starts(model, both_ways=True)
 
 
 def reconstruction(model: Model) -> Model:
-    """The multilingual model, tuned further to get each source back from its own translation."""
+    """Returns the multilingual model, tuned further to get each source back from its own translation."""
     start = multilingual(model)
     return start if start.reconstructs else dataclasses.replace(start, continues=start, reconstructs=True)
 
 
 def reranking(model: Model) -> parts.NoisyChannel:
-    """By three mean log-probabilities. A multilingual model is its own channel."""
+    """Returns the model reranked by three mean log-probabilities. A multilingual model is its own channel model."""
     backward = model if model.both_ways else parts.model(context=parts.sentence())
     lm = parts.language_model(context=parts.sentence())
     return parts.NoisyChannel(model, dataclasses.replace(backward, reverse=True), lm, "means")
@@ -51,7 +51,7 @@ _IN_ORDER: list[Callable[[Model], Any]] = [
 
 
 def add_to(system: parts.System, names: str) -> parts.System:
-    """The config's key `add`. In a system of several models, they go to the one that translates first."""
+    """Applies the methods that the config's `add` names. Of several models, the one that translates first gets them."""
     wanted, known = {name.strip() for name in names.split(",")} - {""}, [remedy.__name__ for remedy in _IN_ORDER]
     require(wanted <= set(known), f"add is {names!r}. Give some of {', '.join(known)}, with commas between.")
     if not wanted:
@@ -77,7 +77,7 @@ def add_to(system: parts.System, names: str) -> parts.System:
 
 
 def _with_its_starts(model: Model, **changes: bool) -> Model:
-    """A model has the vocabulary and the directions of the one that it starts from."""
+    """Changes a model and all that it starts from, since they must share a vocabulary and their directions."""
     require(isinstance(model, Model) and model.translates, "This method takes one model that translates.")
     starts = {
         name: _with_its_starts(x, **changes) for name in ("warm_start", "continues") if (x := getattr(model, name))

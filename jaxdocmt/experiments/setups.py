@@ -17,7 +17,7 @@ SHIPPED = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.
 
 
 def load(setup: str) -> ConfigDict:
-    """`setup` is a name in `configs/setups/`, or a file with a `get_config()` of its own."""
+    """Returns a setup's config. `setup` is a name in `configs/setups/`, or a file with a `get_config()`."""
     shipped = names_in(SHIPPED / "setups")
     path = SHIPPED / "setups" / f"{setup}.py" if setup in shipped else find_file(setup)
     require(path.is_file(), f"There is no setup {setup!r}. Give one of {', '.join(shipped)}, or a .py file.")
@@ -30,7 +30,7 @@ def load(setup: str) -> ConfigDict:
 
 
 def system(name: str) -> Any:
-    """The system of a shipped config, such as `doc_bt`, as a part of another."""
+    """Returns the system of a shipped config, such as `doc_bt`, for use in another."""
     require(name in names_in(SHIPPED), f"There is no config {name!r}. Give one of {', '.join(names_in(SHIPPED))}.")
     return run_file(SHIPPED / f"{name}.py").system
 
@@ -40,7 +40,7 @@ def names_in(folder: Path) -> list[str]:
 
 
 def find_file(name: str) -> Path:
-    """A `configs/...` path that is not on disk means the installed one."""
+    """Returns the file's path. A `configs/...` path that is not on disk means the installed one."""
     path = Path(name).expanduser()
     return SHIPPED.joinpath(*path.parts[1:]) if not path.exists() and path.parts[:1] == ("configs",) else path
 

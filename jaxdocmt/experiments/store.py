@@ -57,7 +57,7 @@ class Step:
 
 
 class Store:
-    """Every process of a run asks for the same steps, in the same order."""
+    """A workdir's steps. Every process of a run must ask for the same steps, in the same order."""
 
     def __init__(self, workdir: Path | str) -> None:
         self.bucket = Bucket(workdir) if isinstance(workdir, str) else None
@@ -89,7 +89,7 @@ class Store:
         return Step(name, folder, record["result"], record["content"])
 
     def discard(self, folder: Path) -> None:
-        """What a finished step needed only in order to resume."""
+        """Deletes a folder, such as the checkpoints, that a finished step needed only in order to resume."""
         if cluster.is_leader() or self.bucket:  # With a bucket, each has a copy of its own.
             shutil.rmtree(folder, ignore_errors=True)
         if cluster.is_leader() and self.bucket:
@@ -126,7 +126,7 @@ class Store:
 
     @contextlib.contextmanager
     def lock(self, name: str) -> Iterator[None]:
-        """Keeps other runs out. The system releases it when its holder dies."""
+        """Holds a lock against other runs in this workdir. The operating system releases it if this process dies."""
         (self.workdir / ".locks").mkdir(parents=True, exist_ok=True)
         lock = filelock.FileLock(self.workdir / ".locks" / name)
         try:
@@ -141,7 +141,7 @@ class Store:
 
 
 def as_json(value: Any) -> Any:
-    """Settings become dicts, and a step becomes its name."""
+    """Returns a JSON value in which settings have become dicts, and each step its name."""
     return json.loads(json.dumps(value, default=lambda x: x.name if isinstance(x, Step) else stored_fields(x)))
 
 

@@ -14,7 +14,7 @@ Results = dict[str, Any]
 
 
 def score_table(systems: dict[str, Results], metric: str, intervals: bool = False) -> list[list[str]]:
-    """A heading, a row a system, and chance. A star marks a significant difference from the baseline."""
+    """Returns a heading, a row for each system and one for chance. A star marks a difference from the baseline."""
     rows = {name: dict(_cells(results, metric, intervals)) for name, results in systems.items()}
     for name, cells in rows.items():
         if any(cells.values()) and (steps := systems[name].get("total_steps")):
@@ -36,7 +36,7 @@ def star_note(table: list[list[str]], baseline: str) -> str:
 
 
 def failure_table(systems: dict[str, Results]) -> list[list[str]]:
-    """Percentages, in and out of domain."""
+    """Returns each system's percentages of failed translations, in and out of domain."""
     titles = {"flagged": "flagged", "detached": "detached", "chrf_under_10": "chrF<10"}
     return _table(
         {
@@ -52,7 +52,7 @@ def failure_table(systems: dict[str, Results]) -> list[list[str]]:
 
 
 def weight_table(systems: dict[str, Results]) -> list[list[str]]:
-    """Each reranker's weights from dev and, beneath, those that are best on each test set of another domain."""
+    """Returns each reranker's weights from dev and, beneath, those that are best on each out-of-domain test set."""
     rows = {}
     for name, results in systems.items():
         oracles = {f"  oracle on {test}": x for test, x in results["test"].items() if "oracle_weights" in x}

@@ -1,4 +1,4 @@
-"""What a decoder remembers during search.
+"""The keys and values that a decoder keeps during search.
 
 Keys and values stay in the slot where they were written. A hypothesis reads them through a mask of its ancestors,
 so when the beam is reordered only that mask moves. The slots of branches that have died are used again, so a beam
@@ -88,7 +88,7 @@ def write(slots: Array, slot_BK: Array, entries: Array, axis: int) -> Array:
 
 
 class Cache(NamedTuple):
-    source_places: TokenPositions
+    source_positions: TokenPositions
     source: tuple[KeyValues, ...]  # Once a row, not once a hypothesis.
     past: tuple[KeyValues, ...]  # An array a layer: a stacked one would be copied at every step.
     ancestry: BeamAncestry
@@ -97,8 +97,8 @@ class Cache(NamedTuple):
 class Past(NamedTuple):
     """The sentences that a language model has read, a sequence a row. Their tokens fill its first slots."""
 
-    memories: tuple[KeyValues, ...]
-    places: TokenPositions
+    key_values: tuple[KeyValues, ...]
+    positions: TokenPositions
     last_B: Array  # Predicted, but not yet read.
 
     @classmethod
@@ -111,10 +111,10 @@ class Past(NamedTuple):
         return cls((KeyValues(*blank[:2]),) * settings.decoder_layers, TokenPositions(*blank[2:]), start_B)
 
     def then(self, added: "Past") -> "Past":
-        slots_BT = self.places.example.sum(axis=1, keepdims=True) + jnp.arange(added.places.example.shape[1])
-        memories = tuple(
+        slots_BT = self.positions.example.sum(axis=1, keepdims=True) + jnp.arange(added.positions.example.shape[1])
+        key_values = tuple(
             KeyValues(write(old[0], slots_BT, new[0], axis=3), write(old[1], slots_BT, new[1], axis=2))
-            for old, new in zip(self.memories, added.memories, strict=True)
+            for old, new in zip(self.key_values, added.key_values, strict=True)
         )
-        places = jax.tree.map(lambda old, new: write(old, slots_BT, new, axis=1), self.places, added.places)
-        return Past(memories, places, added.last_B)
+        positions = jax.tree.map(lambda old, new: write(old, slots_BT, new, axis=1), self.positions, added.positions)
+        return Past(key_values, positions, added.last_B)

@@ -54,11 +54,11 @@ class TransformerDecoder:
         return Past.empty(self.model.settings, rows, slots)
 
     def score_after(self, params: Params, past: Past, batch: Batch) -> Array:
-        states_BTD, _ = self.model.apply({"params": params}, past, batch, method="read_on")
+        states_BTD, _ = self.model.apply({"params": params}, past, batch, method="read_after")
         return self._log_probs(params, states_BTD, batch.target_BT)
 
     def read(self, params: Params, past: Past, batch: Batch) -> Past:
-        added: Any = self.model.apply({"params": params}, past, batch, method="read_on")[1]
+        added: Any = self.model.apply({"params": params}, past, batch, method="read_after")[1]
         return past.then(added)
 
     def _log_probs(self, params: Params, states_BTD: Any, targets_BT: Array) -> Array:

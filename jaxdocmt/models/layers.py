@@ -28,7 +28,7 @@ ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
 
 
 class KeyValues(NamedTuple):
-    """What attention reads, laid out as its two products want it."""
+    """The keys and values that attention reads, laid out as its two products want them."""
 
     keys_BHEK: Array
     values_BHKE: Array
@@ -106,17 +106,19 @@ class Attention(nn.Module):
     def project_kv(self, x_BKD: Array) -> KeyValues:
         return KeyValues(self._split(self.key(x_BKD)).swapaxes(2, 3), self._split(self.value(x_BKD)))
 
-    def __call__(self, x_BQD: Array, memory: KeyValues, view: AttentionSpec, seeds_B: Array | None = None) -> Array:
+    def __call__(self, x_BQD: Array, key_values: KeyValues, spec: AttentionSpec, seeds_B: Array | None = None) -> Array:
         queries_BHQE = self._split(self.query(x_BQD))
         queries_BHQE *= queries_BHQE.shape[-1] ** -0.5
         length = x_BQD.shape[1]
         attend = self._attend_in_blocks if length > QUERY_BLOCK and length % QUERY_BLOCK == 0 else self._attend
-        mark = None if view.mark_D is None else self._project(view.mark_D)
-        attended_BHQE = attend(queries_BHQE, memory, view, mark, seeds_B if self.settings.attention_dropout else None)
+        mark = None if spec.mark_D is None else self._project(spec.mark_D)
+        attended_BHQE = attend(
+            queries_BHQE, key_values, spec, mark, seeds_B if self.settings.attention_dropout else None
+        )
         return self.output(attended_BHQE.swapaxes(1, 2).reshape(*x_BQD.shape[:2], -1))
 
     def _project(self, mark_D: Array) -> tuple[Array, Array]:
-        """[H, 1, E] twice: what a mark adds to a key and to a value. Both are linear, so no state is encoded again."""
+        """Returns two [H, 1, E] arrays: what a mark adds to a key and to a value. Both are linear in the state."""
         ends_12D = jnp.stack([jnp.zeros_like(mark_D), mark_D])[None]
         key, value = (jnp.diff(self._split(dense(ends_12D))[0], axis=1) for dense in (self.key, self.value))
         return key, value
@@ -129,29 +131,29 @@ class Attention(nn.Module):
     def _attend(
         self,
         queries_BHQE: Array,
-        memory: KeyValues,
-        view: AttentionSpec,
+        key_values: KeyValues,
+        spec: AttentionSpec,
         mark: tuple[Array, Array] | None,
         seeds_B: Array | None,
     ) -> Array:
-        visible_BQK = view.visible_BQK
-        own_sentence_BQK = view.queries.sentence[:, :, None] == view.keys.sentence[:, None, :]
+        visible_BQK = spec.visible_BQK
+        own_sentence_BQK = spec.queries.sentence[:, :, None] == spec.keys.sentence[:, None, :]
         if visible_BQK is None:
-            visible_BQK = view.queries.example[:, :, None] == view.keys.example[:, None, :]
+            visible_BQK = spec.queries.example[:, :, None] == spec.keys.example[:, None, :]
             if self.causal:
-                visible_BQK &= precedes(view.queries, view.keys)
+                visible_BQK &= precedes(spec.queries, spec.keys)
             if self.causal and self.settings.focused:
                 visible_BQK &= own_sentence_BQK
         dtype = kernels.attention_dtype(self.dtype)
-        logits_BHQK = kernels.matmul(queries_BHQE, memory.keys_BHEK, dtype)
+        logits_BHQK = kernels.matmul(queries_BHQE, key_values.keys_BHEK, dtype)
         if self.settings.sentence_aware:
-            logits_BHQK += sentence_bias(view.queries.sentence, view.keys.sentence, self.settings.heads)
+            logits_BHQK += sentence_bias(spec.queries.sentence, spec.keys.sentence, self.settings.heads)
         if self.local:
-            logits_BHQK += token_bias(view.queries, view.keys, self.settings.heads)
+            logits_BHQK += token_bias(spec.queries, spec.keys, self.settings.heads)
         if self.local and self.causal:
-            logits_BHQK += recall_bias(view.queries, view.keys, self.settings.heads)
-        if view.bias_by_distance is not None:
-            logits_BHQK += relative_bias(view.bias_by_distance, view.queries.position, view.keys.position)
+            logits_BHQK += recall_bias(spec.queries, spec.keys, self.settings.heads)
+        if spec.bias_by_distance is not None:
+            logits_BHQK += relative_bias(spec.bias_by_distance, spec.queries.position, spec.keys.position)
         if mark:
             logits_BHQK += own_sentence_BQK[:, None] * jnp.sum(queries_BHQE * mark[0], axis=-1, keepdims=True)
         weights_BHQK = jax.nn.softmax(jnp.where(visible_BQK[:, None], logits_BHQK, HIDDEN))
@@ -159,7 +161,7 @@ class Attention(nn.Module):
             flat_BLK = weights_BHQK.reshape(len(weights_BHQK), -1, weights_BHQK.shape[-1])
             flat_BLK = kernels.dropout(flat_BLK, self.settings.attention_dropout, seeds_B, _salt(self))
             weights_BHQK = flat_BLK.reshape(weights_BHQK.shape)
-        attended_BHQE = kernels.matmul(weights_BHQK, memory.values_BHKE, dtype)
+        attended_BHQE = kernels.matmul(weights_BHQK, key_values.values_BHKE, dtype)
         if mark:
             attended_BHQE += jnp.sum(weights_BHQK * own_sentence_BQK[:, None], axis=-1, keepdims=True) * mark[1]
         return attended_BHQE
@@ -168,18 +170,18 @@ class Attention(nn.Module):
     def _attend_in_blocks(
         self,
         queries_BHQE: Array,
-        memory: KeyValues,
-        view: AttentionSpec,
+        key_values: KeyValues,
+        spec: AttentionSpec,
         mark: tuple[Array, Array] | None,
         seeds_B: Array | None,
     ) -> Array:
         def attend(start: Array) -> Array:
-            places = TokenPositions(
-                *(jax.lax.dynamic_slice_in_dim(x, start, QUERY_BLOCK, axis=1) for x in view.queries)
+            positions = TokenPositions(
+                *(jax.lax.dynamic_slice_in_dim(x, start, QUERY_BLOCK, axis=1) for x in spec.queries)
             )
             block = jax.lax.dynamic_slice_in_dim(queries_BHQE, start, QUERY_BLOCK, axis=2)
             own_seeds_B = None if seeds_B is None else seeds_B + start.astype(seeds_B.dtype)
-            return self._attend(block, memory, view._replace(queries=places), mark, own_seeds_B)
+            return self._attend(block, key_values, spec._replace(queries=positions), mark, own_seeds_B)
 
         blocks = jax.lax.map(attend, jnp.arange(0, queries_BHQE.shape[2], QUERY_BLOCK))
         return jnp.moveaxis(blocks, 0, 2).reshape(queries_BHQE.shape)
@@ -217,7 +219,7 @@ class Block(nn.Module):
     def __call__(
         self,
         x_BLD: Array,
-        view: AttentionSpec,
+        spec: AttentionSpec,
         source: tuple[KeyValues, AttentionSpec] | None = None,
         seeds_B: Array | None = None,
         with_past: Callable[[KeyValues], KeyValues] | None = None,
@@ -225,8 +227,8 @@ class Block(nn.Module):
         """In search, `with_past` adds the earlier tokens' keys and values to those of `x_BLD`."""
 
         def attend_to_self(x_BLD: Array) -> Array:
-            memory = self.self_attention.project_kv(x_BLD)
-            return self.self_attention(x_BLD, with_past(memory) if with_past else memory, view, seeds_B)
+            key_values = self.self_attention.project_kv(x_BLD)
+            return self.self_attention(x_BLD, with_past(key_values) if with_past else key_values, spec, seeds_B)
 
         x_BLD = self.around_self_attention(x_BLD, attend_to_self, seeds_B)
         if source is not None:

@@ -6,7 +6,7 @@ from jax import Array
 
 
 def sinusoids(positions: Array, width: int, fairseq: bool = False) -> Array:
-    """Sines, then cosines. Computed, not looked up, so that no input is too long.
+    """Returns position vectors of sines, then cosines. They are computed, so that no input is too long.
 
     fairseq counts from 2, and its frequencies go all the way down to 1/10,000.
     """
@@ -30,6 +30,6 @@ def distance_buckets(buckets: int, max_distance: int, causal: bool) -> np.ndarra
 
 
 def relative_bias(by_distance_HN: Array, queries_BQ: Array, keys_BK: Array) -> Array:
-    """[B, H, Q, K], from the positions of queries and keys."""
+    """Returns the [B, H, Q, K] bias for the distance between each query's position and each key's."""
     index_BQK = keys_BK[:, None, :] - queries_BQ[:, :, None] + by_distance_HN.shape[1] // 2
     return jnp.take(by_distance_HN, index_BQK, axis=1, mode="clip").swapaxes(0, 1)

@@ -1,4 +1,4 @@
-"""What a Transformer looks like."""
+"""The shape of a Transformer."""
 
 import dataclasses
 from typing import Any
@@ -33,8 +33,8 @@ class ModelSettings:
     shared_embeddings: bool = True  # Source and target.
     pre_norm: bool = True
     final_norm: bool = True  # After the last layer of a pre-norm stack.
-    sentence_aware: bool = False  # See `places.py`.
-    local: bool = False  # Stronger positions, and self-attention with the token and recall biases of `places.py`.
+    sentence_aware: bool = False  # See `token_positions.py`.
+    local: bool = False  # Stronger positions, and the token and recall biases of `token_positions.py`.
     focused: bool = False  # Doc2Sent: a target sentence sees no other, and finds its source sentence marked.
     dropout: float = 0.1  # Of the embeddings and of each sublayer's output.
     attention_dropout: float = 0.0  # Of attention weights.

@@ -36,7 +36,7 @@ def shift_right(x_BL: Array, first: int) -> Array:
 
 
 def locate(tokens_BL: Array, examples_BL: Array, separator_id: int | None) -> TokenPositions:
-    """A separator belongs to the sentence that it closes. With `None`, an example is one sentence."""
+    """Returns each token's position. A separator belongs to the sentence that it closes; `None` makes one sentence."""
     index_BL = lax.broadcasted_iota(jnp.int32, tokens_BL.shape, 1)
     opens_example = examples_BL != shift_right(examples_BL, -1)
     opens_sentence = opens_example
@@ -76,7 +76,7 @@ def locate_in_trees(
 
 
 def _fold_from_root(combine: Callable[[Array, Array], Array], values_BL: Array, parents_BL: Array) -> Array:
-    """Each round doubles the length of the path that a value covers."""
+    """Combines each token's value with those of its ancestors. Each round doubles the path that a value covers."""
 
     def double(_: int, state: tuple[Array, Array]) -> tuple[Array, Array]:
         values, ancestors = state
@@ -93,7 +93,7 @@ def precedes(queries: TokenPositions, keys: TokenPositions) -> Array:
 
 
 def sentence_bias(query_sentences_BQ: Array, key_sentences_BK: Array, heads: int) -> Array:
-    """[B, H, Q, K]: the first head all but keeps to its sentence, and the last looks freely around."""
+    """Returns a [B, H, Q, K] bias against far sentences: strong for the first head, and weak for the last."""
     ahead_BQK = query_sentences_BQ[:, :, None] - key_sentences_BK[:, None, :]
     # A later sentence counts as further away than an earlier one, which tells the two apart.
     distance_BQK = jnp.where(ahead_BQK >= 0, ahead_BQK, 1 - ahead_BQK)
@@ -102,7 +102,7 @@ def sentence_bias(query_sentences_BQ: Array, key_sentences_BK: Array, heads: int
 
 
 def token_bias(queries: TokenPositions, keys: TokenPositions, heads: int) -> Array:
-    """[B, H, Q, K]: likewise for the tokens of a sentence, so that a small model need not learn what a neighbour is."""
+    """Returns a [B, H, Q, K] bias against far tokens, so that a small model need not learn what a neighbour is."""
     own_sentence_BQK = queries.sentence[:, :, None] == keys.sentence[:, None, :]
     distance_BQK = jnp.where(own_sentence_BQK, abs(queries.position[:, :, None] - keys.position[:, None, :]), ELSEWHERE)
     slopes_H = jnp.asarray(np.geomspace(2, 0.25, heads), jnp.float32)
@@ -110,7 +110,7 @@ def token_bias(queries: TokenPositions, keys: TokenPositions, heads: int) -> Arr
 
 
 def recall_bias(queries: TokenPositions, keys: TokenPositions, heads: int) -> Array:
-    """[B, H, Q, K]: the last head but one looks at what followed the query's token in earlier sentences.
+    """Returns a [B, H, Q, K] bias that makes one head look at what followed the query's token in earlier sentences.
 
     That is how a large model copies a name, and a small one does not find it in a short training.
     """

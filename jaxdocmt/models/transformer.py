@@ -42,25 +42,26 @@ class Stack(nn.Module):
             shape = (settings.position_rows, settings.heads if settings.positions == "relative" else settings.width)
             self.positions = self.param("positions", nn.initializers.normal(0.02), shape)
 
-    def enter(self, embedded_BLD: Array, places: TokenPositions, seeds_B: Array | None = None) -> Array:
+    def add_positions(self, embedded_BLD: Array, positions: TokenPositions, seeds_B: Array | None = None) -> Array:
         width, kind = self.settings.width, self.settings.positions
         x_BLD = embedded_BLD * width**0.5 if self.settings.scale_embeddings else embedded_BLD
         if kind == "learned":
-            x_BLD += _look_up(self.positions, places.position)
+            x_BLD += _look_up(self.positions, positions.position)
         elif kind != "relative":
             x_BLD += (LOCAL_GAIN if self.settings.local else 1) * sinusoids(
-                places.position, width, fairseq=kind == "fairseq"
+                positions.position, width, fairseq=kind == "fairseq"
             )
         return self.drop(x_BLD, seeds_B)
 
-    def view(self, queries: TokenPositions, keys: TokenPositions, visible_BQK: Array | None = None) -> AttentionSpec:
-        """For self-attention."""
+    def self_attention_spec(
+        self, queries: TokenPositions, keys: TokenPositions, visible_BQK: Array | None = None
+    ) -> AttentionSpec:
         if self.settings.positions != "relative":
             return AttentionSpec(queries, keys, visible_BQK)
         buckets = distance_buckets(self.settings.position_rows, self.settings.max_distance, self.causal)
         return AttentionSpec(queries, keys, visible_BQK, _look_up(self.positions, buckets).T)
 
-    def leave(self, x_BLD: Array) -> Array:
+    def final_norm(self, x_BLD: Array) -> Array:
         return self.norm(x_BLD) if self.settings.pre_norm and self.settings.final_norm else x_BLD
 
 
@@ -88,47 +89,47 @@ class Transformer(nn.Module):
         self.decoder = Stack(settings, self.dtype, self.remat, settings.decoder_layers, causal=True)
 
     def __call__(self, batch: Batch, seeds_B: Array | None = None, source_BSD: Array | None = None) -> Array:
-        """[B, T, D]: the state from which each target token is predicted.
+        """Returns [B, T, D], the state from which each target token is predicted.
 
         Seeds turn dropout on. `source_BSD` takes the place of the source tokens' embeddings.
         """
-        inputs_BT, places = self._decoder_inputs(batch)
+        inputs_BT, positions = self._decoder_inputs(batch)
         sources: list[Any] = [None] * self.settings.decoder_layers
         if self.settings.encoder_layers:
-            memories, source_places = self._encode(batch.source_BS, batch.source_examples_BS, seeds_B, source_BSD)
-            sources = [(memory, self._source_view(places, source_places)) for memory in memories]
-        x_BTD = self.decoder.enter(_look_up(self.target_table, inputs_BT), places, seeds_B)
-        view = self.decoder.view(places, places)
+            key_values, source_positions = self._encode(batch.source_BS, batch.source_examples_BS, seeds_B, source_BSD)
+            sources = [(own, self._source_spec(positions, source_positions)) for own in key_values]
+        x_BTD = self.decoder.add_positions(_look_up(self.target_table, inputs_BT), positions, seeds_B)
+        spec = self.decoder.self_attention_spec(positions, positions)
         for layer, source in zip(self.decoder.layers, sources, strict=True):
-            x_BTD = layer(x_BTD, view, source, seeds_B)
-        return self.decoder.leave(x_BTD)
+            x_BTD = layer(x_BTD, spec, source, seeds_B)
+        return self.decoder.final_norm(x_BTD)
 
     def start(self, source_BS: Array, present_BS: Array, hypotheses: int, slots: int, room: int) -> Cache:
         """Encodes one source a row, pads the result to the length `room`, and makes empty slots for search."""
-        memories, places = self._encode(source_BS, present_BS.astype(jnp.int32), None)
-        (rows, heads, head_width, length), dtype = memories[0].keys_BHEK.shape, kernels.attention_dtype(self.dtype)
+        key_values, positions = self._encode(source_BS, present_BS.astype(jnp.int32), None)
+        (rows, heads, head_width, length), dtype = key_values[0].keys_BHEK.shape, kernels.attention_dtype(self.dtype)
 
         def widen(array: Array, axis: int) -> Array:
             return jnp.pad(array, [(0, (room - length) * (each == axis)) for each in range(array.ndim)])
 
         source = tuple(
-            KeyValues(widen(keys, 3).astype(dtype), widen(values, 2).astype(dtype)) for keys, values in memories
+            KeyValues(widen(keys, 3).astype(dtype), widen(values, 2).astype(dtype)) for keys, values in key_values
         )
         blank_BHNE = jnp.zeros((rows, heads, slots, head_width), dtype)
-        past = (KeyValues(blank_BHNE.swapaxes(2, 3), blank_BHNE),) * len(memories)
+        past = (KeyValues(blank_BHNE.swapaxes(2, 3), blank_BHNE),) * len(key_values)
         return Cache(
-            TokenPositions(*(widen(x, 1) for x in places)), source, past, BeamAncestry.empty(rows, hypotheses, slots)
+            TokenPositions(*(widen(x, 1) for x in positions)), source, past, BeamAncestry.empty(rows, hypotheses, slots)
         )
 
     def step(self, cache: Cache, last_BK: Array, parents_BK: Array) -> tuple[Array, Cache]:
         """[B, K, V]: the log-probabilities of the token that follows each hypothesis."""
         ancestry = cache.ancestry.extend(parents_BK, last_BK, self._opens_sentence(last_BK))
         x_BKD, past = self._read_into_slots(cache, last_BK, ancestry)
-        logits_BKV = output_logits(self.decoder.leave(x_BKD), self.variables["params"], self.dtype)
+        logits_BKV = output_logits(self.decoder.final_norm(x_BKD), self.variables["params"], self.dtype)
         return jax.nn.log_softmax(logits_BKV), cache._replace(past=past, ancestry=ancestry)
 
     def skip(self, cache: Cache, tokens_BP: Array, present_BP: Array) -> Cache:
-        """What a step for each of these tokens would leave, in one pass that predicts nothing."""
+        """Returns the cache after these forced tokens, which it reads in one pass that predicts nothing."""
         ancestry, of_each_token = cache.ancestry.follow(tokens_BP, self._opens_sentence(tokens_BP), present_BP)
         return cache._replace(past=self._read_into_slots(cache, tokens_BP, of_each_token)[1], ancestry=ancestry)
 
@@ -138,13 +139,13 @@ class Transformer(nn.Module):
     def _read_into_slots(
         self, cache: Cache, last_BK: Array, ancestry: BeamAncestry
     ) -> tuple[Array, tuple[KeyValues, ...]]:
-        places = TokenPositions(
+        positions = TokenPositions(
             jnp.ones_like(last_BK), ancestry.sentence_BK, ancestry.position_BK, last=ancestry.last_BK
         )
-        slots = places._replace(
+        slots = positions._replace(
             sentence=ancestry.sentences_BN, position=ancestry.positions_BN, before=ancestry.befores_BN
         )
-        view = self.decoder.view(places, slots, ancestry.ancestors_BKN)
+        spec = self.decoder.self_attention_spec(positions, slots, ancestry.ancestors_BKN)
         past = list(cache.past)
 
         def with_past(index: int, new: KeyValues) -> KeyValues:
@@ -154,69 +155,71 @@ class Transformer(nn.Module):
             )
             return past[index]
 
-        x_BKD = self.decoder.enter(_look_up(self.target_table, last_BK), places)
+        x_BKD = self.decoder.add_positions(_look_up(self.target_table, last_BK), positions)
         for index, layer in enumerate(self.decoder.layers):
-            source = (cache.source[index], self._source_view(places, cache.source_places))
-            x_BKD = layer(x_BKD, view, source, with_past=functools.partial(with_past, index))
+            source = (cache.source[index], self._source_spec(positions, cache.source_positions))
+            x_BKD = layer(x_BKD, spec, source, with_past=functools.partial(with_past, index))
         return x_BKD, tuple(past)
 
-    def read_on(self, past: Past, batch: Batch) -> tuple[Array, Past]:
-        """For a language model: the states of sentences that follow each row's past, and what they would add to it."""
-        inputs_BT, places = self._decoder_inputs(batch)
-        inputs_BT = jnp.where(places.position == 0, past.last_B[:, None], inputs_BT)
+    def read_after(self, past: Past, batch: Batch) -> tuple[Array, Past]:
+        """Returns a language model's states for sentences that follow each row's past, and what they add to it."""
+        inputs_BT, positions = self._decoder_inputs(batch)
+        inputs_BT = jnp.where(positions.position == 0, past.last_B[:, None], inputs_BT)
         counted = "sentence" if self.settings.sentence_aware else "position"
-        so_far_B = jnp.max(getattr(past.places, counted) + 1, axis=1, where=past.places.example > 0, initial=0)
-        places = places._replace(**{counted: getattr(places, counted) + so_far_B[:, None]})
-        before = past.places._replace(
-            last=past.places.before,  # Never read for a key, so any array of this shape will do.
-            column=jnp.full_like(past.places.example, -1),
-            reach=jnp.full_like(past.places.example, inputs_BT.shape[1]),
+        so_far_B = jnp.max(getattr(past.positions, counted) + 1, axis=1, where=past.positions.example > 0, initial=0)
+        positions = positions._replace(**{counted: getattr(positions, counted) + so_far_B[:, None]})
+        before = past.positions._replace(
+            last=past.positions.before,  # Never read for a key, so any array of this shape will do.
+            column=jnp.full_like(past.positions.example, -1),
+            reach=jnp.full_like(past.positions.example, inputs_BT.shape[1]),
         )
-        view = self.decoder.view(
-            places, TokenPositions(*(jnp.concatenate(x, axis=1) for x in zip(before, places, strict=True)))
+        spec = self.decoder.self_attention_spec(
+            positions, TokenPositions(*(jnp.concatenate(x, axis=1) for x in zip(before, positions, strict=True)))
         )
         added: list[KeyValues] = []
 
         def with_past(new: KeyValues) -> KeyValues:
-            old = past.memories[len(added)]
+            old = past.key_values[len(added)]
             added.append(new)
             return KeyValues(jnp.concatenate([old[0], new[0]], axis=3), jnp.concatenate([old[1], new[1]], axis=2))
 
-        x_BTD = self.decoder.enter(_look_up(self.target_table, inputs_BT), places)
+        x_BTD = self.decoder.add_positions(_look_up(self.target_table, inputs_BT), positions)
         for layer in self.decoder.layers:
-            x_BTD = layer(x_BTD, view, with_past=with_past)
-        last_B = jnp.take_along_axis(batch.target_BT, places.example.sum(axis=1, keepdims=True) - 1, axis=1)[:, 0]
-        return self.decoder.leave(x_BTD), Past(tuple(added), TokenPositions(*places[:4]), last_B)
+            x_BTD = layer(x_BTD, spec, with_past=with_past)
+        last_B = jnp.take_along_axis(batch.target_BT, positions.example.sum(axis=1, keepdims=True) - 1, axis=1)[:, 0]
+        return self.decoder.final_norm(x_BTD), Past(tuple(added), TokenPositions(*positions[:4]), last_B)
 
     def _encode(
         self, source_BS: Any, examples_BS: Any, seeds_B: Array | None, x_BSD: Array | None = None
     ) -> tuple[tuple[KeyValues, ...], TokenPositions]:
         """Returns the keys and values that each decoder layer reads."""
-        places = locate(source_BS, examples_BS, self._separator)
+        positions = locate(source_BS, examples_BS, self._separator)
         if not self.settings.sentence_aware:  # A focused model needs the sentences only for its mark.
-            places = places._replace(position=locate(source_BS, examples_BS, None).position)
-        x_BSD = self.encoder.enter(_look_up(self.source_table, source_BS) if x_BSD is None else x_BSD, places, seeds_B)
-        view = self.encoder.view(places, places)
+            positions = positions._replace(position=locate(source_BS, examples_BS, None).position)
+        x_BSD = self.encoder.add_positions(
+            _look_up(self.source_table, source_BS) if x_BSD is None else x_BSD, positions, seeds_B
+        )
+        spec = self.encoder.self_attention_spec(positions, positions)
         for layer in self.encoder.layers:
-            x_BSD = layer(x_BSD, view, None, seeds_B)
-        x_BSD = self.encoder.leave(x_BSD)
+            x_BSD = layer(x_BSD, spec, None, seeds_B)
+        x_BSD = self.encoder.final_norm(x_BSD)
         if self.settings.focused:
             x_BSD += self.marks[0]
-        return tuple(layer.cross_attention.project_kv(x_BSD) for layer in self.decoder.layers), places
+        return tuple(layer.cross_attention.project_kv(x_BSD) for layer in self.decoder.layers), positions
 
-    def _source_view(self, queries: TokenPositions, keys: TokenPositions) -> AttentionSpec:
+    def _source_spec(self, queries: TokenPositions, keys: TokenPositions) -> AttentionSpec:
         return AttentionSpec(queries, keys, mark_D=self.marks[1] - self.marks[0] if self.settings.focused else None)
 
     def _decoder_inputs(self, batch: Batch) -> tuple[Array, TokenPositions]:
-        """The token before each target token, and the place at which the decoder reads it."""
+        """Returns the token before each target token, and the position at which the decoder reads it."""
         if batch.branches is None:
             previous_BT = shift_right(jnp.asarray(batch.target_BT), 0)
-            places = locate(batch.target_BT, batch.target_examples_BT, self._separator)
+            positions = locate(batch.target_BT, batch.target_examples_BT, self._separator)
         else:
             previous_BT = jnp.take_along_axis(batch.target_BT, batch.branches.parents_BT, axis=1, mode="clip")
-            places = locate_in_trees(previous_BT, batch.target_examples_BT, batch.branches, self._separator)
-        begins_BT = (places.position == 0) & (self.settings.focused | (places.sentence == 0))
-        return jnp.where(begins_BT, self.settings.start_id, previous_BT), places
+            positions = locate_in_trees(previous_BT, batch.target_examples_BT, batch.branches, self._separator)
+        begins_BT = (positions.position == 0) & (self.settings.focused | (positions.sentence == 0))
+        return jnp.where(begins_BT, self.settings.start_id, previous_BT), positions
 
     @property
     def _separator(self) -> int | None:

@@ -57,7 +57,7 @@ def index() -> int:
 
 
 def is_leader() -> bool:
-    """It alone prints, and writes what is shared."""
+    """Returns whether this is the one process that prints, and that writes shared files."""
     return index() == 0
 
 
@@ -71,7 +71,7 @@ def gather(value: Any = None) -> list[Any]:
 
 
 def fails_first(status: int) -> bool:
-    """Tells the others to stop. If one of them has done so already, it has also said why."""
+    """Tells the other processes to stop. Returns false if one of them has done so already, and has said why."""
     try:
         if count() > 1:
             _client().key_value_set(_FAILURE, str(status))
@@ -81,7 +81,7 @@ def fails_first(status: int) -> bool:
 
 
 def leave_early(status: int) -> None:
-    """An orderly exit would wait minutes for a process that is dead or busy."""
+    """Ends a process of a cluster at once, since an orderly exit would wait minutes for a dead or busy peer."""
     if count() > 1:
         with contextlib.suppress(jax.errors.JaxRuntimeError):
             _client().wait_at_barrier("jaxdocmt/leaving", 5000)

@@ -13,7 +13,7 @@ QUERY_BLOCK = 1024  # Longer inputs attend block by block, in memory that grows 
 
 @functools.cache
 def fastest_dtype() -> str:
-    """bfloat16 where the hardware multiplies it; emulated, it is slower than float32."""
+    """Returns bfloat16 where the hardware multiplies it, and float32 elsewhere, since emulation is slower."""
     device = jax.local_devices()[0]
     if device.platform == "cpu":
         cpuinfo = Path("/proc/cpuinfo")
@@ -24,7 +24,7 @@ def fastest_dtype() -> str:
 
 
 def attention_dtype(dtype: str) -> str:
-    """To write one entry of a bfloat16 cache, XLA on a CPU converts all of it to float32 and back."""
+    """Returns attention's dtype: float32 on a CPU, where XLA would convert a whole bfloat16 cache at each write."""
     return "float32" if jax.default_backend() == "cpu" else dtype
 
 

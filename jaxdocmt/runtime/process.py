@@ -13,13 +13,13 @@ _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8  # From glibc's malloc
 
 
 def prepare_process() -> None:
-    """Call it before anything imports JAX."""
+    """Turns on the cache of compiled programs, and tunes malloc. Call it before anything imports JAX."""
     _keep_compiled_programs()
     _keep_freed_memory()
 
 
 def release_freed_memory() -> None:
-    """After large arrays are freed. Their pages would stay resident, in holes that the next ones may not fit."""
+    """Gives freed pages back to the system. After large arrays are freed, they would stay resident as holes."""
     if _GLIBC:
         ctypes.CDLL(None).malloc_trim(0)
 
@@ -39,7 +39,7 @@ def _keep_compiled_programs() -> None:
 
 
 def _keep_freed_memory() -> None:
-    """XLA allocates its scratch space at every call, and glibc would fault all of it in again each time."""
+    """Makes glibc keep freed memory, since XLA allocates its scratch space again at every call."""
     if _GLIBC:
         for option, value in ((_M_ARENA_MAX, 1), (_M_MMAP_MAX, 0), (_M_TRIM_THRESHOLD, 2**31 - 1)):
             ctypes.CDLL(None).mallopt(option, value)

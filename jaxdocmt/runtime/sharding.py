@@ -82,7 +82,7 @@ def by_device(mesh: Mesh) -> NamedSharding:
 
 
 def for_weights(mesh: Mesh, shapes: Any) -> Any:
-    """For weights, or an optimiser's state. The tensor axis splits heads and hidden units."""
+    """Returns a sharding for each weight, or array of an optimiser. The tensor axis splits heads and hidden units."""
 
     def sharding(path: Any, array: jax.ShapeDtypeStruct) -> NamedSharding:
         if array.ndim < 2:
@@ -99,12 +99,12 @@ def for_weights(mesh: Mesh, shapes: Any) -> Any:
 
 
 def place(array: Any, sharding: NamedSharding) -> jax.Array:
-    """Each process takes its own devices' pieces of the array, and reads no others."""
+    """Puts an array on the devices. Each process reads only its own devices' pieces."""
     return jax.make_array_from_callback(array.shape, sharding, np.asarray(array).__getitem__)
 
 
 def on_host(array: Any) -> np.ndarray:
-    """Whole, in every process."""
+    """Returns the whole of a sharded array, in every process."""
     if not array.is_fully_addressable:
         array = jax.jit(jax.numpy.asarray, out_shardings=NamedSharding(array.sharding.mesh, PartitionSpec()))(array)
     return np.asarray(array)

@@ -32,7 +32,7 @@ def load_system(
     dtype: str | None = None,
     **search: Any,
 ) -> System:
-    """`search` replaces the system's search settings. An option that is `None` is left as it is."""
+    """Opens a model, with the search settings in `search`. An option that is `None` stays as the system has it."""
     require(dtype in (None, "float32", "bfloat16"), f"dtype is {dtype!r}. Use float32 or bfloat16.")
     system = open_model(model, Direction(source_lang, target_lang))
     changes = {name: value for name, value in search.items() if value is not None}
@@ -46,6 +46,7 @@ def _in_dtype(system: Any, dtype: str | None) -> System:
 
 
 def open_model(model: str, direction: Direction) -> System:
+    """Reads and checks a saved system or a Hugging Face model, which must translate in this direction."""
     folder = _find_folder(model)
     saved = (folder / MANIFEST).is_file()
     start_devices()  # Before the model is read, which must not be blamed if there are none.

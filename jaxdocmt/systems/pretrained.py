@@ -53,7 +53,7 @@ def read_pretrained(folder: Path, name: str, direction: Direction) -> DirectSyst
 def _with_way_back(
     family: Family, checkpoint: Checkpoint, direction: Direction, source: Side, target: Side
 ) -> tuple[Side, Side]:
-    """If the model can be asked for the other direction, training in both asks for it that way."""
+    """Adds the model's own prompt for the reverse direction, if it has one, for training in both directions."""
     try:
         back = family.sides(checkpoint, Direction(direction.target, direction.source, training=True))
     except UserError:

@@ -43,7 +43,7 @@ class _Contents:
 
 
 def save_system(system: System, folder: Path) -> None:
-    """Fills an existing folder."""
+    """Writes a system into an existing folder."""
     manifest = {"format_version": FORMAT_VERSION, "kind": system.kind} | own_settings(system)
     for name, part in system.parts.items():
         (folder / name).mkdir()
@@ -72,11 +72,12 @@ def read_phrase_based(folder: Path, settings: PhraseSettings) -> PhraseBased:
 
 
 def own_settings(system: System) -> dict[str, Any]:
+    """Returns a system's settings as JSON values, without those of its parts."""
     return encode_settings(system.settings) if hasattr(system, "settings") else {}
 
 
 def read_system(folder: Path) -> System:
-    """Raises a `ValueError`, or the error of a file's own reader, if the folder is damaged."""
+    """Returns the system in a folder. If that is damaged, raises a `ValueError` or the error of a file's reader."""
     fields = read_json(folder / MANIFEST)
     if not isinstance(fields, dict):
         raise ValueError(f"{MANIFEST} holds no settings")

@@ -29,7 +29,7 @@ def installed() -> bool:
 
 
 def escape(text: str) -> str:
-    """Thot obeys markup in its input, its tables have field breaks, and two words are its own."""
+    """Percent-encodes each token, since Thot obeys markup, has field breaks in its tables and reserves two words."""
     return " ".join(_OWN_WORDS.get(token) or urllib.parse.quote(token, safe="") for token in text.split())
 
 
@@ -87,7 +87,7 @@ def _extract_phrases(folder: Path) -> None:
 
 
 def _write_ngrams_for(sentences: Sequence[list[str]], model: Path, path: Path) -> None:
-    """A model that scores these sentences as the whole one does. Tuning loads it up to 200 times.
+    """Writes a small model that scores these sentences as the whole one does, since tuning loads it up to 200 times.
 
     A line is an n-gram, its history's count and its own, so any one line of a history gives that count.
     """

@@ -57,7 +57,7 @@ def _unknown_keys(given: Any, known: Any) -> Iterator[str]:
 
 
 def _model_ranges(system: DirectSystem) -> Iterator[Range]:
-    """Sizes are bounded by the weights first, since tracing a model with an absurd size could take any time."""
+    """Yields the range of each setting. The weights bound the sizes, since an absurd one is slow to trace."""
     settings, model = system.settings, system.settings.model
     arrays = jax.tree.leaves(system.members[0])
     longest = max((size for array in arrays for size in array.shape), default=0)

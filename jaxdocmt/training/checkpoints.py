@@ -35,7 +35,7 @@ class Checkpoints:
         return State(found["params"], found["optimizer"]), History.from_json(found["history"])
 
     def save(self, state: State, history: History, keep: Collection[int]) -> None:
-        """Older checkpoints that are not in `keep` go, but only once this one is whole."""
+        """Saves a checkpoint and, once it is whole, deletes the older ones whose steps are not in `keep`."""
         items = ocp.args.Composite(
             params=ocp.args.StandardSave(state.params),
             optimizer=ocp.args.StandardSave(state.optimizer),
@@ -52,7 +52,7 @@ class Checkpoints:
             self._manager.delete(step)
 
     def average(self, steps: Sequence[int]) -> Params:
-        """The mean of these checkpoints' weights, on the host."""
+        """Returns the mean of these checkpoints' weights, on the host."""
         wanted = ocp.args.Composite(params=ocp.args.StandardRestore(self._layout.params))
         total = jax.tree.map(lambda array: np.zeros(array.shape, np.float32), self._layout.params)
         for step in steps:

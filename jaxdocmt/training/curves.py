@@ -15,7 +15,7 @@ EVENT_FILES = "events.out.tfevents.*"
 
 
 class Curves:
-    """Mirrors a history, so a resumed run shows no point twice and none that was lost with the kill."""
+    """Writes a `History` as TensorBoard events. It starts the file anew, so a resumed run shows no point twice."""
 
     def __init__(self, folder: Path, settings: TrainSettings) -> None:
         folder.mkdir(parents=True, exist_ok=True)

@@ -119,7 +119,7 @@ def train_step_for(
 def _choose_steps(
     job: Job, train_step: TrainStep, checkpoints: Checkpoints, history: History
 ) -> tuple[list[int], float | None]:
-    """The last checkpoints, unless the best one beats their mean, as it can in a short run or after overfitting."""
+    """Returns the steps to average and their dev loss: the last checkpoints, unless the best one beats their mean."""
     last = history.steps_to_average(job.settings)
     if last and job.dev_examples:
         mean_loss = _dev_loss(train_step, train_step.place(checkpoints.average(last)), job.dev_examples, job.settings)
@@ -143,7 +143,7 @@ def _require_finite(value: float, step: int) -> None:
 
 
 def _laps() -> Iterator[float]:
-    """Seconds since the call, and then since the last value."""
+    """Yields the seconds since the call, and then the seconds since the last value."""
     last = time.monotonic()
 
     def lap() -> float:

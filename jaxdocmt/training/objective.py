@@ -42,7 +42,7 @@ def summed_loss(
     smoothing: float,
     source_BSD: Array | None = None,
 ) -> Array:
-    """The loss of a batch, summed over its target tokens."""
+    """Returns a batch's cross-entropy, summed over its target tokens."""
     states_BTD: Any = model.apply({"params": params}, batch, seeds_B, source_BSD)
     weights_BT = (batch.target_examples_BT > 0).astype(jnp.float32)
     table_VD = output_table(params)

@@ -21,7 +21,7 @@ ADAFACTOR_MARK_RMS = 3.0  # Doc2Sent is of no use until its mark has grown from 
 
 
 def learning_rate(settings: TrainSettings, step: int, dev: Sequence[Point] = ()) -> float:
-    """For update `step`, counted from 1: a linear rise, then the schedule's fall."""
+    """Returns the rate of update `step`, counted from 1: a linear rise, then the schedule's fall."""
     if step < settings.warmup_steps:
         return INITIAL_RATE + (settings.learning_rate - INITIAL_RATE) * step / settings.warmup_steps
     if settings.schedule == "plateau":
@@ -33,7 +33,7 @@ def learning_rate(settings: TrainSettings, step: int, dev: Sequence[Point] = ())
 
 
 def _plateaus(losses: Sequence[float]) -> int:
-    """How often so many validations in a row have brought no new best."""
+    """Returns how often `PLATEAU_VALIDATIONS` validations in a row have brought no new best loss."""
     count, stale, best = 0, 0, math.inf
     for loss in losses:
         stale, best = (0, loss) if loss < best else (stale + 1, best)
@@ -42,7 +42,7 @@ def _plateaus(losses: Sequence[float]) -> int:
 
 
 def _muon() -> optax.GradientTransformation:
-    """For the layers' matrices. The rest get Adam, the embeddings at twice the rate: most rows are seldom met."""
+    """Muon for the layers' matrices and Adam for the rest. Embeddings, seldom met, get twice the rate."""
 
     def kernels(params: Any) -> Any:
         dimensions = optax.contrib.MuonDimensionNumbers()
@@ -61,7 +61,7 @@ def _muon() -> optax.GradientTransformation:
 
 
 def _adafactor() -> optax.GradientTransformation:
-    """Its steps are relative to each array's size, which suits any pretrained model, but not an array of zeros."""
+    """Adafactor, whose steps scale with each array's size. Doc2Sent's mark starts at zero, so its scale is fixed."""
     scales = {"array": optax.scale_by_param_block_rms(ADAFACTOR_LEAST_RMS), "mark": optax.scale(ADAFACTOR_MARK_RMS)}
     return optax.chain(
         optax.adafactor(-1.0, multiply_by_parameter_scale=False),

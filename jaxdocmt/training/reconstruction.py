@@ -55,7 +55,7 @@ class Reconstruction:
     def loss_back(
         self, model: Transformer, sampler: Params, params: Params, batch: Batch, seeds_B: Array, smoothing: float
     ) -> Array:
-        """`sampler` translates, and `params` translates back."""
+        """Returns the loss of the sources under `params`, given translations that the weights `sampler` draw."""
         turned_BE = self._turned(batch)
         samples = self.sample(model, lax.stop_gradient(sampler), batch, seeds_B)
         sampled = Batch(*batch[:2], *self._opened(*samples, self._target_openings, turned_BE))
@@ -77,7 +77,7 @@ class Reconstruction:
         return summed_loss(model, params, back, ~seeds_B, smoothing, embedded_BMD)
 
     def sample(self, model: Transformer, params: Params, batch: Batch, seeds_B: Array) -> Samples:
-        """Each token is the one with the highest logit after Gumbel noise is added."""
+        """Samples a translation of each source, by taking the highest logit after Gumbel noise is added."""
         (rows, source_length), length = batch.source_BS.shape, int(SLACK * batch.target_BT.shape[1])
         decoder, turned_BE = TransformerDecoder(model), self._turned(batch)
         fresh = decoder.start(params, batch.source_BS, batch.source_examples_BS, 1, length, source_length)
@@ -93,7 +93,7 @@ class Reconstruction:
             anew = decoder.focus(fresh, sentence_B).ancestry
             cache = cache._replace(
                 ancestry=jax.tree.map(functools.partial(jax.vmap(jnp.where), begins_B), anew, cache.ancestry),
-                source_places=fresh.source_places._replace(
+                source_positions=fresh.source_positions._replace(
                     example=1 * (batch.source_examples_BS == example_B[:, None])
                 ),
             )
@@ -115,7 +115,7 @@ class Reconstruction:
 
     @property
     def _room(self) -> int:
-        """A target's opening is never longer than a source's."""
+        """The tokens to leave before a sample for its opening. A target's is never longer than a source's."""
         return len(self.source.opening)
 
     @property
@@ -155,13 +155,13 @@ class Reconstruction:
 
 
 def straight_through(tokens_BM: Array, soft_BMV: Array, table_VD: Array) -> Array:
-    """The tokens' own embeddings, which pass their gradient on as if they were the soft distributions' means."""
+    """Returns the tokens' embeddings, which pass their gradient on as if they were the soft distributions' means."""
     zeros_BMV = soft_BMV - lax.stop_gradient(soft_BMV)
     return jnp.take(table_VD, tokens_BM, axis=0) + zeros_BMV @ lax.stop_gradient(table_VD)
 
 
 def _by_example(values_BL: Array, examples_BL: Array) -> Array:
-    """[B, E]: the sum over each example's tokens."""
+    """Returns [B, E], the sum of the values over each example's tokens."""
     return jax.vmap(lambda values, examples: jax.ops.segment_sum(1 * values, examples, len(examples)))(
         values_BL, examples_BL
     )

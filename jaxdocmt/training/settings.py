@@ -15,7 +15,7 @@ def _require_at_least(settings: object, least: int, *names: str) -> None:
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class TrainSettings:
-    """All of these name the stored model."""
+    """The settings that decide the weights. A stored model's name depends on all of them."""
 
     steps: int
     batch_tokens: int = 4096  # An update's tokens on each side, over all devices.
@@ -65,7 +65,7 @@ class ReconstructionSettings:
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class RunSettings:
-    """These change time and memory, and the weights by rounding at most. A run may resume with others."""
+    """Settings that change time and memory, and the weights by rounding at most. A run may resume with others."""
 
     checkpoint_every: int = 1000
     log_every: int = 50

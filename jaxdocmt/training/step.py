@@ -38,7 +38,7 @@ class Metrics(NamedTuple):
 
 
 class StepSettings(NamedTuple):
-    """What an update's program depends on, besides the model."""
+    """What the compiled update depends on, besides the model."""
 
     smoothing: float
     optimizer: optax.GradientTransformation
@@ -76,7 +76,7 @@ class TrainStep:
     def update(
         self, state: State, batch: Batch, settings: TrainSettings, history: History, stopping: bool = False
     ) -> tuple[State, Metrics]:
-        """The history's next update. The old state is used up."""
+        """Makes the update that follows `history`. The old state's arrays are donated, and cannot be used again."""
         step = history.step + 1
         seeds_B = np.random.default_rng([settings.seed, step]).integers(2**32, size=len(batch[0]), dtype=np.uint32)
         stopping_D = sharding.place(np.full(self._mesh.size, stopping), sharding.by_device(self._mesh))
@@ -84,7 +84,7 @@ class TrainStep:
         return self._update(state, *rows, learning_rate(settings, step, history.dev), float(settings.clip_norm))
 
     def compile_update(self, rows: int, length: int) -> jax.stages.Compiled:
-        """From shapes alone."""
+        """Compiles the update for batches of this shape, with no weights or data."""
         count, size = self._micro_batches(rows, length)
         array = functools.partial(jax.ShapeDtypeStruct, sharding=sharding.by_row(self._mesh, axis=1))
         tokens = array((count, size, length), jnp.int32)
@@ -95,25 +95,25 @@ class TrainStep:
         ).compile()
 
     def measure(self, params: Params, batch: Batch) -> tuple[float, int]:
-        """The summed loss, without dropout or smoothing, and the number of tokens."""
+        """Returns the summed loss, without dropout or smoothing, and the number of tokens."""
         loss, tokens = self._measure(params, self._cut(batch, batch))
         return float(loss), int(tokens)
 
     def own_rows(self, rows: int, length: int) -> np.ndarray:
-        """[B]: whether this process's devices get the row. The others need not be read."""
+        """Returns [B], whether each row goes to this process's devices. The others need not be read."""
         own_MB = np.zeros(self._micro_batches(rows, length), bool)
         for piece in sharding.by_row(self._mesh, axis=1).addressable_devices_indices_map(own_MB.shape).values():
             own_MB[piece] = True
         return own_MB.ravel()[:rows]
 
     def _micro_batches(self, rows: int, length: int) -> tuple[int, int]:
-        """Their number, and their size, which the mesh divides."""
+        """Returns the number of micro-batches, and the rows of each, which the mesh divides evenly."""
         shards = sharding.row_shards(self._mesh)
         count = math.ceil(rows / (shards * max(1, self._device_tokens // length)))
         return count, math.ceil(rows / count / shards) * shards
 
     def _cut(self, arrays: Any, batch: Batch) -> Any:
-        """Adds blank rows at the end."""
+        """Cuts arrays into [M, B, ...] micro-batches on the devices, padded with blank rows."""
         count, size = self._micro_batches(*batch.target_BT.shape)
 
         def cut(array: np.ndarray) -> Array:

@@ -103,7 +103,7 @@ class OwnVocabulary(Vocabulary):
         return bool(trainer.model_type == trainer.UNIGRAM)
 
     def segmentations(self, ids: Sequence[int], most: int) -> list[tuple[list[int], float]]:
-        """A unigram model's likeliest ways to spell the same text, each with its log-probability."""
+        """Returns a unigram model's likeliest segmentations of the same text, each with its log-probability."""
         sentencepiece.set_min_log_level(_ERRORS_ONLY)  # On a long line it warns whenever it prunes its search.
         text = self._pieces.decode(list(ids))
         spellings = [list(ids)] if SPACE_MARK in text else self._pieces.nbest_encode_as_ids(text, most)
@@ -127,7 +127,7 @@ class OwnVocabulary(Vocabulary):
 
 
 class PreparedVocabulary(OwnVocabulary):
-    """Its pieces are of text that Moses's steps have prepared."""
+    """A vocabulary that runs Moses's preprocessing before it encodes, and undoes it after it decodes."""
 
     def __init__(self, serialized: bytes, preprocessor: MosesPreprocessor) -> None:
         super().__init__(serialized)
@@ -174,7 +174,7 @@ def _parse(serialized: bytes) -> Any:
 
 
 def _without_pieces_of_one_pair(serialized: bytes, sample: dict[str, int]) -> bytes:
-    """A vocabulary travels with its system, and one with room to spare would hold the corpus's names and addresses.
+    """Removes the pieces that only one pair has, so that a saved system gives away no name or address of its corpus.
 
     No merge of BPE loses its parts, since they occur wherever it does.
     """

@@ -18,7 +18,7 @@ _DAMAGE = (EOFError, gzip.BadGzipFile, lzma.LZMAError, tarfile.TarError, zipfile
 
 
 def unpack(archive: Path, scratch: Path, names: Sequence[str], optional: Sequence[str] = ()) -> list[Path]:
-    """The copies of `names`, then of those in `optional` that exist. A name may leave out its leading folders."""
+    """Returns copies of `names`, then of those in `optional` that exist. A name may leave out its leading folders."""
     wanted, found = [*names, *optional], dict[str, Path]()
     with reporting_damage(archive), contextlib.closing(_members(archive)) as members:
         for member, content in members:

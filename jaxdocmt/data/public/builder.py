@@ -26,7 +26,7 @@ _DATASET_FILE = re.compile(r"dataset_info\.json|features\.json|LICENSE|.+\.array
 
 
 def stay_offline() -> None:
-    """Making a builder would otherwise look for the dataset on Google Cloud Storage."""
+    """Stops TFDS from looking for a dataset on Google Cloud Storage whenever a builder is made."""
     gcs_utils._is_gcs_disabled = True
 
 
@@ -85,7 +85,7 @@ def _remove_earlier(folder: Path, description: str) -> None:
 
 
 def _write_shards(records: Iterator[bytes], folder: Path, label: str, progress: Progress) -> list[int]:
-    """Names each shard by its number, and returns their lengths."""
+    """Writes the records into numbered shards, and returns the shards' lengths."""
     lengths: list[int] = []
     with progress(label, None, "example") as advance:
         for first in records:
@@ -103,7 +103,7 @@ def _write_shards(records: Iterator[bytes], folder: Path, label: str, progress: 
 
 
 def _serialised(document: Document, languages: Sequence[str]) -> bytes:
-    """As the features would encode it, but many times faster."""
+    """Returns a document encoded as TFDS's features would encode it, but many times faster."""
     sides = document.sides
     if len({len(side) for side in sides}) > 1:  # The sentences cannot be paired, so the whole is one pair.
         sides = [[" ".join(side)] for side in sides]

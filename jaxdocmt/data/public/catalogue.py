@@ -84,7 +84,7 @@ OFFERS = [
 
 
 def look_up(name: str) -> tuple[Offer, Sequence[Resource]]:
-    """A name gives all its folders, and a longer one such as opus-de-en/it gives that one."""
+    """Returns the resources of a name. A longer name, such as opus-de-en/it, gives only that one."""
     name = name.rstrip("/")
     for offer in OFFERS:
         if match := re.match(f"{_pattern(offer)}(?=/|$)", name, re.ASCII):
@@ -98,7 +98,7 @@ def look_up(name: str) -> tuple[Offer, Sequence[Resource]]:
 
 
 def public_name_for(path: str) -> str | None:
-    """What to fetch to get this folder, or this file or prefix in one."""
+    """Returns the name to fetch in order to get this folder, or this file or prefix in one."""
     matches = (re.search(f"(?<![^/]){_pattern(offer)}(?=/|$)", Path(path).as_posix(), re.ASCII) for offer in OFFERS)
     return next((match[0] for match in matches if match), None)
 

@@ -22,7 +22,7 @@ def bcontrast() -> list[Corpus]:
 
 
 def _dialogues(path: Path) -> Iterator[Document]:
-    """A turn's source is what its speaker wrote: English for the agent, and German for the customer."""
+    """Yields each dialogue. A turn's source is what its speaker wrote: the agent's English or the customer's German."""
     for name, turns in json.loads(path.read_bytes()).items():
         english = [turn["source" if turn["speaker"] == "agent" else "target"] for turn in turns]
         german = [turn["target" if turn["speaker"] == "agent" else "source"] for turn in turns]

@@ -39,7 +39,7 @@ def _domain(domain: str, target: str, downloads: Sequence[Path], scratch: Path) 
 
 
 def _blogs(downloads: Sequence[Path], scratch: Path) -> Splits:
-    """They have no training set, so the paper takes one from the end of dev."""
+    """Returns the blogs' splits. They have no training set, so the paper takes one from the end of dev."""
     paths = unpack(downloads[0], scratch, ["blogs/dev.de", "blogs/dev.rm", "blogs/test.de", "blogs/test.rm"])
     return {
         "train": itertools.islice(unrelated_lines(paths[:2]), BLOG_DEV_LINES, None),

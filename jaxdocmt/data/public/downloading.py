@@ -21,7 +21,7 @@ _PIECE = 1 << 16
 
 
 class _Interrupted(Exception):
-    """Another try may do better."""
+    """A download failed in a way that another try may get past."""
 
 
 def address_of(file: RemoteFile) -> str:
@@ -30,7 +30,7 @@ def address_of(file: RemoteFile) -> str:
 
 
 def download(file: RemoteFile, folder: Path, progress: Progress) -> Path:
-    """A file that is there already, whoever put it there, is only checked."""
+    """Returns the file's path in `folder`. One that is there already is only checked."""
     path = folder / file.name
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)

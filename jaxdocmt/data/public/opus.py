@@ -30,7 +30,7 @@ def opus_file(corpus: str, version: str, languages: Sequence[str]) -> RemoteFile
 
 
 def unpack_opus(archive: Path, scratch: Path, corpus: str, languages: Sequence[str]) -> list[Path]:
-    """The two sides, and then the ids if there are any. A line of those begins with the two documents' paths."""
+    """Returns the two sides' files, and then that of the ids if there is one, whose lines begin with two paths."""
     stem = f"{corpus}.{'-'.join(languages)}"
     return unpack(archive, scratch, [f"{stem}.{language}" for language in languages], optional=[f"{stem}.ids"])
 

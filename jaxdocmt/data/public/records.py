@@ -97,7 +97,7 @@ def _version_in(folder: Path) -> Path:
 
 
 def _translations(feature: Any, prefix: str = "", repeated: bool = False) -> Iterator[tuple[str, Any, bool]]:
-    """Each translation feature, after the prefix of its keys and before whether an example has a sequence of it."""
+    """Yields each translation feature's key prefix, the feature, and whether an example has a sequence of it."""
     if isinstance(feature, tfds.features.Translation):
         yield prefix, feature, repeated
     elif isinstance(feature, tfds.features.TranslationVariableLanguages):

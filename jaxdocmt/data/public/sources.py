@@ -38,13 +38,13 @@ class Corpus(Resource):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Suite(Resource):
-    """Its files stay as published, so it needs no dataset."""
+    """A contrastive suite. Its files stay as published, so it needs no dataset."""
 
     place: Callable[[Sequence[Path], Path, Path], None]  # As `Corpus.read`, and then the suite's own folder.
 
 
 def on_github(repository: str, folder: str = "") -> dict[str, RemoteFile]:
-    """The pinned files under a folder, by their paths in it."""
+    """Returns the pinned files under a repository's folder, by their paths in it."""
     pins = _pins()[repository]
     return {
         path.removeprefix(folder): RemoteFile(
@@ -58,7 +58,7 @@ def on_github(repository: str, folder: str = "") -> dict[str, RemoteFile]:
 
 
 def published_lines(path: Path) -> Iterator[str]:
-    """Crawled text has stray CRs, bad bytes and huge lines, which the user cannot mend. `read_lines` would stop."""
+    """Yields a downloaded file's lines. Unlike `read_lines`, it accepts stray CRs, bad bytes and huge lines."""
     with open(path, encoding="utf-8-sig", errors="replace", newline="\n") as file:
         yield from (line.rstrip("\r\n") for line in file)
 

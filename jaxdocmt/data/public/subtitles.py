@@ -38,7 +38,7 @@ def _on_dropbox(key: str, name: str) -> RemoteFile:
 
 
 def _sentences(downloads: Sequence[Path], scratch: Path) -> Splits:
-    """No dev or test: every system is judged on those of the documents."""
+    """Returns the sentence pairs as a training split. Every system uses the documents' dev and test sets."""
     names = [f"context_agnostic/{language}_train" for language in _LANGUAGES]
     return {"train": unrelated_lines(unpack(downloads[0], scratch, names))}
 
@@ -56,7 +56,7 @@ def _groups(paths: Iterable[Path]) -> Iterator[Document]:
 
 
 def _monolingual(downloads: Sequence[Path], scratch: Path) -> Splits:
-    """DocRepair's targets are the true text. They come in lower case, and cut into subwords."""
+    """Returns the Russian documents, which are DocRepair's targets. They come in lower case, and cut into subwords."""
     [targets] = unpack(downloads[0], scratch, ["train.dst"])
     return {
         "train": (

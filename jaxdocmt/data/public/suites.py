@@ -36,7 +36,7 @@ def contrapro() -> list[Suite]:
 
 
 def _place_contrapro(downloads: Sequence[Path], scratch: Path, folder: Path) -> None:
-    """Each candidate gets the same number of lines of context. Blank ones stand for what is missing."""
+    """Writes ContraPro with the same number of lines of context for each candidate, blank where there is none."""
     suite, subtitles = downloads
     entries = json.loads(suite.read_bytes())
     paths = unpack_opus(subtitles, scratch, "OpenSubtitles", _GERMAN_ENGLISH)
@@ -63,7 +63,7 @@ def _place_contrapro(downloads: Sequence[Path], scratch: Path, folder: Path) -> 
 
 
 def _pairs_at(wanted: set[tuple[str, int]], paths: Iterable[Path]) -> dict[tuple[str, int], tuple[str, str]]:
-    """ContraPro names a film by its German file, and counts its pairs from 1."""
+    """Finds the wanted subtitle pairs. ContraPro names a film by its German file, and counts its pairs from 1."""
     found, counts = {}, defaultdict[str, int](int)
     for german, english, ids in side_by_side(paths):
         if path := _GERMAN_SUBTITLES.search(ids):
@@ -75,5 +75,5 @@ def _pairs_at(wanted: set[tuple[str, int]], paths: Iterable[Path]) -> dict[tuple
 
 
 def _letters(text: str) -> str:
-    """Releases of OpenSubtitles may space their punctuation differently."""
+    """Returns the text in a form to compare, since releases of OpenSubtitles space their punctuation differently."""
     return re.sub(r"\W", "", text)

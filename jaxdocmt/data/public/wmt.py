@@ -109,7 +109,7 @@ def _look_up(edition: str, pair: str) -> _TestSet:
 
 
 def _sgml_rows(source: Source, reference: Source) -> Iterable[tuple[str, str, str]]:
-    """Paired by their order, as sacrebleu does."""
+    """Reads an SGML test set, pairing its segments by their order as sacrebleu does."""
     originals, translations = ([*sgml_entries(side)] for side in (source, reference))
     require(
         len(originals) == len(translations),
@@ -121,7 +121,7 @@ def _sgml_rows(source: Source, reference: Source) -> Iterable[tuple[str, str, st
 
 
 def _xml_rows(source: Source, translator: str) -> Iterable[tuple[str, str, str]]:
-    """Test suites and segments that nobody translated are no part of the official set."""
+    """Reads an XML test set without its test suites and untranslated segments, which are not in the official set."""
     root = read_root(source)
     for document in root.findall(".//doc[@testsuite]"):
         document.getparent().remove(document)
@@ -135,7 +135,7 @@ def _training_lines(archives: Sequence[Path], scratch: Path) -> Iterator[Documen
 
 
 def _articles(path: Path) -> Iterator[Document]:
-    """A line has a date and the article twice in base64, the first time with a sentence a line."""
+    """Reads News Crawl, whose lines have a date and an article twice in base64, first with a sentence a line."""
     with reporting_damage(path), gzip.open(path) as file:
         for number, line in enumerate(file, start=1):
             try:

@@ -73,7 +73,7 @@ def _document(words: Lexicon, rng: Random) -> Document:
 
 
 def _contrasts(name: str, rng: Random) -> list[Contrast]:
-    """Every candidate of a contrast is right exactly once, so a system without context scores chance."""
+    """Makes contrasts in which every candidate is right exactly once, so a system without context scores chance."""
     contrasts: list[Contrast] = []
     while sum(len(contrast.documents) for contrast in contrasts) < EXAMPLES_A_SET:
         distance = 1 + len(contrasts) % (MOST_SENTENCES - 1)

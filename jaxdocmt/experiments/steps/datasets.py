@@ -69,6 +69,7 @@ class Datasets:
 
 
 def find_datasets(settings: DataSettings, store: Store) -> Datasets:
+    """Returns all corpora, sets and suites that the settings name, with the training text cleaned."""
     names = _listed(settings.path)
     folders = [_built_in(store) if name == BUILT_IN_CORPUS else locate(name) for name in names]
     documents, mono = ([*map(locate, _listed(text))] for text in (settings.documents, settings.mono))
@@ -185,6 +186,7 @@ def _clean(
 
 
 def of_all_domains(data: Datasets, settings: DataSettings, store: Store) -> list[Dataset]:
+    """Returns the training data, and the `train` files beside each out-of-domain test set."""
     folders = dict.fromkeys(prefix.parent for prefix in data.other_domains.values())
     require(folders, "Training on all domains needs a test set of another domain. Give --config.data.test.")
     others = [_training(folder, settings, store) for folder in folders]
@@ -228,7 +230,7 @@ def _locate_prefix(name: str) -> Path:
 
 
 def _find(prefix: Path, settings: DataSettings, store: Store) -> Split | None:
-    """A file that stands for a whole corpus gives the dev and test sets that the setup does not name."""
+    """Returns the split with this prefix, if any. A parallel file also gives dev and test, unless they are named."""
     languages = settings.source_lang, settings.target_lang
 
     def imported(path: Path, held_out: tuple[str, ...] = ()) -> dict[str, Split]:

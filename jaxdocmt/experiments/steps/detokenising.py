@@ -18,7 +18,7 @@ _log = logging.getLogger(__name__)
 
 
 def detokenised(split: Split, languages: tuple[str, str], store: Store) -> Split:
-    """A file that is plain already stays as it is."""
+    """Returns the split with a detokenised copy in the place of each tokenised file."""
 
     def plain(path: Path, language: str) -> Path:
         def lines(most: int | None = None) -> Iterator[str]:

@@ -20,7 +20,7 @@ _log = logging.getLogger(__name__)
 
 
 def import_splits(source: Source, store: Store, held_out: tuple[str, ...] = ()) -> dict[str, Split]:
-    """`train` has all that is not held out. A sentence that is held out is dropped from it."""
+    """Returns the file's pairs by split. `train` has all but those whose source is in a `held_out` split."""
 
     def make(folder: Path) -> dict[str, Any]:
         counts = [(len(entry.targets), entry.document) for entry in read_pairs(source) if _is_pair(entry)]
@@ -69,7 +69,7 @@ def import_splits(source: Source, store: Store, held_out: tuple[str, ...] = ()) 
 
 
 def _held_out_places(pairs: int, splits: tuple[str, ...]) -> dict[int, str]:
-    """Runs of pairs, spread evenly over the file, go to each split in turn."""
+    """Returns the split of each held-out pair, by its number. Runs spread over the file go to each split in turn."""
     wanted = min(int(HELD_OUT_SHARE * pairs), MOST_HELD_OUT)
     length = min(RUN, wanted)
     runs = splits * (wanted // length) if length else ()

@@ -22,7 +22,7 @@ _log = logging.getLogger(__name__)
 
 
 def learn_vocabularies(run: RunContext, part: Model) -> list[Tokeniser]:
-    """For the corpus's source and its target."""
+    """Returns tokenisers for the source and the target, learnt from the true pairs of the model's corpus."""
     setup, datasets = run.setup, run.parallel(part.corpus)
     settings = setup.vocabulary_of(part)
 
@@ -72,7 +72,7 @@ def encode_examples(
     scheme: ContextScheme,
     cues: Cues | None = None,
 ) -> Step:
-    """The step's result is the examples' `Statistics`."""
+    """Returns the step that holds the datasets as token arrays. Its result is their `Statistics`."""
     pseudo_documents = run.setup.data.pseudo_documents and scheme.max_sentences > 1
 
     def make(folder: Path) -> Statistics:

@@ -18,7 +18,7 @@ Piece = TypeVar("Piece")
 def in_shards(
     store: Store, path: Path, pieces: Iterable[tuple[str, Piece]], work: Callable[[Piece], Iterable[str]]
 ) -> None:
-    """The leader ends with the lines of every named piece in `path`, in order."""
+    """Runs `work` on each named piece that is not stored yet. The leader then joins all their lines in `path`."""
     folder, bucket, names = path.with_name(SHARDS), store.bucket, list[str]()
     folder.mkdir(exist_ok=True)
     stored = (bucket.names(folder) if bucket else folder.glob("[!.]*")) if cluster.is_leader() else ()
@@ -41,7 +41,7 @@ def in_shards(
 
 
 def one_for_each_process(rows: Sequence[Row], reach: int) -> Iterator[tuple[str, list[Row]]]:
-    """Shards of about one size, which cut no context. Each is named by its rows, so it serves any later run."""
+    """Yields shards of about one size, which cut no context. Each is named by its rows, so any later run can use it."""
     size, start, shard = math.ceil(len(rows) / cluster.count()), 0, list[Row]()
     for document in group(rows) if reach > 1 else batched(rows, 1):
         shard += document

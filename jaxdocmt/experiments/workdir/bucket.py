@@ -26,7 +26,7 @@ class Bucket:
             self._files = fsspec.url_to_fs(url, use_listings_cache=False)[0]
 
     def address(self, path: Path) -> str:
-        """Of a path in the local copy."""
+        """Returns the bucket's address for a path in the local copy."""
         return f"{self.url}/{path.relative_to(self.copy).as_posix()}".removeprefix("file://")
 
     def read(self, path: Path) -> bytes | None:
@@ -35,7 +35,7 @@ class Bucket:
         return None
 
     def names(self, folder: Path) -> list[Path]:
-        """Of its files, at any depth."""
+        """Returns the local paths of all the files that the bucket has under this folder."""
         with self._reported():
             root = self._files._strip_protocol(self.address(folder))
             return [folder / name.removeprefix(f"{root}/") for name in self._files.find(root)]
@@ -55,13 +55,13 @@ class Bucket:
             self._files.get_file(self.address(path), str(path))
 
     def send_folder(self, folder: Path, seal: str) -> None:
-        """The file called `seal` says that a folder is whole, so it is removed first and sent last."""
+        """Uploads a folder. The file called `seal` says that it is whole, so that is removed first and sent last."""
         self.remove(folder / seal)
         for path in _sealed_last(folder, [x for x in folder.rglob("[!.]*") if x.is_file()], seal):
             self.send(path)
 
     def fetch_folder(self, folder: Path, seal: str) -> None:
-        """If it is whole, and the copy's seal is another."""
+        """Downloads a folder if the bucket has it whole, and the local copy's `seal` file differs."""
         wanted, own = self.read(folder / seal), folder / seal
         if not (own.exists() and own.read_bytes() == wanted):
             own.unlink(missing_ok=True)

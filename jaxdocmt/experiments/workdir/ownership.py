@@ -53,7 +53,7 @@ def files_of_system(folder: Path, bucket: Bucket | None = None) -> set[Path]:
 
 
 def _files_of_part(folder: Path, files: set[Path], bucket: Bucket | None) -> set[Path]:
-    """The manifest says which files the part has. If it cannot be read, any name that a system may use counts."""
+    """Returns the files that a part's manifest lists or, if that is unreadable, all with names that a system uses."""
     manifest = _fields(folder / MANIFEST, bucket)
     kind, members, tables = (manifest.get(key) for key in ("kind", "members", "tables"))
     parts = _PARTS.get(str(kind), ()) if kind else sum(_PARTS.values(), ())

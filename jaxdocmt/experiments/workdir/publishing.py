@@ -53,7 +53,7 @@ def _replace(folder: Path, built: TrainedSystem, results: dict[str, Any]) -> Non
 
 
 def _keep(path: Path, new_place: Path) -> None:
-    """The file stays where it is until the new folder is whole, so a kill cannot lose it."""
+    """Links or copies a user's file into the new folder. The original stays, so a kill cannot lose it."""
     is_folder = path.is_dir() and not path.is_symlink()
     require(
         not os.path.lexists(new_place) or (is_folder and new_place.is_dir()),

@@ -29,7 +29,7 @@ def translations_file(workdir: Path, system: str) -> Path:
 
 
 def write_test_sets(workdir: Path, system: str, sets: dict[str, TestSet]) -> Path:
-    """Each set has this one system."""
+    """Stores one system's translations of the test sets, and returns the file's path."""
     path = translations_file(workdir, system)
     path.parent.mkdir(exist_ok=True)
     stored = {

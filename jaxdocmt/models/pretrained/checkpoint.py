@@ -38,7 +38,7 @@ class Checkpoint:
 
     @functools.cached_property
     def tensors(self) -> dict[str, np.ndarray]:
-        """In float32, and without the prefix that depends on which class saved them."""
+        """The weights in float32, by their names without the prefix that depends on which class saved them."""
         safe = sorted(self.folder.glob(SAFE_WEIGHTS))
         shards = map(safetensors.numpy.load_file, safe) if safe else map(_read_torch, self.folder.glob(TORCH_WEIGHTS))
         tensors = {
@@ -51,7 +51,7 @@ class Checkpoint:
         return tensors
 
     def tensor(self, *names: str) -> np.ndarray:
-        """The first of these. Of tied weights, a file may hold any one."""
+        """Returns the first of these weights that the model has. Of tied weights, a file may hold any one."""
         for name in names:
             if name in self.tensors:
                 return self.tensors[name]

@@ -14,7 +14,7 @@ _TOKENISERS = ("tokenizer.json", "*.model", "*.spm", "merges.txt")
 
 
 def download(name: str) -> Path:
-    """A model that is in the cache is not looked up again, so it works offline and does not change under a study."""
+    """Returns a model's folder. A cached one is not looked up again, so it works offline and does not change."""
     require(
         not constants.HF_HUB_CACHE.startswith("~"),  # It would make a folder of that name here.
         f"There is no home folder to download {name} into. Set HF_HOME to a folder that you can write to.",
@@ -31,7 +31,7 @@ def download(name: str) -> Path:
 
 
 def _snapshot(name: str, offline: bool) -> Path:
-    """Takes one copy of the weights, and none for a model that could not be used."""
+    """Returns the model's folder, with one copy of its weights. A model that could not be used gets none."""
     folder = Path(huggingface_hub.hf_hub_download(name, CONFIG, local_files_only=offline)).parent
     family_of(Checkpoint(folder), name)
     for weights in (SAFE_WEIGHTS, TORCH_WEIGHTS):

@@ -44,7 +44,7 @@ def _request_in_words(checkpoint: Checkpoint, direction: Direction) -> str:
 
 
 def _pairs(checkpoint: Checkpoint) -> list[tuple[str, str]]:
-    """The first T5 learnt only the tasks in its config. flan-T5, which is gated, follows other requests too."""
+    """Returns the language pairs that the model knows: the tasks in its config, and for flan-T5 others too."""
     tasks = re.findall(r"translation_(\w+)_to_(\w+)", " ".join(checkpoint.config.get("task_specific_params") or ()))
     return tasks if tasks and not _settings(checkpoint).gated else list(itertools.permutations(NAMES, 2))
 
