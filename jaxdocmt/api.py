@@ -1,7 +1,7 @@
 """The Python API, of which each command is a thin caller. JAX and other slow imports wait until they are needed."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from jaxdocmt.evaluation.hallucination import Checker
     from jaxdocmt.evaluation.human.analysis import Analysis
     from jaxdocmt.evaluation.human.campaign import Campaign
+    from jaxdocmt.experiments.config import ConfigSource
+    from jaxdocmt.experiments.dry_run import Planned
     from jaxdocmt.systems.system import System
 
 PathLike = str | os.PathLike[str]
@@ -72,6 +74,41 @@ def load_checker(
     if not checker.model:
         raise UserError("A phrase-based system cannot score a given translation. Give a neural model.")
     return checker
+
+
+def run(
+    config: "ConfigSource",
+    workdir: PathLike | None = None,
+    *,
+    name: str | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    progress: Progress = no_progress,
+) -> dict[str, dict[str, Any]]:
+    """Trains, tests and saves a config's systems, as `jaxdocmt --config` does. Returns each one's results, by its name.
+
+    `config` is a file, perhaps with its setup as in "configs/doc2doc.py:cpu", or a `ConfigDict`, which is not changed.
+    `overrides` gives other values for its keys, as in {"train.steps": 500}.
+    """
+    from jaxdocmt.experiments.config import load_config
+    from jaxdocmt.experiments.experiment import run_experiment
+
+    return run_experiment(load_config(config, overrides or {}), workdir, name, progress).results
+
+
+def dry_run(
+    config: "ConfigSource",
+    workdir: PathLike | None = None,
+    *,
+    name: str | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    devices: int | None = None,
+    progress: Progress = no_progress,
+) -> "list[Planned]":
+    """Returns the steps that `run` would take, whether each is stored, and each model's size. It trains nothing."""
+    from jaxdocmt.experiments.config import load_config
+    from jaxdocmt.experiments.dry_run import plan_steps
+
+    return plan_steps(load_config(config, overrides or {}), workdir, name, devices, progress)
 
 
 def evaluate(

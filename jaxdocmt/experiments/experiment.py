@@ -15,7 +15,7 @@ from jaxdocmt.experiments.settings import Setup
 from jaxdocmt.experiments.steps import evaluation
 from jaxdocmt.experiments.steps.datasets import find_datasets
 from jaxdocmt.experiments.steps.export import TrainedSystem
-from jaxdocmt.experiments.store import Store
+from jaxdocmt.experiments.store import Store, as_json
 from jaxdocmt.experiments.workdir.ownership import require_room_for_study
 from jaxdocmt.experiments.workdir.publishing import publish
 from jaxdocmt.experiments.workdir.translations import write_test_sets
@@ -78,7 +78,7 @@ def _run(named: NamedConfig, store: Store, name: str | None, progress: Progress)
     translates = all(map(_translates, systems.values()))
     with store.files.unchanged():
         sample = _sample(run, [*map(systems.__getitem__, plan)]) if translates else []
-    return Outcome(results, sample, study, translates, first, store)
+    return Outcome(as_json(results), sample, study, translates, first, store)
 
 
 def baseline_of(plan: dict[str, parts.System]) -> str:
