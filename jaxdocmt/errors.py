@@ -1,5 +1,7 @@
 """The ways in which a run ends early without a fault of the program."""
 
+from collections.abc import Sequence
+
 
 class UserError(Exception):
     """A mistake that the user can put right. The message names the cause and the cure.
@@ -20,3 +22,8 @@ def require(condition: object, message: str) -> None:
     """Raises a `UserError` unless `condition` holds."""
     if not condition:
         raise UserError(message)
+
+
+def listed(items: Sequence[object], most: int, separator: str = ", ") -> str:
+    """Returns the first few items for a message, with the number of the others."""
+    return separator.join(map(str, items[:most])) + f" and {len(items) - most:,} more" * (len(items) > most)

@@ -12,7 +12,7 @@ from jaxdocmt.formats.cells import read_csv, read_tsv
 from jaxdocmt.formats.json_lines import has_text_field, read_json_lines
 from jaxdocmt.formats.line_by_line import read_line_by_line
 from jaxdocmt.formats.markdown.reading import read_markdown
-from jaxdocmt.formats.names import SUFFIXES, suffix_of
+from jaxdocmt.formats.names import format_by_suffix, suffix_of
 from jaxdocmt.formats.parts import Format, Part, Source
 from jaxdocmt.formats.prose import read_prose
 from jaxdocmt.formats.sgml import read_sgml
@@ -59,7 +59,7 @@ FORMATS: dict[str, Format] = {
 def format_of(path: Path, asked: str | None, source_language: Callable[[], str] = str) -> str:
     """Returns the format of a file that was named alone. Code, and other files that are no prose, are refused."""
     opening = _opening(path)
-    own = _named_format(path)
+    own = format_by_suffix(path)
     if opening.startswith(_NOT_TEXT) or not (asked or own or _may_be_lines(path, opening, source_language)):
         raise UserError(
             f"{path} is a kind of file that cannot be translated. Export it to one that can.\n"
@@ -70,7 +70,7 @@ def format_of(path: Path, asked: str | None, source_language: Callable[[], str] 
 
 def format_in_folder(source: Source, asked: str | None, source_language: Callable[[], str]) -> str | None:
     """Returns None for a file that is to be copied, which is any that is not known to be prose."""
-    path, own = source.path, _named_format(source.path)
+    path, own = source.path, format_by_suffix(source.path)
     try:
         opening = _opening(path)
         if opening.startswith(_NOT_TEXT) or _LEGAL.fullmatch(path.stem) or path.parent.name == "LICENSES":
@@ -97,10 +97,6 @@ def _opening(path: Path) -> bytes:
         return b""
     with open(path, "rb") as file:
         return file.read(64)
-
-
-def _named_format(path: Path) -> str | None:
-    return next((format for format, own in SUFFIXES.items() if suffix_of(path) in own), None)
 
 
 def _may_be_lines(path: Path, opening: bytes, source_language: Callable[[], str]) -> bool:

@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from jaxdocmt.formats.parts import Source, lines_of
+from jaxdocmt.text.markup.marks import TAG
 
+CUE_TAG = re.compile(rf"({TAG}|<[\d:.]+>|\{{\\[^{{}}]*\}})")  # Also a timestamp, or a code such as {\an8}.
 _TIME = r"(?:(\d{1,9}):)?(\d\d?):(\d\d?)(?:[,.](\d{1,3}))?"
 _TIMES = re.compile(rf"\s*{_TIME}\s*-->\s*{_TIME}(?!\S)")
 _LIKE_TIMES = re.compile(r"\s*+(?:\d+:\w+:\w+[,.]\d+\W*(?:$|\d+:)|[\d:,.]+\s*-->|\S*\s*-->\s*\d+:)")

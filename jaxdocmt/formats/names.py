@@ -1,6 +1,6 @@
 """The formats' names and suffixes. This imports no parser, so that `--help` answers at once."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from jaxdocmt.errors import require
@@ -26,10 +26,14 @@ def suffix_of(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix[1:]
 
 
+def format_by_suffix(path: Path, formats: Mapping[str, tuple[str, ...]] = SUFFIXES) -> str | None:
+    return next((format for format, suffixes in formats.items() if suffix_of(path) in suffixes), None)
+
+
 def require_lines(paths: Iterable[Path], advice: str = "Give its text as such.") -> None:
     """Read as lines, a subtitle's times or a document's tags would count as text."""
     for path in paths:
-        plain = not any(suffix_of(path) in own for own in SUFFIXES.values())
+        plain = not format_by_suffix(path)
         require(plain, f"{path} has a format of its own, and this command takes one segment a line. {advice}")
 
 

@@ -11,18 +11,17 @@ from jaxdocmt.errors import UserError, require
 from jaxdocmt.files.lines import name_of, read_lines
 from jaxdocmt.formats import json_lines
 from jaxdocmt.formats.choosing import FORMATS
-from jaxdocmt.formats.cues import find_cues
+from jaxdocmt.formats.cues import CUE_TAG, find_cues
 from jaxdocmt.formats.disguised import plain_lines
-from jaxdocmt.formats.names import SCORED_SUFFIXES, suffix_of
+from jaxdocmt.formats.names import SCORED_SUFFIXES, format_by_suffix, suffix_of
 from jaxdocmt.formats.parallel import read_entries
 from jaxdocmt.formats.parts import Entry, Source
 from jaxdocmt.formats.tsv import table_rows
-from jaxdocmt.text.markup.marks import TAG, words_of
+from jaxdocmt.text.markup.marks import words_of
 from jaxdocmt.text.sentences import join_lines
 
 TABLES, SUBTITLES = ("csv", "tsv"), ("srt", "vtt")
 _NOT_READ = "html htm xhtml json yaml yml po pot properties strings resx ass ssa ttml rtf rst tex docx xlsx odt ods pdf"
-_CUE_MARKUP = re.compile(rf"{TAG}|<[\d:.]+>|\{{\\[^{{}}]*\}}")
 _TEXT_FIELDS = re.compile(rf"{'|'.join(json_lines.FIELDS)}|hyp|hypothesis|mt|output")
 _TARGET_FIELDS = re.compile(r"ref|reference|target|tgt|trg|tgt_text|translation")
 
@@ -41,12 +40,11 @@ class Scored:
 
     @property
     def format(self) -> str:
-        suffix = suffix_of(self.source.path)
         require(
-            self.asked_format or suffix not in _NOT_READ.split(),
+            self.asked_format or suffix_of(self.source.path) not in _NOT_READ.split(),
             f"{self} is a kind of file that cannot be scored. Export its text, one segment a line.",
         )
-        return self.asked_format or next((name for name, own in SCORED_SUFFIXES.items() if suffix in own), "lines")
+        return self.asked_format or format_by_suffix(self.source.path, SCORED_SUFFIXES) or "lines"
 
     @property
     def is_folder(self) -> bool:
@@ -84,7 +82,7 @@ def _cues(file: Scored) -> Iterator[Entry]:
     """Each cue is a segment, and its times are its id."""
     vtt = file.format == "vtt"
     for cue in find_cues(file.source.text(), file.source, vtt):
-        text = join_lines(_CUE_MARKUP.sub("", line[1]).strip() for line in cue.lines)
+        text = join_lines(CUE_TAG.sub("", line[1]).strip() for line in cue.lines)
         yield Entry("", {"": html.unescape(text) if vtt else text}, id=f"{cue.begins:.3f} s to {cue.ends:.3f} s")
 
 

@@ -2,9 +2,9 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
-from jaxdocmt.errors import require
+from jaxdocmt.errors import listed, require
+from jaxdocmt.files.folders import is_hidden
 from jaxdocmt.formats.choosing import format_in_folder
 from jaxdocmt.formats.scored import Scored
 
@@ -16,20 +16,16 @@ def files_alike(folders: Sequence[Scored]) -> Iterator[list[Scored]]:
     lead, root = folders[0], folders[0].source.path
     require(all(folder.is_folder for folder in folders), "Give folders for all of the texts, or for none.")
     names = sorted(path.relative_to(root) for path in root.rglob("*") if path.is_file())
-    names = [name for name in names if not any(part.startswith(".") for part in name.parts)]
+    names = [name for name in names if not is_hidden(name)]
     prose = [name for name in names if _is_prose(lead.at(root / name))]
     require(prose, f"{lead} has no file of prose to score. Name their format with {lead.flag('format')}.")
     for name in prose:
         for folder in folders:
             require((folder.source.path / name).is_file(), f"{folder} lacks {name}, which {lead} has.")
         yield [folder.at(folder.source.path / name) for folder in folders]
-    _log.info(f"Files scored: {len(prose):,}.{_left_out(sorted({*names} - {*prose}))}")
+    others = sorted({*names} - {*prose})
+    _log.info(f"Files scored: {len(prose):,}." + f" Left out, as no prose: {listed(others, 10)}." * bool(others))
 
 
 def _is_prose(file: Scored) -> bool:
     return format_in_folder(file.source, file.asked_format, lambda: file.source.languages[1]) is not None
-
-
-def _left_out(names: Sequence[Path]) -> str:
-    listed = ", ".join(map(str, names[:10])) + f" and {len(names) - 10:,} more" * (len(names) > 10)
-    return f" Left out, as no prose: {listed}." if names else ""

@@ -10,20 +10,20 @@ import re
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 
+from jaxdocmt.errors import listed
 from jaxdocmt.files.lines import check_length, name_of
-from jaxdocmt.formats.cues import Cue, find_cues
+from jaxdocmt.formats.cues import CUE_TAG, Cue, find_cues
 from jaxdocmt.formats.entities import with_entities
 from jaxdocmt.formats.parts import Part, Segment, Source, Splice, spliced
 from jaxdocmt.formats.resegmentation import in_two_lines, spread, units_of, width_of
 from jaxdocmt.formats.speakers import LEAD, label_of, labels_among
-from jaxdocmt.text.markup.marks import TAG, Mark, Marked, Role, joined, partners, plain, tag_mark
+from jaxdocmt.text.markup.marks import Mark, Marked, Role, joined, partners, plain, tag_mark
 from jaxdocmt.text.sentences import has_letters, join_lines
 
 LINES, WIDTH = 2, 42
 MAX_CUE_BYTES = 10_000
 SCENE_PAUSE, SENTENCE_PAUSE, MOST_TURNS = 10, 3, 8  # Seconds that end each; and a limit for text with no full stops.
-_TAG = re.compile(rf"({TAG}|<[\d:.]+>|\{{\\[^{{}}]*\}})")
-_NEW_SPEAKER = re.compile(rf"(?:{_TAG.pattern}|\s)*(?:<v[ .]|[-–—](?!\d)|>>|&gt;&gt;)")
+_NEW_SPEAKER = re.compile(rf"(?:{CUE_TAG.pattern}|\s)*(?:<v[ .]|[-–—](?!\d)|>>|&gt;&gt;)")
 _CAPTION = re.compile(r"\[[^\[\]]++\]|[(（][^()（）]++[)）]")
 _AFTER_CAPTION = re.compile(r"(?:</\w+>|[\s:])*")
 _NOTES = ("♪", "♫", "♬")
@@ -77,7 +77,7 @@ def read_subtitles(source: Source, vtt: bool) -> Iterator[Part]:
                 splices.append(Splice(cue.lines[0].start(), cue.lines[-1].end(1), written))
                 overfull += [cue.line] * (len(lines) > LINES or any(width_of(units_of(x)) > WIDTH for x in lines))
         if overfull:
-            places = ", ".join(map(str, overfull[:20])) + f" and {len(overfull) - 20:,} more" * (len(overfull) > 20)
+            places = listed(overfull, 20)
             _log.warning(f"Cues that do not fit {LINES} lines of {WIDTH} characters, by the input's line: {places}.")
         return spliced(text, splices)
 
@@ -108,7 +108,7 @@ def _runs(cue: Cue) -> list[str]:
 
 
 def _without_tags(text: str) -> str:
-    return _TAG.sub("", text).strip()
+    return CUE_TAG.sub("", text).strip()
 
 
 def _turns(cue: Cue, runs: Sequence[str], labels: Mapping[str, list[tuple[int, int]]], vtt: bool) -> Iterator[_Turn]:
@@ -163,7 +163,7 @@ def _with_captions_apart(run: str, label: str) -> list[tuple[str, bool]]:
 
 def _items(text: str, vtt: bool) -> Marked:
     items: list[str | Mark] = []
-    for index, piece in enumerate(_TAG.split(text)):
+    for index, piece in enumerate(CUE_TAG.split(text)):
         if index % 2:
             items.append(tag_mark(piece) if re.match("</?[A-Za-z]", piece) else Mark(piece, Role.POINT))
         else:  # The three that WebVTT requires are written again wherever they stand.

@@ -6,10 +6,9 @@ from collections.abc import Iterator
 from jaxdocmt.errors import require
 from jaxdocmt.formats.inline_xml import read_inline
 from jaxdocmt.formats.parts import Entry, Source
-from jaxdocmt.formats.xml_files import Element, elements, name
+from jaxdocmt.formats.xml_files import XML_LANG, Element, elements, name
 from jaxdocmt.text.markup.marks import words_of
 
-_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 _NAMES_A_DOCUMENT = re.compile(r"doc|(?<!pro)file", re.IGNORECASE)
 
 
@@ -20,7 +19,7 @@ def tmx_entries(source: Source) -> Iterator[Entry]:
         if name(element) == "header":
             stated = element.get("srclang", "")
         elif name(element) == "tu" and element.getparent() is not None:
-            texts = [(x.get(_LANG) or x.get("lang", ""), x.find("{*}seg")) for x in element.iterfind("{*}tuv")]
+            texts = [(x.get(XML_LANG) or x.get("lang", ""), x.find("{*}seg")) for x in element.iterfind("{*}tuv")]
             seen.update(language for language, _ in texts)
             sides = _sides([(x, words_of(read_inline(seg))) for x, seg in texts if seg is not None], stated, source)
             found |= all(sides)

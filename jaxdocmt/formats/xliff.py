@@ -8,11 +8,8 @@ from typing import NamedTuple
 from jaxdocmt.formats.inline_xml import read_inline, with_tags_of, write_inline
 from jaxdocmt.formats.parts import Entry, Part, Segment, Source
 from jaxdocmt.formats.xliff_status import Status, statuses_in
-from jaxdocmt.formats.xml_files import Element, add_after, as_text, name, read_root
+from jaxdocmt.formats.xml_files import XML_LANG, XML_SPACE, Element, add_after, as_text, name, read_root
 from jaxdocmt.text.markup.marks import Marked, plain, words_of
-
-_XML = "{http://www.w3.org/XML/1998/namespace}"
-_LANG, _SPACE = f"{_XML}lang", f"{_XML}space"
 
 _log = logging.getLogger(__name__)
 
@@ -112,8 +109,8 @@ def _pairs(unit: Element, original: Element) -> Iterator[tuple[Element, Element,
     target = unit.find("{*}target")
     if target is None:
         add_after(original, target := unit.makeelement(original.tag.removesuffix(name(original)) + "target"))
-        if space := original.get(_SPACE):
-            target.set(_SPACE, space)
+        if space := original.get(XML_SPACE):
+            target.set(XML_SPACE, space)
     fresh = not len(target) and not (target.text or "").strip()
     if fresh:
         target.text, target[:] = original.text, [*map(copy.deepcopy, original)]
@@ -148,8 +145,8 @@ def _fill(slot: _Slot, translation: Marked, source: Source) -> None:
     write_inline(slot.target, translation)
     slot.status.set_drafted()
     whole = slot.target if name(slot.target) == "target" else next(slot.target.iterancestors("{*}target"))
-    if not source.fits(1, whole.get(_LANG)):
-        whole.set(_LANG, source.languages[1])
+    if not source.fits(1, whole.get(XML_LANG)):
+        whole.set(XML_LANG, source.languages[1])
 
 
 def _language_key(file: Element, side: int) -> tuple[Element, str]:

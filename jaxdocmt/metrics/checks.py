@@ -1,20 +1,18 @@
 """Faults of a translation that show in its text alone."""
 
-import regex
-
+from jaxdocmt.metrics.similarity import mostly_copied
 from jaxdocmt.text.numbers import numbers_differ
 from jaxdocmt.text.sentences import content_length
 
 # These three were chosen on the odd rows of the set in docs/hallucinations.md.
 REPEATED_RUN, MOST_REPETITION, SHORTEST_SHARE = 8, 0.15, 0.55
-_WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*")
 
 
 def symptoms(source: str, target: str) -> list[str]:
     found = {
         "repetition": repetition(source, target) > MOST_REPETITION,
         "omission": content_length(target) < SHORTEST_SHARE * content_length(source) or (source and not target),
-        "copied_source": _copies(source, target),
+        "copied_source": mostly_copied(source, target),
         "changed_numbers": numbers_differ(source, target),
     }
     return [name for name, present in found.items() if present]
@@ -28,10 +26,3 @@ def repetition(source: str, target: str) -> float:
         return 1 - len(set(runs)) / len(runs) if runs else 0
 
     return max(0, share(target.casefold()) - share(source.casefold()))
-
-
-def _copies(source: str, target: str) -> bool:
-    """Names are rightly copied, so words with a capital are not counted."""
-    words, read = [word for word in _WORD.findall(target) if not word.istitle()], set(_WORD.findall(source))
-    copied = [word for word in words if word in read]
-    return sum(map(len, copied)) >= max(10, 0.8 * sum(map(len, words)))

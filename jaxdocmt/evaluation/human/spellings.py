@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 import regex
 
-from jaxdocmt.errors import UserError, require
-from jaxdocmt.evaluation.human.ratings import Answer, Item, Rating, gather
+from jaxdocmt.errors import UserError, listed, require
+from jaxdocmt.evaluation.human.ratings import Answer, Rating, gather
 
 _GAPS = regex.compile(r"[\s\p{Cc}\p{Default_Ignorable_Code_Point}]+")
 _SEPARATORS = regex.compile(r"[\s_./\p{Pd}]+")
@@ -35,15 +35,11 @@ class _Field(NamedTuple):
     renamed: Callable[[Rating, tuple[str, ...]], Rating]
 
 
-def _with_item(rating: Rating, item: Item) -> Rating:
-    return rating._replace(item=item)
-
-
 _FIELDS = (
-    _Field("set", lambda x: (x.item.group,), lambda x, new: _with_item(x, x.item._replace(group=new[0]))),
-    _Field("system", lambda x: x.item.systems, lambda x, new: _with_item(x, x.item._replace(systems=new))),
+    _Field("set", lambda x: (x.item.group,), lambda x, new: x._replace(item=x.item._replace(group=new[0]))),
+    _Field("system", lambda x: x.item.systems, lambda x, new: x._replace(item=x.item._replace(systems=new))),
     _Field("rater", lambda x: (x.rater,), lambda x, new: x._replace(rater=new[0])),
-    _Field("item", lambda x: (x.item.place,), lambda x, new: _with_item(x, x.item._replace(place=new[0]))),
+    _Field("item", lambda x: (x.item.place,), lambda x, new: x._replace(item=x.item._replace(place=new[0]))),
 )
 
 
@@ -76,8 +72,7 @@ def respelled(answers: Sequence[Answer]) -> list[Answer]:
             _refuse_doubtful(field, [result[at] for at in scope])
     _warn_of_slips(result)
     if changes := list(dict.fromkeys(changes)):
-        more = f", and {len(changes) - _MOST_NAMED:,} more" * (len(changes) > _MOST_NAMED)
-        _log.warning(f"Reading the {', the '.join(changes[:_MOST_NAMED])}{more}.")
+        _log.warning(f"Reading the {listed(changes, _MOST_NAMED, ', the ')}.")
     return result
 
 

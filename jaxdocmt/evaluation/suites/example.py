@@ -1,12 +1,15 @@
 """What every suite is read into."""
 
 import dataclasses
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 
 from jaxdocmt.errors import require
 from jaxdocmt.files.lines import check_length, clean
 
 FURTHEST = 3  # Greater distances are reported together.
+
+Read = Callable[[Path], list[str]]  # Returns a file's lines.
 
 
 @dataclasses.dataclass(frozen=True)

@@ -10,6 +10,7 @@ from jaxdocmt.errors import require
 from jaxdocmt.evaluation.suites.example import Example
 from jaxdocmt.evaluation.suites.json_suites import json_stem, read_json_suite
 from jaxdocmt.evaluation.suites.text_suites import labels_of, read_text_suite
+from jaxdocmt.files.folders import is_hidden
 from jaxdocmt.files.lines import read_lines, read_text
 from jaxdocmt.text.languages import base_language
 
@@ -65,7 +66,7 @@ def _set_of(file: Path) -> tuple[str, Path]:
 def _sets_in(root: Path, languages: Sequence[str]) -> Iterator[tuple[str, Path]]:
     for path in [root, *sorted(root.rglob("*"))]:
         inner = path.relative_to(root)
-        if any(part.startswith(".") for part in inner.parts):
+        if is_hidden(inner):
             continue
         if path.is_dir() and (labels := labels_of(path)):
             yield inner.as_posix() if inner.parts else root.resolve().name, labels

@@ -2,15 +2,13 @@
 
 import json
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from jaxdocmt.data.corpus import find_file
 from jaxdocmt.errors import UserError, require
-from jaxdocmt.evaluation.suites.example import Example, cleaned, contrast, grouped
-
-Read = Callable[[Path], list[str]]
+from jaxdocmt.evaluation.suites.example import Example, Read, cleaned, contrast, grouped
 
 _log = logging.getLogger(__name__)
 

@@ -2,18 +2,15 @@
 
 import itertools
 import re
-from collections.abc import Callable
 from pathlib import Path
 
 from jaxdocmt.data.corpus import find_file
 from jaxdocmt.errors import UserError, require
-from jaxdocmt.evaluation.suites.example import Example, contrast
+from jaxdocmt.evaluation.suites.example import Example, Read, contrast
 from jaxdocmt.files.lines import in_step
 
 LABELS = ("sentence_groups", "genders")  # A folder with one of these files is a set.
 _GENDERS, _PRONOUNS = ("m", "f", "n"), ("er", "sie", "es")
-
-Read = Callable[[Path], list[str]]
 
 
 def labels_of(folder: Path) -> Path | None:
