@@ -61,7 +61,7 @@ def progress(label: str, total: int | None, unit: str) -> Iterator[Callable[...,
     terminal = sys.stderr.isatty()
 
     def layout(done: int) -> str:
-        """A block's lines are translated side by side, so the first to come out say nothing of the rate."""
+        """Returns the bar's format. Lines are translated side by side, so the first ones say nothing of the rate."""
         early = unit in ("line", "segment") and done < CONTEXT_BLOCK_LINES
         return (_EARLY_BAR if early else _BAR) if total else _COUNT
 
@@ -95,7 +95,7 @@ def progress(label: str, total: int | None, unit: str) -> Iterator[Callable[...,
 
 
 def keep_libraries_off_standard_output() -> None:
-    """Gloo, which connects processes on CPUs, prints a line there for each connection."""
+    """Discards what native libraries print. Gloo, which connects processes, prints a line for each connection."""
     sys.stdout = os.fdopen(os.dup(1), "w", encoding="utf-8", newline="\n")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
 
@@ -114,7 +114,7 @@ def print_titled(table: Table) -> None:
 
 
 def with_room_for_stars(rows: Iterable[Sequence[str]]) -> list[list[str]]:
-    """A space where a mark could be keeps the figures under each other."""
+    """Pads the cells that have no star, so that the figures of a column stand under each other."""
     return [[cell if not index or cell.endswith("*") else f"{cell} " for index, cell in enumerate(row)] for row in rows]
 
 

@@ -45,6 +45,7 @@ def evaluate_suites(
 def judge(
     system: System, examples: Sequence[Example], advance: Callable[[int], None] = lambda done: None
 ) -> list[Verdict]:
+    """Returns whether the system gets each example right."""
     verdicts: list[Verdict] = []
     for block in batched(_as_trained(system, examples), EXAMPLES_AT_ONCE):
         verdicts += (_generate if block[0].expected else _rank)(system, block)
@@ -53,17 +54,17 @@ def judge(
 
 
 def sample(examples: list[Example], most: int | None) -> list[Example]:
-    """The same ones every time. Without a limit, all."""
+    """Returns at most so many examples, the same ones every time, or all of them without a limit."""
     return random.Random(0).sample(examples, most) if most and most < len(examples) else examples
 
 
 def with_context(examples: Sequence[Example], sentences: int) -> list[Example]:
-    """Keeps at most so many before each last sentence."""
+    """Returns the examples with at most so many sentences before their last one."""
     return [_changed(example, lambda x: x[-sentences - 1 :], lambda y: y[-sentences - 1 :]) for example in examples]
 
 
 def summarise(examples: Sequence[Example], verdicts: Sequence[Verdict]) -> dict[str, Any]:
-    """All are percentages of the examples. The interval is Wilson's, at 95%."""
+    """Returns a set's accuracy with Wilson's 95% interval, and its ties and chance level, all in percent."""
     from scipy.stats import binomtest  # Slow to import.
 
     count, wins = len(examples), sum(verdict.win for verdict in verdicts)
@@ -84,7 +85,7 @@ def summarise(examples: Sequence[Example], verdicts: Sequence[Verdict]) -> dict[
 
 
 def has_word(translation: str, word: str) -> bool:
-    """ctxpro's test."""
+    """Whether a translation holds a word, whatever its case and ASCII punctuation. This is ctxpro's test."""
     text, word = (" ".join(x.lower().translate(_WITHOUT_PUNCTUATION).split()) for x in (translation, word))
     return f" {word} " in f" {text} "
 
@@ -103,7 +104,7 @@ def _generate(system: System, examples: Sequence[Example]) -> Iterator[Verdict]:
 
 
 def _as_trained(system: System, examples: Sequence[Example]) -> Iterator[Example]:
-    """Only as much context as the system reads, tokenised and cased as its training text was."""
+    """Yields the examples with as much context as the system reads, tokenised and cased like its training text."""
     given = style_of(sentence for example in examples for sentence in example.source)
     source, target = (restyler(language, given, system.style) for language in system.languages)
     for example in with_context(examples, system.reach - 1):

@@ -11,7 +11,7 @@ _WORD = regex.compile(r"\w+")
 
 
 def oov_rates(training: Iterable[str], tests: Sequence[Iterable[str]]) -> list[float]:
-    """The percentage of each test set's running words that training lacks, whatever their case."""
+    """Returns the percentage of each test set's running words that the training text lacks, whatever their case."""
     words = [[word for line in lines for word in _WORD.findall(line.casefold())] for lines in tests]
     unseen = set().union(*words)
     for line in training:
@@ -20,7 +20,7 @@ def oov_rates(training: Iterable[str], tests: Sequence[Iterable[str]]) -> list[f
 
 
 def share_under_chrf_10(pairs: Iterable[Sequence[str]]) -> float:
-    """Each is a hypothesis and its reference. So little in common is the usual stand-in for a hallucination."""
+    """Returns the percentage of (hypothesis, reference) pairs under chrF 10, the usual stand-in for hallucination."""
     chrf = CHRF()
     lows = [chrf.sentence_score(clean(hypothesis), [reference]).score < 10 for hypothesis, reference in pairs]
     return 100 * sum(lows) / len(lows)

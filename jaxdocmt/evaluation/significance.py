@@ -31,12 +31,12 @@ def compare(rows: Iterable[Row], target_lang: str = "") -> dict[str, dict[str, f
 
 
 def intervals(rows: Iterable[Row], target_lang: str = "") -> dict[str, list[float]]:
-    """Each metric's 95% interval, from the same resamples. Each row is a hypothesis and its reference."""
+    """Returns each metric's 95% bootstrap interval. Each row is a hypothesis and its reference."""
     return {name: np.percentile(x, [2.5, 97.5]).tolist() for name, _, _, x in _resample(rows, (0,), target_lang)}
 
 
 def compare_wins(wins: Sequence[bool], baseline_wins: Sequence[bool]) -> dict[str, float]:
-    """McNemar's exact test: of the examples that only one system gets right, does either have more than half?"""
+    """Compares two systems' accuracies on the same examples, by McNemar's exact test."""
     from scipy.stats import binomtest  # Slow to import.
 
     ours = [win for win, other in zip(wins, baseline_wins, strict=True) if win != other]
@@ -50,7 +50,7 @@ def compare_wins(wins: Sequence[bool], baseline_wins: Sequence[bool]) -> dict[st
 def _resample(
     rows: Iterable[Row], columns: Sequence[int], target_lang: str
 ) -> Iterator[tuple[str, int, list[float], np.ndarray]]:
-    """For each metric: its number of segments, each column's score, and [resample, column] scores."""
+    """Yields each metric's name, number of segments, score for each column, and [resample, column] scores."""
     documents = [[*map(texts_of, own)] for own in group(row for row in rows if not row.blank)]
     for name, tally in (new_metrics(target_lang) | {"chunk_bleu": new_chunk_tally()}).items():
         texts = [row for document in documents for row in (in_chunks(document) if name == "chunk_bleu" else document)]

@@ -23,7 +23,7 @@ def require_writable(path: Path) -> None:
 
 @contextlib.contextmanager
 def atomic_file(path: Path) -> Iterator[TextIO]:
-    """A UTF-8 file, gzipped if its name says so, that takes the place of `path` once it is complete."""
+    """Yields a UTF-8 file, gzipped if its name says so, that replaces `path` once it is complete."""
     if path.exists() and not path.is_file():  # A device or a pipe must be written to, not replaced.
         with open(path, "w", encoding="utf-8", newline="\n") as stream:
             yield stream
@@ -57,7 +57,7 @@ def drafted(path: Path) -> Iterator[Path]:
 
 @contextlib.contextmanager
 def atomic_folder(path: Path) -> Iterator[Path]:
-    """An empty folder that takes the place of `path` once it is complete. The caller keeps other writers out."""
+    """Yields an empty folder that replaces `path` once it is complete. The caller keeps other writers out."""
     draft, old = _beside(path, "jaxdocmt-partial"), _beside(path, "jaxdocmt-old")
     shutil.rmtree(draft, ignore_errors=True)  # A killed run leaves one.
     if old.exists() and not path.exists():  # It was killed between the two renames.
@@ -82,7 +82,7 @@ def write_json(path: Path, value: Any) -> None:
 
 
 def read_json(path: Path) -> Any:
-    """For files that `write_json` wrote."""
+    """Reads a file that `write_json` wrote. Users' own files need `read_text`, which knows encodings."""
     return json.loads(path.read_bytes())
 
 

@@ -17,7 +17,7 @@ _VERSION_CONTROL = (".git", ".hg", ".svn")
 
 
 class Listing(NamedTuple):
-    """All paths are relative to the folder."""
+    """A folder's contents, as paths relative to it."""
 
     files: list[Path]
     folders: list[Path]
@@ -56,7 +56,7 @@ def is_hidden(name: Path) -> bool:
 
 
 class OutputFolder:
-    """Inside the input, a file could be one of the user's sources. So there, only what we wrote is replaced."""
+    """The folder that translations go to. If it lies inside the input, only files that we wrote are replaced."""
 
     def __init__(self, path: Path, input_folder: Path) -> None:
         require(not path.exists() or path.is_dir(), "--input is a folder, so give --output one too.")

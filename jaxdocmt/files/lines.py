@@ -34,7 +34,7 @@ class Saved:
 
 
 def clean(line: str) -> str:
-    """The form in which models and metrics see a line: composed accents, no space at either end."""
+    """Returns a line as models and metrics see it: with composed accents, and no space at either end."""
     return unicodedata.normalize("NFC", line).strip()
 
 
@@ -69,6 +69,7 @@ def read_text(
     saved: Saved | None = None,
     most_bytes: int = MAX_FILE_BYTES,
 ) -> str:
+    """Returns a file's whole text, and notes in `saved` how it was saved."""
     text = "".join(_decode(read_whole(path, most_bytes), path, encoding, encoding_flag, saved or Saved()))
     if saved and (first := _LF_OR_CR.search(text)):
         saved.newline = first[0]
@@ -162,7 +163,7 @@ def refusing_utf8(chunks: Iterator[bytes], path: Path, encoding: str, flag: str)
 
 
 def _refuse_utf16(opening: bytes, path: Path, flag: str) -> None:
-    """UTF-16 in an alphabet is also valid UTF-8, in which every other character is NUL or another control code."""
+    """Refuses UTF-16 without a byte order mark, which would pass as UTF-8 with every other character a control code."""
     halves = opening[1:2000:2], opening[0:2000:2]
     odd, even = (sum(x < 0x20 and x not in b"\r\n" for x in half) / max(1, len(half)) for half in halves)
     if len(opening) >= 4 and max(odd, even) > 0.7 and min(odd, even) <= 0.5 and 0 in halves[even > odd]:
@@ -183,7 +184,7 @@ def _find_codec(encoding: str, flag: str) -> webencodings.Encoding:
 
 
 def _split(texts: Iterable[str], saved: Saved, most_bytes: int) -> Iterator[str]:
-    """LF and CRLF end a line. So does a lone CR, if the first line ends in one."""
+    """Yields the lines of a text that arrives in pieces. LF and CRLF end one, and CR if the first line ends so."""
     ending, held = None, ""
     pieces, length = list[str](), 0  # Of the unfinished line, which is joined only once.
     for text in texts:

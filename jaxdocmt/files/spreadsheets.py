@@ -16,13 +16,13 @@ _FORMULA = re.compile(r"\s*[=+@-](?![\d.]+\*?$)")  # A signed number is none.
 
 
 def read_table(path: Path, encoding: str) -> list[tuple[int, list[str]]]:
-    """Each row that is not blank, after its line's number."""
+    """Returns the line number and the cells of each row of a CSV or XLSX file that is not blank."""
     rows = _read_workbook(path) if path.suffix.lower() == ".xlsx" else _read_csv(path, encoding)
     return [(number, [*map(clean, cells)]) for number, cells in rows if "".join(cells).strip()]
 
 
 def write_workbook(path: Path, rows: Sequence[Sequence[str]], choices: Sequence[Sequence[str]] = ()) -> None:
-    """The first row is the heading. `choices` are what the last cell of each other row offers in a list."""
+    """Writes a heading and rows as XLSX. `choices` has each row's drop-down list, for its last cell."""
     import openpyxl  # Slow to import.
     from openpyxl.styles import Alignment, Font
     from openpyxl.worksheet.datavalidation import DataValidation
@@ -47,7 +47,7 @@ def write_workbook(path: Path, rows: Sequence[Sequence[str]], choices: Sequence[
 
 
 def as_csv(rows: Iterable[Sequence[str]]) -> str:
-    """CSV has no type for text, so what would be run as a formula gets an apostrophe first."""
+    """Returns rows as CSV. A cell that a spreadsheet would run as a formula gets an apostrophe first."""
     text = io.StringIO()
     csv.writer(text).writerows(["'" * bool(_FORMULA.match(cell)) + cell for cell in row] for row in rows)
     return text.getvalue()

@@ -84,7 +84,7 @@ read_csv, read_tsv = (functools.partial(read_cells, tabs=tabs) for tabs in (Fals
 
 
 def _delimiter_of(text: str, usual: str) -> str:
-    """Returns the one that most of the first rows have equally often, so that commas in prose do not count."""
+    """Returns the delimiter that most of the first rows have equally often, so that commas in prose do not count."""
     rows = re.sub(r'"[^"]*"', "", text[:20_000]).splitlines()[:20]
 
     def votes(delimiter: str) -> tuple[int, bool]:
@@ -122,7 +122,7 @@ def is_prose(text: str) -> bool:
 
 
 def _rows(text: str, at: int, delimiter: str, source: Source, tabs_in_quotes: bool = False) -> Iterator[list[_Cell]]:
-    """The rows that are not blank. In TSV a quotation mark may be plain text, so by default a tab ends any cell."""
+    """Yields the rows that are not blank. In TSV a quotation mark may be text, so by default a tab ends any cell."""
     parting, inside = re.escape(delimiter), r'[^"\t]' if delimiter == "\t" and not tabs_in_quotes else '[^"]'
     cell = re.compile(rf' *+(?:("(?:{inside}|"")*+") *+|([^{parting}\r\n]*+))({parting}|\r\n?|\n|\Z)')
     row, line = list[_Cell](), 1

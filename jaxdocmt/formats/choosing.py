@@ -107,6 +107,6 @@ def _may_be_lines(path: Path, opening: bytes, source_language: Callable[[], str]
 
 
 def _ends_in_language(path: Path, source_language: Callable[[], str]) -> bool:
-    """To a model that reads Polish, news.pl is Polish. To any other it is Perl."""
+    """Whether a file's suffix is the source language's code. To a model that reads Polish, news.pl is no Perl."""
     suffix = suffix_of(path)
     return len(suffix) == 2 and langcodes.tag_is_valid(suffix) and same_language(suffix, source_language() or "und")

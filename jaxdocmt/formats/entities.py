@@ -10,7 +10,7 @@ _ENTITY = re.compile(r"(&(?:\w{1,32}|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});)")
 
 
 def with_entities(text: str, as_text: Collection[str] = ()) -> Marked:
-    """Those in `as_text` become their characters."""
+    """Returns the text with a mark for each entity. The entities in `as_text` become plain characters instead."""
 
     def item(spelling: str) -> str | Mark:
         character = html.unescape(spelling)

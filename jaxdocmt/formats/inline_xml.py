@@ -19,7 +19,10 @@ _ANGULAR_TAG = re.compile(r"(START|CLOSE)_(\w+?)(?:_\d+)?")  # START_LINK_1 is e
 
 
 def read_inline(element: Element, protected: set[str] | None = None) -> Marked:
-    """`protected` holds the ids of the <sm translate="no"/> that are open before the element, and then after it."""
+    """Returns an element's text, with a mark for each inline element.
+
+    `protected` has the ids of the <sm translate="no"/> spans that are open before the element, and is kept up to date.
+    """
     items, protected = _with_codes_paired(joined(_items(element))), set() if protected is None else protected
     pairs, is_kept = partners(items), dict[int, bool]()
     for at, item in enumerate(items):
@@ -53,7 +56,7 @@ def _as_tag(code: Element) -> Mark | None:
 
 
 def _as_words(items: Marked, pairs: dict[Mark, Mark]) -> Iterator[str | Mark]:
-    """A protected span becomes one mark. An element that only begins or ends in it has to stay a mark of its own."""
+    """Turns a protected span into one placeholder, apart from any element that only begins or ends inside it."""
     inside = set(items)
 
     def crosses(item: str | Mark) -> bool:
@@ -84,7 +87,7 @@ def with_tags_of(source: Marked, other_source: Marked, translation: Marked) -> M
 
 
 def write_inline(element: Element, marked: Marked) -> None:
-    """In the place of what it holds."""
+    """Replaces an element's content with marked text."""
     element.text, element[:], parents = None, [], [element]
     spans = (x.value if isinstance(x, Mark) and isinstance(x.value, tuple) else [x] for x in marked)
     for item in itertools.chain.from_iterable(spans):

@@ -44,6 +44,7 @@ def has_text_field(source: Source) -> bool:
 
 
 def _field(line: str, number: int, source: Source) -> tuple[Any, int, int]:
+    """Returns the value of the field to translate, and where in the line it starts and stops."""
     try:
         record = json.loads(line)
     except (ValueError, RecursionError) as error:

@@ -31,12 +31,12 @@ def format_by_suffix(path: Path, formats: Mapping[str, tuple[str, ...]] = SUFFIX
 
 
 def require_lines(paths: Iterable[Path], advice: str = "Give its text as such.") -> None:
-    """Read as lines, a subtitle's times or a document's tags would count as text."""
+    """Refuses files of any other format than lines, whose times or tags would count as text."""
     for path in paths:
         plain = not format_by_suffix(path)
         require(plain, f"{path} has a format of its own, and this command takes one segment a line. {advice}")
 
 
 def format_named(text: str) -> str:
-    """A suffix serves as its format's name."""
+    """Returns the name of a format that is given by its name or by one of its suffixes."""
     return next((format for format, own in SUFFIXES.items() if text.lower() in own), text.lower())

@@ -30,6 +30,7 @@ _log = logging.getLogger(__name__)
 
 
 def format_entries(number: int, alternatives: Iterable[Candidate]) -> str:
+    """Returns the entries of one source line, which is numbered from 0."""
     return "\n".join(
         f"{number} ||| {text.translate(_WRITTEN)} ||| F0= {score:.6f} ||| {score:.6f}" for text, score in alternatives
     )

@@ -24,14 +24,14 @@ def is_parallel(path: Path) -> bool:
 
 
 def read_entries(source: Source, hypotheses: bool = False, format: str | None = None) -> Iterator[Entry]:
-    """Each text is one line. SGML gives no sources. Unless the format is given, the suffix decides."""
+    """Yields a parallel file's entries, each text on one line. SGML has no sources."""
     for entry in _entries(source, hypotheses, format or suffix_of(source.path)):
         targets = {who: _one_line(text) for who, text in entry.targets.items()}
         yield entry._replace(source=_one_line(entry.source), targets=targets)
 
 
 def read_pairs(source: Source) -> Iterator[Entry]:
-    """With sources, also from SGML."""
+    """Returns a parallel file's entries with their sources, which SGML keeps in a second file."""
     *others, own = files_of(source)
     entries = read_entries(dataclasses.replace(source, path=own))
     for other in others:
@@ -41,7 +41,7 @@ def read_pairs(source: Source) -> Iterator[Entry]:
 
 
 def files_of(source: Source) -> list[Path]:
-    """SGML comes as two: NAME-src.en.sgm and NAME-ref.de.sgm."""
+    """Returns the files of a parallel set: the one given or, for SGML, NAME-src.en.sgm and NAME-ref.de.sgm."""
     if suffix_of(source.path) not in SUFFIXES["sgml"]:
         return [source.path]
     if not (stem := _SGML_NAME.fullmatch(source.path.name)):
@@ -61,7 +61,7 @@ def files_of(source: Source) -> list[Path]:
 
 
 def find_parallel(prefix: Path) -> Path | None:
-    """The file itself, or the one that has this name before its suffix."""
+    """Returns the parallel file that `prefix` names, with or without its suffix."""
     if prefix.is_file() and is_parallel(prefix):
         return prefix
     siblings = filter(is_parallel, sorted(prefix.parent.iterdir())) if prefix.parent.is_dir() else ()

@@ -27,7 +27,10 @@ class Segment(NamedTuple):
 
 
 class Part(NamedTuple):
-    """A stretch of a file. `write` gets each segment's translation, which is its very content if nothing changed."""
+    """A piece of a file, with its segments and a function that writes it again from their translations.
+
+    A segment that is unchanged comes back as the very same `content` object, so that its bytes can be kept.
+    """
 
     segments: Sequence[Segment]
     write: Callable[[Sequence[Marked]], str]
@@ -45,6 +48,8 @@ class Entry(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Source:
+    """A file to read, with the options that say how."""
+
     path: Path
     encoding: str = "utf-8"
     languages: tuple[str, str] = ("", "")  # One that is empty is not known.
@@ -66,9 +71,11 @@ class Source:
         raise UserError(f"Line {line:,} of {name_of(self.path)} {problem}")
 
     def fits(self, side: int, language: str | None) -> bool:
+        """Whether a language that the file states is the source's (side 0) or the target's (1). An unknown one fits."""
         return not (language and self.languages[side]) or same_language(language, self.languages[side])
 
     def doubt_language(self, stated: Sequence[str | None]) -> None:
+        """Warns if the file states another source language than the one it was read in."""
         for language in sorted({x for x in stated if x and not self.fits(0, x)}):
             _log.warning(f"{name_of(self.path)} says that it is in {language}, but was read as {self.languages[0]}.")
 
@@ -77,6 +84,8 @@ Format = Callable[[Source], Iterator[Part]]
 
 
 class Splice(NamedTuple):
+    """A replacement for an interval of a text."""
+
     start: int
     stop: int
     text: str
@@ -100,7 +109,7 @@ class Stretch(NamedTuple):
 
 
 def splices_of(stretches: Sequence[Stretch], translations: Iterable[Marked]) -> Iterator[Splice]:
-    """A stretch in which no segment has changed gets none, and so keeps its bytes."""
+    """Yields a splice for each stretch in which a segment has changed. The others keep their bytes."""
     found = iter(translations)
     for stretch in stretches:
         own = [next(found) for _ in stretch.segments]
@@ -114,5 +123,5 @@ def part_of(text: str, stretches: Sequence[Stretch]) -> Part:
 
 
 def lines_of(text: str) -> list[re.Match[str]]:
-    """Group 1 of each is the line without its end."""
+    """Returns a match for each line of a text. Its group 1 is the line without its ending."""
     return [*_LINE.finditer(text)]

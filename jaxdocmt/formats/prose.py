@@ -44,7 +44,7 @@ def _paragraphs(text: str) -> list[Lines]:
 
 
 def _continues(before: re.Match[str], line: re.Match[str]) -> bool:
-    """A bullet opens a paragraph, and so does an indent."""
+    """Whether a line belongs to the paragraph of the line before. A bullet or an indent opens a new one."""
     lead, earlier = _lead(line), _lead(before)
     return not lead[2] and len(lead[1]) <= len(earlier[0]) and len(before[1].rstrip()) <= WIDEST_WRAP
 

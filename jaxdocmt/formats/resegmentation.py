@@ -15,6 +15,8 @@ AT_A_PAUSE, INSIDE_TAGS = -8, 20  # What a cut costs there, in characters off it
 
 
 class Cut(NamedTuple):
+    """A place where a text may be divided."""
+
     stop: int  # The piece before it ends with so many units,
     start: int  # and the next begins here.
     width: int  # Of all that is before it.
@@ -23,6 +25,7 @@ class Cut(NamedTuple):
 
 
 def units_of(marked: Marked) -> list[str | Mark]:
+    """Returns the marks and the characters of a text, with accents joined to their letters."""
     return [unit for item in marked for unit in (regex.findall(r"\X", item) if isinstance(item, str) else [item])]
 
 
@@ -31,7 +34,7 @@ def width_of(units: Marked) -> int:
 
 
 def cuts_in(units: Marked) -> list[Cut]:
-    """At each space and, in a script without spaces, before any letter."""
+    """Returns the places to cut: at each space and, in a script without spaces, before any letter."""
     pairs, cuts, open_tags, width, last = partners(units), [], tuple[Mark, ...](), 0, ""
     for at, unit in enumerate(units):
         if isinstance(unit, Mark):
@@ -45,7 +48,7 @@ def cuts_in(units: Marked) -> list[Cut]:
 
 
 def spread(marked: Marked, shares: Sequence[int]) -> list[Marked]:
-    """If the words run out, the last pieces are an ellipsis: a player may drop an empty cue."""
+    """Cuts a text into pieces in proportion to `shares`. A piece left without words gets an ellipsis."""
     units = units_of(marked)
     cuts, pairs, chosen = cuts_in(units), partners(units), [Cut(0, 0, 0, False, ())]
     for done, share in enumerate(itertools.accumulate(shares[:-1]), start=1):
@@ -63,7 +66,7 @@ def spread(marked: Marked, shares: Sequence[int]) -> list[Marked]:
 
 
 def in_two_lines(marked: Marked, most: int) -> list[Marked]:
-    """One line if that fits. Otherwise two that fit and are alike in length, best parted at a pause."""
+    """Wraps a text that is longer than `most` into two lines of similar length, at a pause if one is near."""
     units = units_of(marked)
     total, cuts = width_of(units), cuts_in(units)
     if total <= most or not cuts:

@@ -28,7 +28,7 @@ _TARGET_FIELDS = re.compile(r"ref|reference|target|tgt|trg|tgt_text|translation"
 
 @dataclasses.dataclass(frozen=True)
 class Scored:
-    """A file, with what its own flags say of it. `source.field` is a field of JSON Lines, or a table's column."""
+    """A translation or a reference, with its options. `source.field` is a field of JSON Lines, or a table's column."""
 
     source: Source
     is_reference: bool
@@ -79,7 +79,7 @@ class Scored:
 
 
 def _cues(file: Scored) -> Iterator[Entry]:
-    """Each cue is a segment, and its times are its id."""
+    """Yields an entry for each cue, with its times as its id."""
     vtt = file.format == "vtt"
     for cue in find_cues(file.source.text(), file.source, vtt):
         text = join_lines(CUE_TAG.sub("", line[1]).strip() for line in cue.lines)
@@ -87,7 +87,7 @@ def _cues(file: Scored) -> Iterator[Entry]:
 
 
 def _records(file: Scored) -> Iterator[Entry]:
-    """Each record is a document, and each line of its text a segment."""
+    """Yields an entry for each line of each record's text. A record is a document."""
     source, field = file.source, file.source.field
     lines = enumerate(read_lines(source.path, source.encoding, most_bytes=json_lines.MAX_LINE_BYTES), start=1)
     for count, (number, line) in enumerate(((x, line) for x, line in lines if line.strip()), start=1):
@@ -120,7 +120,7 @@ def _only_field(record: dict[str, object], file: Scored) -> str:
 
 
 def _column(file: Scored) -> Iterator[Entry]:
-    """The column is named by its heading, or by its number if the table has no heading."""
+    """Returns the cells of the column that is named by its heading, or by its number in a table without one."""
     rows = [cells for _, cells in table_rows(file.source, file.format == "tsv") if any(cells)] or [[]]
     field = str(file.source.field)
     if field in rows[0]:

@@ -77,6 +77,7 @@ def _are_identifiers(row: list[str]) -> bool:
 
 
 def _translated_columns(reference: Grid, translation: Grid, files: Sequence[Scored]) -> list[int]:
+    """Returns the columns to score: those of prose in which the two tables differ."""
     shares = {}
     for at in range(len(reference[0])):
         ours, theirs = ([row[at] for row in grid] for grid in (reference, translation))

@@ -43,7 +43,7 @@ def read_sgml(source: Source) -> Iterator[Part]:
 
 
 def sgml_entries(source: Source) -> Iterator[Entry]:
-    """A file has one side, so all its text is given as targets. Each reference repeats the documents."""
+    """Returns a file's segments as targets, since it has only one side. Each reference repeats the documents."""
     entries: dict[tuple[str, str], dict[str, str]] = {}
     found = _segments(source.text(MAX_FILE_BYTES), source)
     for document, segments in itertools.groupby(found, lambda segment: segment.document):
@@ -87,6 +87,7 @@ def _attributes(tag: re.Match[str]) -> dict[str, str]:
 
 
 def _as_submitted(tag: re.Match[str], source: Source) -> str:
+    """Returns a source set's tag as a submission to WMT needs it."""
     kind = tag[2].lower()
     if kind == "seg" or tag[1]:
         return "</tstset>" if kind.endswith("set") else tag[0]

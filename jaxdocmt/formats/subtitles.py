@@ -88,7 +88,7 @@ read_srt, read_vtt = (functools.partial(read_subtitles, vtt=vtt) for vtt in (Fal
 
 
 def _runs(cue: Cue) -> list[str]:
-    """Joins the lines that are only wrapped. Speakers, captions, lyrics and lines with their own tags stay apart."""
+    """Returns a cue's lines, joined where they are only wrapped. Speakers, captions and lyrics stay apart."""
     runs: list[list[str]] = []
     last = last_words = ""
     for line in (line[1].strip() for line in cue.lines):
@@ -249,6 +249,6 @@ def _lines(turns: Sequence[_Turn], new: Mapping[_Turn, Marked]) -> Sequence[Mark
 
 
 def _render(line: Marked, vtt: bool) -> str:
-    """SRT has no escapes, and an arrow would make a line of times."""
+    """Returns a line as its format writes it. SRT has no escapes, so an arrow that would mark times is replaced."""
     escape = functools.partial(html.escape, quote=False) if vtt else lambda text: text.replace("-->", "→")
     return "".join(escape(item) if isinstance(item, str) else item.value for item in joined(line))

@@ -19,7 +19,7 @@ class Table(NamedTuple):
     note: str = ""
 
     def as_files(self) -> dict[str, str]:
-        """By suffix."""
+        """Returns the table in each format, by the format's suffix."""
         return {"md": self._markdown(), "csv": as_csv(self.rows), "tex": self._latex()}
 
     def _markdown(self) -> str:
@@ -31,7 +31,7 @@ class Table(NamedTuple):
         return "\n".join([*lines, *(["", escape(self.note)] if self.note else []), ""])
 
     def _latex(self) -> str:
-        """It needs the package booktabs."""
+        """Returns the table as LaTeX, for the package booktabs."""
         heading, *rows = (" & ".join(_one_line(x).translate(_LATEX) for x in row) + r" \\" for row in self.rows)
         caption = _one_line(f"{self.title}. {self.note}").translate(_LATEX)
         opening = [r"\begin{table}", r"\centering", rf"\begin{{tabular}}{{l{'r' * len(self.rows[0][1:])}}}"]
@@ -40,6 +40,7 @@ class Table(NamedTuple):
 
 
 def figure(value: float | None, places: int = 1, starred: bool = False) -> str:
+    """Returns a number as a table's cell, which is empty for None."""
     return "" if value is None else f"{value:z.{places}f}{'*' * starred}"
 
 

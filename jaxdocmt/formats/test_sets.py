@@ -85,7 +85,7 @@ def _with_equal_references(rows: list[Row]) -> Iterator[Row]:
 
 
 def _lined_up(file: Scored, own: list[Entry], lead: Scored, entries: list[Entry]) -> list[Entry]:
-    """WMT's formats are matched by their ids, and all others by their order."""
+    """Returns a file's entries in the order of the lead's. WMT's formats are matched by id, and others by position."""
     if {file.format, lead.format} <= {"sgml", "xml"} and all(entry.id for entry in own + entries):
         found = {(entry.document, entry.id): entry for entry in own}
         for entry in (entry for entry in entries if any(entry.targets.values())):
@@ -107,7 +107,7 @@ def _lined_up(file: Scored, own: list[Entry], lead: Scored, entries: list[Entry]
 
 
 def _require_same_places(file: Scored, own: list[Entry], lead: Scored, entries: list[Entry]) -> None:
-    """A cue's place is its times. A segment of JSON Lines has its place in its record."""
+    """Refuses files whose cues have other times, or whose records have other numbers of segments."""
     places = ([" ".join(filter(None, (x.document, x.id))) for x in each] for each in (own, entries))
     for one, other in itertools.zip_longest(*places, fillvalue="its end"):
         require(
@@ -117,14 +117,14 @@ def _require_same_places(file: Scored, own: list[Entry], lead: Scored, entries: 
 
 
 def _require_same_order(file: Scored, own: list[Entry], lead: Scored, entries: list[Entry]) -> None:
-    """Where both files hold the sources, those show whether the segments belong together."""
+    """Refuses files that both hold the sources, but in different orders."""
     known = {entry.source for entry in entries if has_letters(entry.source)}
     in_place = [one.source == other.source for one, other in zip(own, entries, strict=True) if one.source in known]
     require(2 * sum(in_place) >= len(in_place), f"{file} has the sources of {lead} in another order. Sort them alike.")
 
 
 def _require_right_way_round(table: Scored, entries: list[Entry], translations: list[str]) -> None:
-    """A table need not say which of its columns is the target. The translations show it, by their language."""
+    """Refuses a table of pairs whose source column is far more like the translations than its target column is."""
 
     def trigrams(texts: Sequence[str]) -> set[str]:
         text = " ".join(texts[:SAMPLE_ROWS])
@@ -140,6 +140,7 @@ def _require_right_way_round(table: Scored, entries: list[Entry], translations: 
 
 
 def _system(file: Scored, entries: list[Entry], asked: str | None) -> str:
+    """Returns the name of the system to score, in a file that may hold several."""
     names = [*dict.fromkeys(name for entry in entries for name in entry.targets)]
     require(names or not entries, f"{file} holds no system's translation.")
     name = asked or (names[0] if len(names) == 1 else SYSTEM)

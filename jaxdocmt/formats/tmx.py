@@ -13,7 +13,7 @@ _NAMES_A_DOCUMENT = re.compile(r"doc|(?<!pro)file", re.IGNORECASE)
 
 
 def tmx_entries(source: Source) -> Iterator[Entry]:
-    """A language that is not given is the header's for the source, and the only other one for the target."""
+    """Yields each unit. By default the source language is the header's, and the target the only other one."""
     stated, seen, found = "", set[str](), False
     for element in elements(source):
         if name(element) == "header":
@@ -46,6 +46,6 @@ def _sides(texts: list[tuple[str, str]], stated: str, source: Source) -> tuple[l
 
 
 def _document(unit: Element) -> str:
-    """TMX has no documents. Tools name one in a property, or in an id such as report:12."""
+    """Returns a unit's document. TMX has none, but tools name one in a property or in an id such as report:12."""
     named = (x.text for x in unit.iterfind("{*}prop") if _NAMES_A_DOCUMENT.search(x.get("type", "")) and x.text)
     return str(next(named, unit.get("tuid", "").rpartition(":")[0]))

@@ -100,7 +100,7 @@ def _named_columns(heading: list[str], source: Source) -> Columns | None:
 
 
 def _unnamed_columns(rows: list[tuple[int, list[str]]], source: Source) -> Columns:
-    """Of three, the document's is the first or the last: the one that is less like text."""
+    """Returns the columns of a table without a heading. Of three, the outer one least like text names the document."""
     width = max(at for _, cells in rows[:1] for at, cell in enumerate(cells, start=1) if cell or at <= 2)
     if width not in (2, 3):
         source.fail(rows[0][0], f"has {width} column{'s' * (width > 1)}. Give a source and a target, or a heading.")

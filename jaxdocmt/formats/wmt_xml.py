@@ -34,7 +34,7 @@ def read_wmt_xml(source: Source, root: Element = None) -> Iterator[Part]:
 
 
 def wmt_xml_entries(source: Source, root: Element = None, hypotheses: bool = False) -> Iterator[Entry]:
-    """With the references, or else with the systems' translations. A file may hold the other direction too."""
+    """Yields each segment with its references, or its systems' translations. The other direction is left out."""
     originals = _sources(read_root(source) if root is None else root, source)
     wanted = [x for x in originals if source.fits(0, x.get("lang")) and not _is_in_target_language(x, source)]
     if originals and not wanted:

@@ -73,7 +73,7 @@ def _files(root: Element, source: Source) -> list[Element]:
 
 
 def _slots(file: Element, source: Source) -> Iterator[_Slot]:
-    """A missing target starts as a copy of its source."""
+    """Yields a file's segments that may be translated. A missing target is added, as a copy of its source."""
     protected = set[str]()  # A span that is not to be translated may go on in its unit's next segment.
     for unit in [*file.iter("{*}trans-unit", "{*}segment", "{*}ignorable", "{*}unit")]:
         if name(unit) == "unit":
@@ -105,7 +105,7 @@ def _has_content(target: Element) -> bool:
 
 
 def _pairs(unit: Element, original: Element) -> Iterator[tuple[Element, Element, bool]]:
-    """Each segment, its target, and whether that is new."""
+    """Yields the elements of each segment's source and target, and whether that target has just been added."""
     target = unit.find("{*}target")
     if target is None:
         add_after(original, target := unit.makeelement(original.tag.removesuffix(name(original)) + "target"))
@@ -125,7 +125,7 @@ def _pairs(unit: Element, original: Element) -> Iterator[tuple[Element, Element,
 
 
 def _approved_translations(slots: Sequence[_Slot]) -> list[Marked | None]:
-    """For each slot that lacks one, the first approved translation of the same source, with the slot's own tags."""
+    """Returns for each untranslated slot the first approved translation of the same source, or else None."""
     approved: dict[Hashable, _Slot] = {}
     for slot in slots:
         if slot.known is not None and slot.status.approved:
@@ -161,6 +161,7 @@ def _language(file: Element, side: int) -> str | None:
 
 
 def _name_target_language(slots: Sequence[_Slot], source: Source) -> None:
+    """Declares the language that was written, unless the file keeps translations in the one that it names."""
     kept = {_language_key(slot.file, 1) for slot in slots if slot.known is not None}
     for holder, key in dict.fromkeys(_language_key(slot.file, 1) for slot in slots if slot.known is None):
         stated, written = holder.get(key), source.languages[1]

@@ -27,7 +27,7 @@ class Status(NamedTuple):
         return self.unit.get("approved") == "yes" or bool(self.states & _APPROVED)
 
     def set_drafted(self) -> None:
-        """Says that the target is new and wants a review, and removes what was said of the old one."""
+        """Marks the target as new and in need of review, and removes what was said of the old one."""
         unit, target = self.unit, self.unit.find("{*}target")
         if name(unit) == "segment":
             unit.set("state", "translated")
@@ -63,5 +63,5 @@ def statuses_in(unit: Element) -> Callable[[str | None], Status]:
 
 
 def _is_locked(element: Element) -> bool:
-    """Each tool has the attribute in a namespace of its own."""
+    """Whether an element is locked. Each tool has that attribute in a namespace of its own."""
     return any(key.rpartition("}")[2] == "locked" and x.lower() in ("true", "locked") for key, x in element.items())

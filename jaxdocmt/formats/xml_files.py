@@ -22,7 +22,7 @@ _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def elements(source: Source, whole: bool = False) -> Iterator[Element]:
-    """Each one as it ends, so the root comes last. libxml2 limits the depth, and how far entities may multiply.
+    """Yields each element as it ends, so the root comes last. libxml2 limits the depth and the growth of entities.
 
     A caller that keeps the `whole` tree is held to the limit on a file's size.
     """
@@ -49,7 +49,7 @@ def read_root(source: Source) -> Element:
 
 
 def root_name(source: Source) -> str:
-    """Reads only as far as the first element's end."""
+    """Returns the root element's name, and reads only as far as the first element's end."""
     return name(next(elements(source)).getroottree().getroot())
 
 
@@ -60,7 +60,7 @@ def as_text(root: Element, source: Source) -> str:
 
 
 def name(element: Element) -> str:
-    """Without its namespace. A comment has none."""
+    """Returns an element's name without its namespace. A comment has an empty one."""
     return str(etree.QName(element).localname) if isinstance(element.tag, str) else ""
 
 
@@ -73,7 +73,7 @@ def add_text(parent: Element, text: str) -> None:
 
 
 def add_after(element: Element, new: Element) -> None:
-    """With the same indent."""
+    """Inserts `new` after `element`, with the same indent."""
     before = element.getprevious()
     indent = (element.getparent().text if before is None else before.tail) or ""
     element.addnext(new)

@@ -9,6 +9,7 @@ REPEATED_RUN, MOST_REPETITION, SHORTEST_SHARE = 8, 0.15, 0.55
 
 
 def symptoms(source: str, target: str) -> list[str]:
+    """Returns the names of the faults that a translation shows."""
     found = {
         "repetition": repetition(source, target) > MOST_REPETITION,
         "omission": content_length(target) < SHORTEST_SHARE * content_length(source) or (source and not target),
@@ -19,7 +20,7 @@ def symptoms(source: str, target: str) -> list[str]:
 
 
 def repetition(source: str, target: str) -> float:
-    """How much more of the target than of the source is runs of characters that stood in it before, from 0 to 1."""
+    """Returns how much more the target repeats itself than the source does, from 0 to 1."""
 
     def share(text: str) -> float:
         runs = [text[at : at + REPEATED_RUN] for at in range(len(text) - REPEATED_RUN + 1)]

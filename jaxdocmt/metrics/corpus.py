@@ -82,12 +82,12 @@ def new_metrics(target_lang: str) -> dict[str, CorpusMetric]:
 
 
 def new_chunk_tally() -> CorpusMetric:
-    """Scores as multi-bleu.perl -lc does."""
+    """Returns the document paper's BLEU on chunks, which scores as multi-bleu.perl -lc does."""
     return CorpusMetric(BLEU(lowercase=True, tokenize="none", smooth_method="none", force=True))
 
 
 def texts_of(row: Row) -> list[str]:
-    """Its own, and then its further references. One that is missing is the first again, which changes no score."""
+    """Returns a row's texts and its further references. A missing one repeats the first, which changes no score."""
     return [*map(clean, (*row.texts, *(text or row.texts[1] for text in row.references)))]
 
 
@@ -97,7 +97,7 @@ def in_chunks(document: Iterable[Sequence[str]]) -> Iterator[list[str]]:
 
 
 def measure(rows: Iterable[Row], target_lang: str = "", with_ids: bool = False) -> dict[str, Any]:
-    """Each row is a hypothesis and its reference, and may bring further references.
+    """Returns the scores of rows of a hypothesis and its references, with counts and signatures.
 
     Rows with no boundary among them get no score by document, unless they came `with_ids` that say they are one.
     """

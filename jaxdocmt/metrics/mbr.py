@@ -12,7 +12,7 @@ ORDERS, BETA = 6, 2  # sacreBLEU's.
 
 
 def agreement(texts: Sequence[str]) -> np.ndarray:
-    """[K]: each text's mean sentence chrF, with each of the others as its reference. Repeats count again."""
+    """Returns each text's mean sentence chrF against each of the others. A text that recurs counts each time."""
     distinct = list(dict.fromkeys(texts))
     places = [*map(distinct.index, texts)]
     chrf_KK = _pairwise_chrf(distinct)[np.ix_(places, places)]
@@ -20,7 +20,7 @@ def agreement(texts: Sequence[str]) -> np.ndarray:
 
 
 def _pairwise_chrf(texts: Sequence[str]) -> np.ndarray:
-    """Counts each text's n-grams once, where sacreBLEU would count them for every pair."""
+    """Returns the chrF of each text against each. It counts n-grams once a text, where libraries do so once a pair."""
     bare = ["".join(text.split()) for text in texts]
     matches_OKK = np.array([_matches(bare, order) for order in range(1, ORDERS + 1)])
     totals_OK = np.diagonal(matches_OKK, axis1=1, axis2=2)

@@ -31,7 +31,7 @@ class Excerpt(NamedTuple):
 
 
 def choose_excerpts(test: TestSet, checker: Checker) -> list[Excerpt]:
-    """Of a seeded sample of passages that the systems translate differently, the most flagged and some others."""
+    """Returns a few random passages that the systems translate differently, and then the most flagged ones."""
     roles = [REFERENCE, *map(str, range(len(test.systems)))]  # A system may be called anything.
     passages = [*passages_of_rows("", test.rows, roles, SENTENCES)]
     random.Random(0).shuffle(passages)
@@ -47,7 +47,7 @@ def choose_excerpts(test: TestSet, checker: Checker) -> list[Excerpt]:
 
 
 def differences(text: str, other: str) -> list[tuple[str, bool]]:
-    """The text in pieces, each with whether the other lacks it."""
+    """Returns a text in pieces, each with whether the other text lacks it."""
     tokens = _TOKEN.findall(text)
     changes = difflib.SequenceMatcher(None, tokens, _TOKEN.findall(other), autojunk=len(tokens) > 1000).get_opcodes()
     return [("".join(tokens[start:stop]), kind != "equal") for kind, start, stop, *_ in changes if start < stop]

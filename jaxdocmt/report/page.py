@@ -63,7 +63,7 @@ def _is_report(path: Path) -> bool:
 
 
 def _is_key(path: Path) -> bool:
-    """A file of that name in the workdir may be the user's own."""
+    """Whether a key.json in the workdir is a campaign's key. It may be a file of the user's own."""
     try:
         Campaign.load(path)
     except UserError as error:
@@ -96,7 +96,7 @@ def _of_campaign(folder: Path) -> _Block:
 
 
 def _judge(workdir: Path, test: TestSet, model: str | None) -> tuple[str, Checker]:
-    """By default the one that judged the run, or else its baseline."""
+    """Returns the name and the checker of the model that marks risks: by default the run's judge, or its baseline."""
     saved = saved_systems(workdir)
     results = read_stored(saved[test.systems[0]] / RESULTS)
     earlier = results.get("domains", {}).get("judge")

@@ -72,7 +72,7 @@ MEDICINE, LAW = (
 
 
 def nearest(systems: Collection[str], target_lang: str, by_domain: bool) -> Published | None:
-    """The table that has most of these systems and, of those, the one nearest their data."""
+    """Returns the paper's table that has most of these systems and, of several, the one nearest their data."""
     of_documents = [NEWS, SUBTITLES] if target_lang == "de" else [SUBTITLES]
     of_domains = [LAW if target_lang == "rm" else MEDICINE]
     tables = of_domains + of_documents if by_domain else of_documents + of_domains

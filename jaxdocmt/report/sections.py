@@ -18,6 +18,8 @@ _log = logging.getLogger(__name__)
 
 
 class Section(NamedTuple):
+    """The systems that one table compares, with their results."""
+
     title: str
     systems: dict[str, tables.Results]
 
@@ -58,7 +60,7 @@ class Section(NamedTuple):
 
 
 def read_sections(workdir: Path) -> list[Section]:
-    """Each study as it was run, and then the other systems, with each baseline apart."""
+    """Returns a section for each study, and then one for each baseline of the other systems."""
     saved = {name: read_stored(folder / RESULTS) for name, folder in saved_systems(workdir).items()}
     sections = [Section(path.stem, systems) for path in sorted(workdir.glob("*.json")) if (systems := _study(path))]
     for name, results in saved.items():
@@ -85,7 +87,7 @@ def _baselines(systems: dict[str, tables.Results]) -> list[str]:
 
 
 def _study(path: Path) -> dict[str, tables.Results] | None:
-    """`None` for a JSON file of the user's own."""
+    """Returns the results in a study's file, or None if the file is the user's own."""
     with contextlib.suppress(ValueError, AttributeError):
         systems = read_json(path)
         if systems and all(results.keys() >= {"format_version", "test", "metric"} for results in systems.values()):

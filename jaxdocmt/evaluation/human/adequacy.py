@@ -13,7 +13,7 @@ OUT_OF_DOMAIN = "out-of-domain average"
 
 
 def judge_levels(ratings: Sequence[Rating]) -> dict[str, dict[str, Any]]:
-    """From 0 to 100. A hallucination is what one rater finds inadequate, and at least partially fluent."""
+    """Returns each system's percentages. A hallucination is rated inadequate, but at least partly fluent."""
     alphas = {name: agreement((x for x in ratings if x.question == name), "ordinal") for name in (ADEQUACY, FLUENCY)}
     results = {}
     for (system,), own in sorted(gather(ratings, lambda rating: rating.item.systems).items()):
@@ -28,7 +28,7 @@ def judge_levels(ratings: Sequence[Rating]) -> dict[str, dict[str, Any]]:
 
 
 def average_others(groups: dict[str, dict[str, Any]], in_domain: Collection[str]) -> dict[str, dict[str, Any]]:
-    """Unweighted, of the systems that every other domain has. With under two of those there is no such group."""
+    """Returns one more group: each system's unweighted mean over the other domains, if there are two or more."""
     others = [systems for name, systems in groups.items() if name not in in_domain]
     if not in_domain or len(others) < 2:
         return {}

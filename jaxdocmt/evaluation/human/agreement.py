@@ -13,13 +13,13 @@ Level = Literal["nominal", "ordinal", "interval"]
 
 
 def agreement(ratings: Iterable[Rating], level: Level) -> float | None:
-    """A rater who judged an item twice counts once, with the mean."""
+    """Returns the raters' α. A rater who judged an item twice counts once, with the mean."""
     items = (gather(own, lambda x: x.rater) for own in gather(ratings, lambda x: (x.item, x.round)).values())
     return alpha([[statistics.fmean(x.value for x in own) for own in item.values()] for item in items], level)
 
 
 def alpha(units: Iterable[Sequence[float]], level: Level) -> float | None:
-    """`None` if no unit has two values, or if all values are the same.
+    """Returns α, or None if no unit has two values or if all values are the same.
 
     Each level's distance is a squared one: between values, between their mean ranks, or between one-hot vectors.
     """

@@ -27,7 +27,7 @@ class Analysis(NamedTuple):
 
 
 def analyse(read: Ratings, campaign: Campaign | None, baseline: str | None = None, **rules: Any) -> Analysis:
-    """`rules` change those of direct assessment, which by default are WMT's for its files and else the paper's."""
+    """Returns each group's results. `rules` change those of direct assessment, which are WMT's or the paper's."""
     ratings, from_wmt, progress = read
     campaign = campaign if progress else None  # Its key may just lie near these files.
     questions, systems = {x.question for x in ratings}, sorted({name for x in ratings for name in x.item.systems})

@@ -13,7 +13,7 @@ from jaxdocmt.evaluation.human.ratings import Item
 
 
 def first_round(campaign: Campaign, pairs: Sequence[Sequence[str]]) -> Campaign:
-    """Raters take passages in turn and judge every system on each, so each sees all systems equally often.
+    """Returns the campaign with its first pages. Raters take passages in turn, and judge every system on each.
 
     With `pairs`, those systems are shown side by side, each as often on the left as on the right.
     """
@@ -31,9 +31,9 @@ def first_round(campaign: Campaign, pairs: Sequence[Sequence[str]]) -> Campaign:
 
 
 def next_round(campaign: Campaign, disputed: Collection[tuple[Item, int]]) -> Campaign:
-    """Each item comes with the round in which it was disputed. One that has gone out again since is left.
+    """Returns the campaign with pages for the disputed items, unless they have gone out since the given round.
 
-    It goes to those who have seen it least and, of them, to those with the least to do.
+    An item goes to the raters who have seen it least and, of them, to those with the least to do.
     """
     latest, seen, tasks = dict[Item, int](), Counter[tuple[Item, str]](), defaultdict[str, list[Task]](list)
     originals = {}
@@ -55,7 +55,7 @@ def item_of(campaign: Campaign, task: Task) -> Item:
 
 
 def _generator(campaign: Campaign) -> random.Random:
-    """Seeded by the whole key, so that the order of a page cannot be worked out without it."""
+    """Returns a generator seeded by the whole key, so that a page's order cannot be worked out without it."""
     return random.Random(hashlib.sha256(repr(campaign).encode(errors="replace")).digest())
 
 

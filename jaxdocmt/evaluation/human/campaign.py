@@ -63,6 +63,6 @@ class Campaign:
 
 
 def find_key(ratings: Sequence[Path]) -> Path | None:
-    """In the ratings' folder, or the one above."""
+    """Returns the key in the ratings' folder or in the one above, if there is one."""
     folders = (path.resolve() if path.is_dir() else path.resolve().parent for path in ratings)
     return next((path for folder in folders for path in (folder / KEY, folder.parent / KEY) if path.is_file()), None)

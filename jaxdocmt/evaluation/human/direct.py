@@ -27,6 +27,7 @@ PAPER_RULES, WMT_RULES = Rules(10, 30, False), Rules(0, 100, True)
 
 
 def trusted(ratings: Sequence[Rating], rules: Rules) -> list[Rating]:
+    """Returns the ratings of those raters who gave enough of them."""
     counts = Counter(rating.rater for rating in ratings)
     if dropped := sorted(rater for rater, count in counts.items() if count < rules.min_ratings):
         require(len(dropped) < len(counts), f"No rater has {rules.min_ratings} ratings. Lower --min_ratings.")
@@ -35,7 +36,7 @@ def trusted(ratings: Sequence[Rating], rules: Rules) -> list[Rating]:
 
 
 def disputes(ratings: Sequence[Rating], rules: Rules) -> dict[Item, int]:
-    """The items whose last round has scores too far apart, each with that round."""
+    """Returns the items whose last round has scores too far apart, each with that round."""
     return {
         item: own[0].round
         for item, own in _last_rounds(ratings).items()
@@ -44,7 +45,7 @@ def disputes(ratings: Sequence[Rating], rules: Rules) -> dict[Item, int]:
 
 
 def assess(ratings: Sequence[Rating], rules: Rules, baseline: str | None) -> dict[str, dict[str, Any]]:
-    """One group's systems, best first. A discarded score still counts towards its rater's mean and deviation."""
+    """Returns one group's results, best system first. A discarded score still counts towards its rater's scale."""
     raw = ratings[0].question == SCORE
     scales = {rater: _scale(own) if raw else (0, 1) for rater, own in gather(ratings, lambda x: x.rater).items()}
     discarded = disputes(ratings, rules)
@@ -81,7 +82,7 @@ def assess(ratings: Sequence[Rating], rules: Rules, baseline: str | None) -> dic
 
 
 def _last_rounds(ratings: Sequence[Rating]) -> dict[Item, list[Rating]]:
-    """One rater alone cannot settle a dispute, so a round counts once two are back."""
+    """Returns each item's ratings of its last round. One rater cannot settle a dispute, so a round needs two."""
 
     def last(own: list[Rating]) -> list[Rating]:
         rounds = gather(own, lambda rating: rating.round)
@@ -110,7 +111,7 @@ def _p_better(ours: list[float], theirs: list[float]) -> float:
 
 
 def _clusters(beaten: dict[str, set[str]], rules: Rules) -> dict[str, list[int]]:
-    """The first and the last rank of each system's cluster. The systems come best first."""
+    """Returns the first and last rank of each system's cluster. `beaten` lists the best system first."""
     ranked, clusters = list(beaten), dict[str, list[int]]()
     for rank, system in enumerate(ranked, start=1):
         below = set(ranked[rank:])

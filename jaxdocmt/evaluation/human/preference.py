@@ -12,7 +12,7 @@ from jaxdocmt.evaluation.human.ratings import Rating, gather
 
 
 def compare_pairs(ratings: Sequence[Rating]) -> dict[str, dict[str, Any]]:
-    """For each system and each one that it met, percentages of the items. The test is the two-sided sign test."""
+    """Returns how often each system was preferred to each other, in percent, with the two-sided sign test."""
     results: dict[str, dict[str, Any]] = {}
     for pair, own in sorted(gather(map(_in_order, ratings), lambda rating: rating.item.systems).items()):
         verdicts = Counter(map(_majority, gather(own, lambda rating: rating.item).values()))
@@ -32,7 +32,7 @@ def compare_pairs(ratings: Sequence[Rating]) -> dict[str, dict[str, Any]]:
 
 
 def _in_order(rating: Rating) -> Rating:
-    """Raters saw the two on different sides."""
+    """Returns a preference with its two systems sorted, since raters saw them on different sides."""
     systems = tuple(sorted(rating.item.systems))
     value = rating.value if systems == rating.item.systems else -rating.value
     return rating._replace(item=rating.item._replace(systems=systems), value=value)

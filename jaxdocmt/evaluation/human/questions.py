@@ -39,6 +39,7 @@ QUESTIONS = {
 
 
 def value_of(question: str, answer: str, where: str) -> float:
+    """Returns the number that a typed answer stands for."""
     options, number = QUESTIONS[question].options, as_number(answer)
     if not options:
         require(0 <= number <= 100, f"{where} has the score {answer!r}. Give a number up to 100.")
@@ -54,7 +55,7 @@ def value_of(question: str, answer: str, where: str) -> float:
 
 
 def as_number(text: str) -> float:
-    """With a decimal point or comma. What is no number is NaN."""
+    """Reads a number with a decimal point or comma. Anything else is NaN."""
     try:
         return float(text.replace(",", "."))
     except ValueError:

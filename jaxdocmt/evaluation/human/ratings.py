@@ -34,6 +34,7 @@ class Answer(NamedTuple):
 
 
 def gather(values: Iterable[Value], key: Callable[[Value], Key]) -> dict[Key, list[Value]]:
+    """Groups values by a key, in their order."""
     groups = defaultdict(list)
     for value in values:
         groups[key(value)].append(value)

@@ -41,7 +41,7 @@ class Ratings(NamedTuple):
 
 
 def read_ratings(paths: Sequence[Path], campaign: Campaign | None, encoding: str) -> Ratings:
-    """Each path is a file or a folder of them. What stands in several files counts once."""
+    """Reads files of ratings, or folders of them. A rating that stands in several files counts once."""
     answers, published, tasks = list[Answer](), Counter[Rating](), _Tasks(campaign)
     for path in _files(paths):
         if ".json" in path.name.lower():
@@ -131,7 +131,7 @@ def _of_table(path: Path, columns: set[str], rows: dict[str, Cells]) -> Iterator
 
 
 def _of_wmt(path: Path, rows: dict[str, Cells]) -> Iterator[Rating]:
-    """Raw scores, standardised ones, or the means of segments. Only the file's name has the last one's languages."""
+    """Yields WMT's raw scores, z-scores or segment means. The last kind has its languages only in the file's name."""
     values = [as_number(row.get("z.scr") or row.get("score", "")) for row in rows.values()]
     question = STANDARDISED if any(value < 0 for value in values) else SCORE
     named = "".join(_PAIR_IN_NAME.findall(path.name)[:1]) or "all"
@@ -143,7 +143,7 @@ def _of_wmt(path: Path, rows: dict[str, Cells]) -> Iterator[Rating]:
 
 
 def _settled(answers: list[Answer]) -> Rating:
-    """Of the answers that a page saved, the newest holds. Any other disagreement is for the organiser to settle."""
+    """Returns one rating of a rater's answers to one item. A page's newest holds, and other conflicts are refused."""
     last = max(answers, key=lambda answer: answer.time)
     for other in answers:
         outdated = other.time and other.time < last.time

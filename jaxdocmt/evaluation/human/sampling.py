@@ -16,7 +16,7 @@ _log = logging.getLogger(__name__)
 
 
 def passages_of_rows(name: str, rows: Iterable[Row], systems: Sequence[str], sentences: int) -> Iterator[Passage]:
-    """Each row is a source and each system's translation. A passage stays within its document."""
+    """Cuts each document into passages of so many sentences. A row is a source and each system's translation."""
     numbered = (row._replace(texts=(str(number), *map(clean, row.texts))) for number, row in enumerate(rows, start=1))
     for document in group(numbered):
         for chunk in batched((row.texts for row in document if row.texts[1]), sentences):
@@ -25,7 +25,7 @@ def passages_of_rows(name: str, rows: Iterable[Row], systems: Sequence[str], sen
 
 
 def passages_of_suite(name: str, part: str, examples: Sequence[Example], languages: Sequence[str]) -> list[Passage]:
-    """As plain text: a tokenised reference would give itself away. A source that recurs is taken once."""
+    """Returns a passage for each distinct source, as plain text: a tokenised reference would give itself away."""
     given = style_of(sentence for example in examples for sentence in example.source)
     source, target = (restyler(language, given, Style()) for language in languages)
     distinct = {tuple(example.source): (number, example) for number, example in enumerate(examples, start=1)}
@@ -38,7 +38,7 @@ def passages_of_suite(name: str, part: str, examples: Sequence[Example], languag
 
 
 def draw(name: str, passages: Iterable[Passage], count: int, seed: int) -> list[Passage]:
-    """The sample depends on the sources alone, so it stays when a system is added."""
+    """Returns a seeded sample of passages. It depends on the sources alone, so it stays when a system is added."""
     passages = list(passages)
     require(passages, f"{name} has no text to rate.")
     if len(passages) < count:

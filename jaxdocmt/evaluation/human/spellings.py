@@ -106,7 +106,7 @@ def _chosen_spellings(field: _Field, answers: Sequence[Answer]) -> dict[str, str
 
 
 def _refuse_contradictions(typed: Sequence[Answer], result: Sequence[Answer]) -> None:
-    """Spellings cannot be one name if that gives an item two ratings by one rater, or sets a system against itself."""
+    """Refuses to merge spellings if a rater would then rate an item twice, or a system would meet itself."""
     for answer, new in zip(typed, result, strict=True):
         systems = answer.rating.item.systems
         require(
@@ -125,7 +125,7 @@ def _differences(one: Rating, other: Rating) -> Iterator[tuple[_Field, str, str]
 
 
 def _refuse_doubtful(field: _Field, answers: Sequence[Answer]) -> None:
-    """Similar names are two if the key has both, or if two ratings differ in nothing but these names and the value."""
+    """Refuses similar names, unless the key has both or they are rated side by side."""
     uses = gather(((name, answer) for answer in answers for name in field.names(answer.rating)), lambda use: use[0])
 
     def contexts(name: str) -> set[Rating]:

@@ -26,7 +26,7 @@ class Example:
 def contrast(
     where: str, source: Iterable[str], right: Iterable[str], wrong: Iterable[Iterable[str]], **groups: object
 ) -> Example:
-    """Drops wrong candidates that equal the right one, which no system could rank below it."""
+    """Returns an example to rank, without those wrong candidates that equal the right one."""
     source, right, *others = (cleaned(where, document) for document in (source, right, *wrong))
     require(
         source and all(len(target) == len(source) for target in (right, *others)),

@@ -26,7 +26,7 @@ def read_suites(
     encoding_flag: str = "--encoding",
     on_read: Callable[[Path], None] = lambda path: None,
 ) -> dict[str, list[Example]]:
-    """Each path is a set, or a folder with sets at any depth. A set is named after its file or its folder.
+    """Returns each set's examples, by the name of its file or folder. A path is a set, or a folder of sets.
 
     `on_read` is told of each file that the sets come from.
     """
@@ -58,7 +58,7 @@ def read_suites(
 
 
 def _set_of(file: Path) -> tuple[str, Path]:
-    """Any text file of a set in text form stands for the set."""
+    """Returns the name and the main file of the set that a file belongs to."""
     labels = ".txt" in file.name.lower() and labels_of(file.parent)
     return (file.resolve().parent.name, labels) if labels else (json_stem(file), file)
 

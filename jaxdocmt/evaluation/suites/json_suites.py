@@ -51,7 +51,7 @@ def _voita(where: str, entry: Any) -> Example:
 
 
 def _bawden(where: str, block: Any) -> Iterator[Example]:
-    """A block of the anaphora set has one source, and one of the lexical choice set has several."""
+    """Yields a block's examples. One of the anaphora set has one source, and one of lexical choice has several."""
     match block:
         case {"examples": [*items]}:
             for item in items:
@@ -68,7 +68,7 @@ def _bawden(where: str, block: Any) -> Iterator[Example]:
 
 
 def _contrapro(path: Path, placed: list[tuple[str, Any]], languages: Sequence[str], read: Read) -> list[Example]:
-    """Its context files have the same number of lines for each candidate. A blank one is context that is missing."""
+    """Reads ContraPro with its context files, which have equally many lines for each candidate, some of them blank."""
     candidates = [_contrapro_candidates(where, entry) for where, entry in placed]
     if languages[0] == languages[1]:  # A language model names no source language, and GPT-2 no language at all.
         languages = ("en", "de" if languages[1] == "und" else languages[1])

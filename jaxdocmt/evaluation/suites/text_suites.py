@@ -18,7 +18,7 @@ def labels_of(folder: Path) -> Path | None:
 
 
 def read_text_suite(labels: Path, read: Read) -> list[Example]:
-    """Empty for ContraCAT's sets of priors, which have no right answer."""
+    """Returns a set's examples. ContraCAT's sets of priors have no right answer, and give none."""
     files = [find_file(labels.with_name(language), "txt") for language in ("en", "de")]
     require(all(files), f"{labels.parent} needs en.txt and de.txt beside {labels.name}.")
     columns = [(str(file), read(file)) for file in files if file]
@@ -28,7 +28,7 @@ def read_text_suite(labels: Path, read: Read) -> list[Example]:
 
 
 def _contrapro(labels: Path, lines: list[str], rows: list[tuple[str, ...]]) -> list[Example]:
-    """Each offset opens a group, whose first line is the right one."""
+    """Returns an example for each group of rows. `lines` has the groups' offsets, and a group's first row is right."""
     offsets = [int(line) if line.strip().isdecimal() else -1 for line in lines if line.strip()]
     require(
         offsets == sorted(set(offsets)) and offsets[:1] == [0] and offsets[-1] == len(rows),
@@ -41,7 +41,7 @@ def _contrapro(labels: Path, lines: list[str], rows: list[tuple[str, ...]]) -> l
 
 
 def _contracat(labels: Path, rows: list[tuple[str, ...]]) -> list[Example]:
-    """Triples in the order of `_GENDERS`."""
+    """Returns an example for each three rows, which are the masculine, feminine and neuter candidates."""
     require(len(rows) % 3 == 0, f"{labels} has {len(rows):,} lines, which is not a number of triples.")
     genders, examples = [gender.strip() for *_, gender in rows[::3]], []
     if all(len(gender) != 1 for gender in genders):
@@ -64,6 +64,6 @@ def _example(where: str, rows: list[tuple[str, ...]], right: int, pronoun: str |
 
 
 def _pronoun(rows: list[tuple[str, ...]]) -> str | None:
-    """The first of the right line's pronouns that a wrong line has otherwise."""
+    """Returns the pronoun under test: the first of the right row's in whose place a wrong row has another word."""
     words = zip(*(re.findall(r"\w+", row[1].lower()) for row in rows), strict=False)
     return next((right for right, *wrong in words if right in _PRONOUNS and set(wrong) - {right}), None)

@@ -22,7 +22,7 @@ def linked_fragments(text: str) -> set[str]:
 
 
 def anchors_for(old: Sequence[str], new: Sequence[str], linked: Iterable[str], definitions: dict) -> list[str]:
-    """Takes a page's headings as Markdown, before and after. Returns the HTML that each needs at its start."""
+    """Returns the HTML anchors that each heading needs to keep its links. `old` and `new` are the page's headings."""
     spellings, lost = defaultdict[str, set[str]](set), [set[str]() for _ in old]
     for fragment in linked:
         spellings[fragment.lower()].add(fragment)
@@ -51,7 +51,7 @@ def _mkdocs_slug(words: str) -> str:
 
 
 def _ids(headings: Sequence[str], slug: Callable[[str], str], parting: str) -> Iterator[str]:
-    """A heading that comes again gets a number."""
+    """Yields each heading's id. One that comes again gets a number."""
     seen = Counter[str]()
     for own in map(slug, headings):
         yield f"{own}{parting}{seen[own]}" if seen[own] else own

@@ -63,7 +63,7 @@ def _toml_prose(head: str) -> Iterator[Stretch]:
 
 
 def _yaml_prose(head: str, newline: str) -> Iterator[Stretch]:
-    """Reads the parser's events, which say where each value stands and expand no alias."""
+    """Yields the values that are prose. The parser's events say where each stands, and expand no alias."""
     counts: list[int | None] = []  # Of the nodes so far in each open mapping. A sequence has None.
     key = ""
     for event in yaml.parse(head, yaml.SafeLoader):
@@ -97,7 +97,7 @@ def _yaml_value(head: str, event: yaml.ScalarEvent, newline: str) -> Iterator[St
 
 
 def _as_yaml(style: str | None, in_flow: bool, translations: Sequence[Marked]) -> str:
-    """Keeps the value's style of quotes, if the translation can be written in it."""
+    """Returns a translation as a YAML value, in the source's style of quotes if that can hold it."""
     text = plain(translations[0])
     if style == "'" and text.isprintable():
         return "'" + text.replace("'", "''") + "'"
@@ -105,7 +105,7 @@ def _as_yaml(style: str | None, in_flow: bool, translations: Sequence[Marked]) -
 
 
 def _is_plain(text: str, flow: bool) -> bool:
-    """Whether YAML reads it as this very string without quotes."""
+    """Whether YAML reads a text as that same string when it has no quotes."""
     try:
         return bool(yaml.safe_load(f"{{x: {text}}}" if flow else f"x: {text}") == {"x": text})
     except (yaml.YAMLError, ValueError, RecursionError):

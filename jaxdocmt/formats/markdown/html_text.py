@@ -42,7 +42,7 @@ class HtmlBlocks:
         self.headings = list[tuple[Stretch, str]]()  # Each with its words.
 
     def stretches(self, start: int, block: str, line: int) -> Iterator[Stretch]:
-        """`block` is the text from `start` on, with spaces for the signs of the lists and quotes that it is in."""
+        """Yields the text of the block at `start`, in which the signs of outer lists and quotes are spaces."""
         items, inner, opening = list[tuple[int, int, str | Mark]](), Inner(), ""
         done, counted = max(0, self.kept_until - start), 0
         while done <= len(block):

@@ -24,7 +24,7 @@ _CHARACTER = re.compile(r"(\\[!-/:-@\[-`{-~]|&#?\w{1,32};)")
 
 
 def inline_stretch(text: str, line: int, definitions: Definitions, finish: Callable[[str], str] = str) -> Stretch:
-    """Covers all of `text`. A hard line break opens another segment, and `finish` fits the result to its place."""
+    """Returns all of `text` as a stretch, with a segment for each hard line. `finish` fits the result to its place."""
     contents, inner = [list[str | Mark]()], Inner()
     for token in _parse(text, definitions):
         if token.type == "hardbreak" and token.level == 0:
@@ -99,7 +99,7 @@ def _in_brackets(text: str) -> str:
 
 
 def _render(marked: Marked, respelled: Respelled, definitions: Definitions) -> str:
-    """Escapes only the characters that would be read as markup.
+    """Returns a translation as Markdown, with only those characters escaped that would be read as markup.
 
     Emphasis beside punctuation, or in a script without spaces, can fail to parse. It is then written in HTML.
     """
@@ -112,7 +112,7 @@ def _render(marked: Marked, respelled: Respelled, definitions: Definitions) -> s
 
     @functools.cache
     def reading(text: str) -> Any:
-        """Two texts read alike if they have the same words and markup."""
+        """Returns a text's words and markup, by which two spellings can be compared."""
         items = [
             (x.tag or x.type, x.nesting) if not x.type.startswith("text") else x.content
             for x in _parse(text, definitions)

@@ -35,12 +35,12 @@ _ATTRIBUTES = re.compile(ATTRIBUTES)
 
 
 class TooDeep(Exception):
-    """Its argument is the line's number."""
+    """Blocks are nested past the limit. The argument is the line's number."""
 
 
 @functools.cache
 def block_parser() -> MarkdownIt:
-    """Its `extension` tokens are the lines that open or close an extension's block."""
+    """Returns the parser of blocks. Its `extension` tokens are lines that open or close an extension's block."""
     parser = MarkdownIt("commonmark", {"maxNesting": 3 * MAX_LEVELS, "inline_definitions": True})
     parser.enable("table").use(footnote_plugin, inline=False, move_to_end=False).disable(["inline", "text_join"])
     parser.block.ruler.before("table", "depth", _refuse_depth)
@@ -51,7 +51,7 @@ def block_parser() -> MarkdownIt:
 
 @functools.cache
 def inline_parser() -> MarkdownIt:
-    """What is no prose becomes one `kept` token, with its text as `raw` in its `meta`."""
+    """Returns the parser of inline text. What is no prose becomes a `kept` token, with its text in `meta["raw"]`."""
     parser = MarkdownIt("commonmark").enable("strikethrough").disable("text_join")
     ruler = parser.inline.ruler
     ruler.at("backticks", _kept_whole(rules_inline.backtick))
@@ -70,14 +70,14 @@ def _line(state: StateBlock, number: int) -> str:
 
 
 def _refuse_depth(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """Left to itself, the parser would drop the rest of the file without a word."""
+    """A rule that stops at too deep a nesting, where the parser itself would silently drop the rest of the file."""
     if state.level > 2 * MAX_LEVELS:  # A list and its item are a level each.
         raise TooDeep(start + 1)
     return False
 
 
 def _formula(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """Only a line that is just `$$` or `\\[` is looked after far, since a price can open a line too."""
+    """A rule that skips a displayed formula. A price can open a line too, so only a lone `$$` opens a long one."""
     line = _line(state, start).rstrip()
     if state.is_code_block(start) or not (line.startswith("$$") or line == "\\["):
         return False

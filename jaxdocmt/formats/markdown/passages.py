@@ -18,7 +18,7 @@ def passage(
     line: int,
     render: Callable[[Sequence[Marked], Respelled], str],
 ) -> Stretch:
-    """The segments inside the marks follow the passage's own."""
+    """Returns a stretch with the segments of `contents`, followed by the segments inside their marks."""
     own = [Segment(content, line) for content in contents]
 
     def write(translations: Sequence[Marked]) -> str:

@@ -53,7 +53,7 @@ def read_markdown(source: Source) -> Iterator[Part]:
 
 
 class _Page:
-    """The parser gives only a block's lines, so its text is looked up in them."""
+    """A page's prose and headings. The parser gives only a block's lines, so its text is looked up in them."""
 
     def __init__(self, text: str, source: Source) -> None:
         end, self.stretches = front_matter(text, source)
@@ -139,7 +139,7 @@ class _Page:
 
 
 def _finished(fit: Callable[[str], str], newline: str, text: str) -> str:
-    """`newline` ends with what opens a further line in the text's list or quote."""
+    """Fits a translation to its block. `newline` includes the signs of the list or quote that it is in."""
     return fit(text).replace("\n", newline)
 
 
