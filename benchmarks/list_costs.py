@@ -20,11 +20,12 @@ import numpy as np
 import jaxdocmt
 from benchmarks import report
 from jaxdocmt.data.corpus import Split
+from jaxdocmt.engine.coroutines import gather, run
 from jaxdocmt.experiments.steps.tuning import search_weights
 from jaxdocmt.metrics.corpus import new_metrics
-from jaxdocmt.systems.engine import Request
 from jaxdocmt.systems.noisy_channel import NoisyChannel
-from jaxdocmt.text.documents import Candidate
+from jaxdocmt.systems.sentence import Translation
+from jaxdocmt.systems.window_model import Prompt
 
 SIZE = 50
 
@@ -51,15 +52,14 @@ def _seconds(system: NoisyChannel, pairs: list[tuple[str, ...]]) -> Iterator[tup
         clock.append(time.perf_counter())
         return clock[-1] - clock[-2]
 
-    found = direct.engine.search([Request([direct.source_vocabulary.encode(x)], [], 1) for x in sources], SIZE)
+    found = run(gather(direct.model.search(Prompt([direct.source_vocabulary.encode(x)]), SIZE) for x in sources))
     lists = [[*dict.fromkeys(direct.target_vocabulary.decode(ids) for (ids,) in own)] for own in found]
     yield "generating", lap()
     entries = [([source], [text]) for source, texts in zip(sources, lists, strict=True) for text in texts]
     scores = iter(direct.score_last([source for source, _ in entries], [text for _, text in entries]))
     yield "  direct scores", lap()
-    candidates = system.gather(
-        [(x, [Candidate(text, next(scores)) for text in texts]) for x, texts in zip(sources, lists, strict=True)]
-    )
+    scored = [[Translation(text, score=next(scores)) for text in texts] for texts in lists]
+    candidates = run(system.terms([*zip(sources, scored, strict=True)]))
     yield "  channel scores", lap()
     bleu = new_metrics(system.languages[1])["bleu"]
     counts = [[np.array([bleu.add(text, y) for text in texts])] for (_, y), texts in zip(pairs, lists, strict=True)]

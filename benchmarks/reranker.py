@@ -19,11 +19,10 @@ from jaxdocmt.data.templates import OWN_TEMPLATE, Template
 from jaxdocmt.models.settings import SIZES, ModelSettings
 from jaxdocmt.models.transformer import initial_params
 from jaxdocmt.systems.direct import DirectSystem
-from jaxdocmt.systems.flow import in_blocks
 from jaxdocmt.systems.language_model import LanguageModel
 from jaxdocmt.systems.noisy_channel import Candidates, NoisyChannel, Reading
 from jaxdocmt.systems.settings import DirectSettings, RerankSettings, SearchSettings
-from jaxdocmt.text.documents import Candidate, Row
+from jaxdocmt.text.documents import Candidate, Row, in_blocks
 from jaxdocmt.vocabulary.storage import read_vocabulary
 from jaxdocmt.vocabulary.subwords import EOS, SEPARATOR
 
@@ -31,22 +30,19 @@ from jaxdocmt.vocabulary.subwords import EOS, SEPARATOR
 class Rereading(NoisyChannel):
     """The same beam, batched, but each candidate is read with its whole prefix."""
 
-    def read(self, windows: Sequence[Sequence[Candidates]], weights: Sequence[float], keep: int) -> list[list[Reading]]:
-        return [self._beam(window, np.array(weights))[:keep] for window in windows]
-
-    def _beam(self, window: Sequence[Candidates], weights_4: np.ndarray) -> list[Reading]:
+    async def read(self, window: Sequence[Candidates], weights: Sequence[float], keep: int) -> list[Reading]:
         beam, encode = [Reading((), [])], self.lm.target_vocabulary.encode
         for each in window:
             prefixes = [[encode(x.texts[pick]) for x, pick in zip(window, own.picks, strict=False)] for own in beam]
             texts = [[*prefix, encode(text)] for prefix, text in itertools.product(prefixes, each.texts)]
             # A language model ignores its source, but texts with different ones are not merged into a tree.
-            scores = self.lm.engine.score([([[number]] * len(text), text) for number, text in enumerate(texts)])
+            scores = await self.lm.model.score([([[number]] * len(text), text) for number, text in enumerate(texts)])
             lm_KN = np.reshape([score[-1] for score in scores], (len(beam), -1))
             terms = [[*own.terms, each.with_lm(lm_N)] for own, lm_N in zip(beam, lm_KN, strict=True)]
             beam = [Reading((*x.picks, n), y) for x, y in zip(beam, terms, strict=True) for n in range(len(each.texts))]
-            beam.sort(key=lambda own: -sum(x[pick] @ weights_4 for pick, x in zip(*own, strict=True)))
+            beam.sort(key=lambda own: -sum(x[pick] @ np.array(weights) for pick, x in zip(*own, strict=True)))
             del beam[self.settings.beam_size :]
-        return beam
+        return beam[:keep]
 
 
 def run(job: Job) -> dict[str, Any]:

@@ -33,7 +33,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         where = f"{error.filename}: " if error.filename else ""
         return _fail(f"{where}{error.strerror or error}.\nPut that right and run the same command again.")
     except KeyboardInterrupt:
-        return _end(130, "\nInterrupted.")
+        status = _end(130, "\nInterrupted.")
+        if arguments is None:  # An orderly exit would wait for a program that is being compiled.
+            with contextlib.suppress(OSError):
+                sys.stdout.flush()
+            os._exit(status)
+        return status
     except Stopped as stop:
         return _end(stop.status, str(stop))
     except Exception:

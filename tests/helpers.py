@@ -15,12 +15,15 @@ from jaxdocmt.data.context import ContextScheme
 from jaxdocmt.data.synthetic.grammar import filler
 from jaxdocmt.data.synthetic.lexicon import EVERYDAY
 from jaxdocmt.data.templates import Template
+from jaxdocmt.engine.engine import Engine
+from jaxdocmt.models.inference import TransformerDecoder
 from jaxdocmt.models.settings import ModelSettings
-from jaxdocmt.models.transformer import initial_params
+from jaxdocmt.models.transformer import Transformer, initial_params
 from jaxdocmt.systems.direct import DirectSystem
 from jaxdocmt.systems.language_model import LanguageModel
 from jaxdocmt.systems.noisy_channel import NoisyChannel
 from jaxdocmt.systems.settings import DirectSettings, RerankSettings, SearchSettings
+from jaxdocmt.systems.window_model import WindowModel
 from jaxdocmt.vocabulary.subwords import EOS, SEPARATOR, VocabularySettings, train_vocabulary
 
 ROOT = Path(__file__).parents[1]
@@ -128,3 +131,35 @@ def results(workdir, name="sent"):
 
 def weights(workdir, name="sent"):
     return (workdir / "systems" / name / "weights-0.safetensors").read_bytes()
+
+
+def replace_search(monkeypatch, search):
+    """Gives every model a function from a prompt to its hypotheses, in the place of search. Returns the prompts."""
+
+    async def replaced(model, prompt, keep=1):
+        prompts.append(prompt)
+        return search(prompt) if search else await real(model, prompt, keep)
+
+    prompts, real = [], WindowModel.search
+    monkeypatch.setattr(WindowModel, "search", replaced)
+    return prompts
+
+
+def replace_scores(monkeypatch):
+    """Makes every model score 0. Returns the windows that are scored."""
+
+    async def replaced(model, own):
+        windows.extend(own)
+        return [[0.0] * len(targets) for _, targets in own]
+
+    windows = []
+    monkeypatch.setattr(WindowModel, "score", replaced)
+    return windows
+
+
+def bare_engine(settings, members, masks=None):
+    return Engine(TransformerDecoder(Transformer(settings)), members, masks, EOS)
+
+
+def answers(engine, requests):
+    return [future.result() for future in engine.submit(requests)]

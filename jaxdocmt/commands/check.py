@@ -7,15 +7,15 @@ from collections.abc import Iterator
 from typing import TextIO
 
 import jaxdocmt
-from jaxdocmt.commands.streaming import arriving_blocks, check_paths, write_results
+from jaxdocmt.commands.streaming import write_results
 from jaxdocmt.evaluation.hallucination import Checker
 from jaxdocmt.files.atomic import atomic_file
+from jaxdocmt.files.protection import check_paths
 from jaxdocmt.formats.names import require_lines
 from jaxdocmt.formats.parts import Segment
 from jaxdocmt.models.pretrained.family import Direction
-from jaxdocmt.systems.flow import BLOCK_LINES
 from jaxdocmt.systems.system import System
-from jaxdocmt.text.documents import Row, read_rows
+from jaxdocmt.text.documents import BLOCK_LINES, Row, arriving_blocks, read_rows
 from jaxdocmt.text.markup.marks import Marked, words_of
 
 

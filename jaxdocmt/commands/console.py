@@ -15,7 +15,7 @@ from tabulate import tabulate
 from tqdm import tqdm
 
 from jaxdocmt.formats.tables import Table
-from jaxdocmt.systems.flow import CONTEXT_BLOCK_LINES
+from jaxdocmt.text.documents import BLOCK_LINES
 
 _BAR = "{desc}: {percentage:3.0f}%|{bar:12}| {n:,}/{total:,} [{elapsed}, {remaining} left{postfix}]"
 _EARLY_BAR = _BAR.replace(", {remaining} left", "")
@@ -62,7 +62,7 @@ def progress(label: str, total: int | None, unit: str) -> Iterator[Callable[...,
 
     def layout(done: int) -> str:
         """Returns the bar's format. Lines are translated side by side, so the first ones say nothing of the rate."""
-        early = unit in ("line", "segment") and done < CONTEXT_BLOCK_LINES
+        early = unit in ("line", "segment") and done < 4 * BLOCK_LINES
         return (_EARLY_BAR if early else _BAR) if total else _COUNT
 
     with tqdm(

@@ -4,11 +4,11 @@ import argparse
 import math
 
 from jaxdocmt.commands.model import open_system
-from jaxdocmt.commands.streaming import check_paths, write_results
+from jaxdocmt.commands.streaming import write_results
 from jaxdocmt.errors import require
+from jaxdocmt.files.protection import check_paths
 from jaxdocmt.formats.nbest import read_entries, with_entries
-from jaxdocmt.systems.flow import in_blocks
-from jaxdocmt.text.documents import Candidate, read_rows
+from jaxdocmt.text.documents import Candidate, in_blocks, read_rows
 
 
 def run(options: argparse.Namespace) -> None:

@@ -3,13 +3,14 @@
 import argparse
 
 from jaxdocmt.commands.model import open_system
-from jaxdocmt.commands.streaming import arriving_blocks, check_paths, write_results
+from jaxdocmt.commands.streaming import write_results
 from jaxdocmt.errors import UserError, require
 from jaxdocmt.evaluation.likelihood import cxmi
 from jaxdocmt.files.lines import STDIN
+from jaxdocmt.files.protection import check_paths
 from jaxdocmt.formats.names import require_lines
 from jaxdocmt.systems.direct import DirectSystem
-from jaxdocmt.text.documents import read_rows
+from jaxdocmt.text.documents import arriving_blocks, read_rows
 
 
 def run(options: argparse.Namespace) -> None:
@@ -20,7 +21,8 @@ def run(options: argparse.Namespace) -> None:
         write_results((f"{score:.6f}" for score in system.score_lines(arriving_blocks(rows))), STDIN, "Scored")
     elif isinstance(system, DirectSystem):
         require(
-            system.reach > 1, "This model reads one sentence at a time. If it is pretrained, give --context_sentences."
+            system.max_sentences > 1,
+            "This model reads one sentence at a time. If it is pretrained, give --context_sentences.",
         )
         print(f"{cxmi(system, rows, options.context_sentences):.6f}")
     else:

@@ -1,60 +1,15 @@
-"""Feeds rows to a system as they arrive, and writes its results as they come."""
+"""Writes a command's results as they come, with a progress bar."""
 
 import contextlib
 import os
-import queue
 import sys
-import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TextIO
 
 from jaxdocmt.commands import console
-from jaxdocmt.errors import require
 from jaxdocmt.files.atomic import atomic_file
 from jaxdocmt.files.lines import STDIN
-from jaxdocmt.files.protection import ProtectedFiles
-from jaxdocmt.systems.flow import BLOCK_LINES, Item
-
-PATIENCE_SECONDS = 0.05  # A pipe that is silent for so long gets what it has sent translated.
-
-
-def arriving_blocks(rows: Iterable[Item]) -> Iterator[list[Item]]:
-    """Full blocks while input is ready, and smaller ones when it pauses. None is larger: someone may be waiting."""
-    waiting: queue.Queue[Item | Exception | None] = queue.Queue(2 * BLOCK_LINES)
-
-    def read() -> None:
-        try:
-            for row in rows:
-                waiting.put(row)
-            waiting.put(None)
-        except Exception as error:
-            waiting.put(error)
-
-    threading.Thread(target=read, daemon=True).start()
-    block: list[Item] = []
-    while True:
-        with contextlib.suppress(queue.Empty):
-            while len(block) < BLOCK_LINES:
-                item = waiting.get(timeout=PATIENCE_SECONDS if block else None)
-                if isinstance(item, Exception):
-                    raise item
-                if item is None:
-                    yield block
-                    return
-                block.append(item)
-        yield block
-        block = []
-
-
-def check_paths(
-    inputs: Sequence[Path | None], output: Path = STDIN, flag: str = "--output", model: str | None = None
-) -> None:
-    """Refuses missing inputs and a harmful output. It is called before the model is loaded, which takes seconds."""
-    require(output.parent.is_dir(), f"Cannot write {output}: the folder {output.parent} does not exist.")
-    for path in filter(None, inputs):
-        require(path == STDIN or path.exists(), f"Cannot read {path}: there is no such file.")
-    ProtectedFiles(inputs, model).require_harmless(output, flag)
 
 
 @contextlib.contextmanager

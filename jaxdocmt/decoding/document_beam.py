@@ -18,7 +18,7 @@ from jaxdocmt.data.batches import Batch, pad, padded_length
 from jaxdocmt.decoding.decoder import Reader
 from jaxdocmt.decoding.scoring import BATCH_TOKENS, SHORTEST_TARGET_ROW
 from jaxdocmt.decoding.trees import TreeRow, assemble, pack
-from jaxdocmt.decoding.workers import Queue, Worker, share
+from jaxdocmt.runtime.workers import Job, Worker
 from jaxdocmt.text.documents import batched
 
 SHORTEST_ROW = 64
@@ -39,28 +39,23 @@ class Path(NamedTuple):
     lm_scores: tuple[np.ndarray, ...] = ()  # Of every candidate at each sentence, after the picks before it.
 
 
-def search_documents(
-    reader: Reader, workers: list[Worker], documents: Sequence[Sequence[Choice]], beam_size: int, keep: int = 1
-) -> list[list[Path]]:
-    """Returns up to `keep` paths through each document, best first."""
-    by_shape = defaultdict(list)
+def path_jobs(
+    reader: Reader, documents: Sequence[Sequence[Choice]], batch_multiplier: int, beam_size: int, keep: int
+) -> list[Job]:
+    """Returns batches that find up to `keep` paths through each document, best first, by the document's index."""
+
+    def job(indices: list[int], shape: tuple[int, int, int], worker: Worker) -> dict[int, list[Path]]:
+        worker = worker._replace(params=worker.params[0])  # A language model is no ensemble.
+        return dict(zip(indices, _search(reader, worker, [documents[x] for x in indices], shape, keep), strict=True))
+
+    by_shape, jobs = defaultdict(list), list[Job]()
     for index, document in enumerate(documents):
         most_read = sum(max(map(len, choice.tokens)) for choice in document[:-1])
         by_shape[beam_size if most_read else 1, padded_length(most_read, SHORTEST_ROW)].append(index)
-    groups = []
     for (width, slots), indices in by_shape.items():
-        count = max(1, workers[0].batch_multiplier * PAST_SLOTS // (width * slots))
-        groups += [(some, (count, width, slots)) for some in batched(indices, count)]
-    found: dict[int, list[Path]] = {}
-
-    def work(worker: Worker, queue: Queue[tuple[list[int], tuple[int, int, int]]]) -> None:
-        while taken := queue.take(1):
-            ((indices, shape),) = taken
-            paths = _search(reader, worker, [documents[index] for index in indices], shape, keep)
-            found.update(zip(indices, paths, strict=True))
-
-    share(workers, [(work, Queue(groups))])
-    return [found[index] for index in range(len(documents))]
+        count = max(1, batch_multiplier * PAST_SLOTS // (width * slots))
+        jobs += [functools.partial(job, some, (count, width, slots)) for some in batched(indices, count)]
+    return jobs
 
 
 def _search(

@@ -1,4 +1,4 @@
-"""The two compiled programs of a pool: one starts searches in some of its rows, and one steps them all."""
+"""The compiled programs of a pool, which start searches in some of its rows and step them all."""
 
 import functools
 from typing import Any, NamedTuple
@@ -33,16 +33,23 @@ class Shape(NamedTuple):
     length: int  # The most steps.
     slots: int  # For the tokens of all of a row's hypotheses.
     source_length: int
-    skips: bool  # Whether prefixes are read in one pass. That is a further program, and only pays for long ones.
 
 
-class Pool(NamedTuple):
+class Until(NamedTuple):
+    """When to stop stepping: once `done` of the watched rows are done, or after so many steps."""
+
+    watched_B: Any
+    done: Any
+    steps: Any
+
+
+class State(NamedTuple):
     search: Search
     cache: Any
     outgrown_B: Array  # Done for lack of steps or slots, and without a result.
 
 
-def empty_pool(decoder: Decoder, shape: Shape, model: Model, inputs: Inputs, device: Any) -> Pool:
+def empty_state(decoder: Decoder, shape: Shape, prefills: bool, model: Model, inputs: Inputs, device: Any) -> State:
     """Made on the host, which compiles nothing, and an array at a time, so that the whole is never there twice."""
 
     def filled(like: Any, value: int = 0) -> Array:
@@ -50,40 +57,54 @@ def empty_pool(decoder: Decoder, shape: Shape, model: Model, inputs: Inputs, dev
         return array.block_until_ready()
 
     release_freed_memory()  # The last pool's.
-    pool = jax.tree.map(filled, _begin.eval_shape(decoder, shape, model, inputs))
+    pool = jax.tree.map(filled, _begin.eval_shape(decoder, shape, prefills, model, inputs))
     return pool._replace(search=pool.search._replace(done_B=filled(pool.search.done_B, True)))
 
 
-@functools.partial(jax.jit, static_argnums=(0, 1), donate_argnums=2)
-def admit(decoder: Decoder, shape: Shape, pool: Pool, model: Model, inputs: Inputs, rows_R: Array) -> Pool:
-    """Starts new searches in the given rows. A row past the end takes an unused input."""
-    new = _begin(decoder, shape, model, inputs)
+@functools.partial(jax.jit, static_argnums=(0, 1, 2), donate_argnums=3)
+def admit(
+    decoder: Decoder, shape: Shape, prefills: bool, pool: State, model: Model, inputs: Inputs, rows_R: Array
+) -> State:
+    """Starts new searches in the given rows. A row past the end takes an unused input.
+
+    With `prefills`, prefixes are read in one pass. That is a further program, and only pays for long ones.
+    """
+    new = _begin(decoder, shape, prefills, model, inputs)
     return jax.tree.map(lambda old, new: old.at[rows_R].set(new, mode="drop"), pool, new)
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1), donate_argnums=2)
-def advance(decoder: Decoder, strategy: Strategy, pool: Pool, model: Model, setting: Array, until_done: Array) -> Pool:
-    """Steps until `until_done` rows are done."""
+def advance(decoder: Decoder, strategy: Strategy, pool: State, model: Model, setting: Array, until: Until) -> State:
     params, alphabet = model
 
-    def step(pool: Pool) -> Pool:
+    def step(pool: State) -> State:
         log_probs_BKV, cache = decoder.step(params, pool.cache, pool.search.last_BK, pool.search.parents_BK)
         search = strategy(pool.search, log_probs_BKV, alphabet, setting)
         too_long_B = ~search.done_B & (search.step_B == search.tokens_BKL.shape[-1])
         outgrown_B = pool.outgrown_B | too_long_B | (~pool.search.done_B & decoder.overflowed(cache))
-        return Pool(search._replace(done_B=search.done_B | outgrown_B), cache, outgrown_B)
+        return State(search._replace(done_B=search.done_B | outgrown_B), cache, outgrown_B)
 
-    return lax.while_loop(lambda pool: jnp.sum(pool.search.done_B) < until_done, step, pool)
+    def goes_on(carry: tuple[State, Array]) -> Array:
+        return (jnp.sum(carry[0].search.done_B & until.watched_B) < until.done) & (carry[1] < until.steps)
+
+    return lax.while_loop(goes_on, lambda carry: (step(carry[0]), carry[1] + 1), (pool, jnp.int32(0)))[0]
 
 
-@functools.partial(jax.jit, static_argnums=(0, 1))
-def _begin(decoder: Decoder, shape: Shape, model: Model, inputs: Inputs) -> Pool:
+@jax.jit
+def with_rows(pool: State, rows_B: Array, count: Array) -> State:
+    """Returns a pool of another size, whose first `count` rows go on with the searches of the given ones."""
+    new: State = jax.tree.map(lambda array: array[rows_B], pool)
+    return new._replace(search=new.search._replace(done_B=new.search.done_B | (jnp.arange(len(rows_B)) >= count)))
+
+
+@functools.partial(jax.jit, static_argnums=(0, 1, 2))
+def _begin(decoder: Decoder, shape: Shape, prefills: bool, model: Model, inputs: Inputs) -> State:
     (params, alphabet), (source_US, present_US, goal, focus_2R) = model, inputs
     cache = decoder.start(params, source_US, present_US, shape.hypotheses, shape.slots, shape.source_length)
     if focus_2R is not None:
         cache = decoder.focus(jax.tree.map(lambda array: array[focus_2R[0]], cache), focus_2R[1])
     search = searching.start(goal, alphabet, shape.hypotheses)
-    if shape.skips:  # Few prefixes are longer than their padded source. Steps force the rest of those.
+    if prefills:  # Few prefixes are longer than their padded source. Steps force the rest of those.
         search, *tokens = searching.skip_prefix(search, min(source_US.shape[1], shape.length, QUERY_BLOCK))
         cache = decoder.skip(params, cache, *tokens)
-    return Pool(search, cache, jnp.zeros(len(goal.terminator_B), bool))
+    return State(search, cache, jnp.zeros(len(goal.terminator_B), bool))

@@ -11,34 +11,28 @@ import numpy as np
 from jaxdocmt.data.batches import Batch, padded_length
 from jaxdocmt.decoding.decoder import Decoder
 from jaxdocmt.decoding.trees import Pair, TreeRow, assemble, pack
-from jaxdocmt.decoding.workers import Queue, Worker, share
+from jaxdocmt.runtime.workers import Job, Worker
+from jaxdocmt.text.documents import batched
 
 SHORTEST_SOURCE_ROW, SHORTEST_TARGET_ROW = 64, 256
 BATCH_TOKENS = 512  # On a CPU.
 MAX_SCORED_TOKENS = 8192  # On either side. Attention takes time with the square of the length.
 
 
-def score_pairs(
-    decoder: Decoder, workers: list[Worker], pairs: Sequence[Pair], shortest_row: int = SHORTEST_TARGET_ROW
-) -> list[np.ndarray]:
-    """Returns the log-probability of every target token. Equal pairs are scored once, so they tie exactly."""
-    by_shape = defaultdict(list)
+def score_jobs(decoder: Decoder, pairs: Sequence[Pair], batch_multiplier: int, shortest_row: int) -> list[Job]:
+    """Returns batches that find each pair's log-probabilities. Equal pairs are scored once, so they tie exactly."""
+
+    def job(rows: list[TreeRow], count: int, source_length: int, worker: Worker) -> dict[Pair, np.ndarray]:
+        scores_BT = np.asarray(_score(decoder, worker.params, assemble(rows, count, source_length)))
+        return {x: own[path] for row, own in zip(rows, scores_BT, strict=False) for x, path in row.paths.items()}
+
+    by_shape, jobs = defaultdict(list), list[Job]()
     for row in pack(pairs, shortest_row):
         by_shape[padded_length(len(row.source), max(SHORTEST_SOURCE_ROW, row.length // 4)), row.length].append(row)
-    batches = []
     for (source_length, length), alike in by_shape.items():
-        count = max(1, workers[0].batch_multiplier * BATCH_TOKENS * shortest_row // SHORTEST_TARGET_ROW // length)
-        batches += [(alike[start : start + count], count, source_length) for start in range(0, len(alike), count)]
-    scores = {}
-
-    def work(worker: Worker, queue: Queue[tuple[list[TreeRow], int, int]]) -> None:
-        while taken := queue.take(1):
-            scores_BT = np.asarray(_score(decoder, worker.params, assemble(*taken[0])))
-            for row, scores_T in zip(taken[0][0], scores_BT, strict=False):
-                scores.update({pair: scores_T[path] for pair, path in row.paths.items()})
-
-    share(workers, [(work, Queue(batches))])
-    return [scores[pair] for pair in pairs]
+        count = max(1, batch_multiplier * BATCH_TOKENS * shortest_row // SHORTEST_TARGET_ROW // length)
+        jobs += [functools.partial(job, rows, count, source_length) for rows in batched(alike, count)]
+    return jobs
 
 
 @functools.partial(jax.jit, static_argnums=0)

@@ -107,7 +107,7 @@ def _as_trained(system: System, examples: Sequence[Example]) -> Iterator[Example
     """Yields the examples with as much context as the system reads, tokenised and cased like its training text."""
     given = style_of(sentence for example in examples for sentence in example.source)
     source, target = (restyler(language, given, system.style) for language in system.languages)
-    for example in with_context(examples, system.reach - 1):
+    for example in with_context(examples, system.max_sentences - 1):
         yield _changed(example, lambda x: [*map(source, x)], lambda y: [*map(target, y)])
 
 

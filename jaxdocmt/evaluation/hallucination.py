@@ -49,7 +49,7 @@ class Checker:
         if isinstance(system, LanguageModel):
             raise UserError("A language model reads no source, so it cannot check. Give a model that translates.")
         if isinstance(system, DirectSystem):
-            return cls(system.turned(), True) if system.turns and not backward else cls(system, backward)
+            return cls(system.reversed(), True) if system.bidirectional and not backward else cls(system, backward)
         if "channel" in system.parts and not backward:
             return cls(system.parts["channel"], True)
         return cls(system.parts.get("direct") or system.parts.get("draft"), backward)

@@ -7,8 +7,7 @@ from collections.abc import Iterable, Iterator
 from jaxdocmt.errors import require
 from jaxdocmt.files.lines import clean
 from jaxdocmt.systems.direct import DirectSystem
-from jaxdocmt.systems.flow import BLOCK_LINES, in_blocks
-from jaxdocmt.text.documents import Row, batched, group
+from jaxdocmt.text.documents import BLOCK_LINES, Row, batched, group, in_blocks
 
 MOST_SENTENCES = 10  # Unless more are asked for. Each sentence's window is scored anew, and GPT-2's could be huge.
 
@@ -31,7 +30,7 @@ def cxmi(model: DirectSystem, rows: Iterable[Row], context: int | None = None) -
     """Nats a subword by which the sentences before it make a reference likelier (Fernandes et al., 2021)."""
     gain = subwords = 0.0
     for block in batched(
-        _windows(rows, min(model.reach, MOST_SENTENCES) if context is None else context + 1), BLOCK_LINES
+        _windows(rows, min(model.max_sentences, MOST_SENTENCES) if context is None else context + 1), BLOCK_LINES
     ):
         sources, targets = ([[pair[side] for pair in window] for window in block] for side in (0, 1))
         gain += sum(model.score_last(sources, targets)) - sum(

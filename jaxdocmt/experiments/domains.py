@@ -16,9 +16,8 @@ from jaxdocmt.experiments.steps.datasets import Dataset
 from jaxdocmt.experiments.steps.export import TrainedSystem, identity_of
 from jaxdocmt.experiments.steps.tuning import best_weights
 from jaxdocmt.models.pretrained.family import Direction
-from jaxdocmt.systems.flow import in_blocks
 from jaxdocmt.systems.noisy_channel import NoisyChannel
-from jaxdocmt.text.documents import Row
+from jaxdocmt.text.documents import Row, in_blocks
 
 AVERAGED = ("bleu", "chrf", "oov", "flagged", "detached", "chrf_under_10", "oracle_gain")
 

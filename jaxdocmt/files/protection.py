@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from jaxdocmt.errors import require
@@ -20,9 +20,6 @@ class ProtectedFiles:
         # A system of several models has a subfolder for each.
         of_model = [*folder.glob("*"), *folder.glob("*/*")] if model else []
         self._read = {_identity(path, 0): f"{path}, a file of the model" for path in of_model}
-        self.add_inputs(inputs)
-
-    def add_inputs(self, inputs: Iterable[Path | None]) -> None:
         self._read |= {_identity(path, 0): f"the input {name_of(path)}" for path in inputs if path}
 
     def require_harmless(self, output: Path, flag: str = "--output") -> None:
@@ -33,6 +30,16 @@ class ProtectedFiles:
         if output != STDIN:
             require(not _in_hub_cache(output), f"{flag} is in the cache of downloaded models. Give another name.")
             require_writable(output)
+
+
+def check_paths(
+    inputs: Sequence[Path | None], output: Path = STDIN, flag: str = "--output", model: str | None = None
+) -> None:
+    """Refuses missing inputs and a harmful output. It is called before the model is loaded, which takes seconds."""
+    require(output.parent.is_dir(), f"Cannot write {output}: the folder {output.parent} does not exist.")
+    for path in filter(None, inputs):
+        require(path == STDIN or path.exists(), f"Cannot read {path}: there is no such file.")
+    ProtectedFiles(inputs, model).require_harmless(output, flag)
 
 
 def _identity(path: Path, descriptor: int) -> Identity | None:

@@ -15,9 +15,11 @@ from jaxdocmt.text.sentences import content_length
 # All were chosen on the dev sets in docs/translating.md. Lengths are shares of the source's.
 SHORTEST, SHORTEST_WITH_OTHER_SIGNS, LONGEST, MOST_REPETITION = 0.55, 0.8, 2.0, 0.25
 SHORTEST_BESIDE_OTHERS, LONGEST_BESIDE_OTHERS = 0.8, 1.35  # Shares of the length of other translations.
+FEW_WORDS, LEANING = 6, 0.58
 LONG_SENTENCE = 70  # In characters.
 COPIED_SHARE, FEWEST_COPIED = 0.8, 3
 _WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*")
+_THREE_WORDS = regex.compile(r"(?<!\S)\p{Ll}{3,}+(?: \p{Ll}{3,}+){2}\b")
 _STUTTER = regex.compile(r"\b(\w.{10,60}?\W)\1|(\W)\2{19}")
 _SENTENCE_END = regex.compile(r"\p{Ll}{3}[.!?]\W? \W?\p{Lu}|[。！？].")
 
@@ -79,6 +81,13 @@ class Original:
 
         return {x for x in self.kept.symbols if count(x, self.text) > count(x, target)}
 
+    def is_in_target_language(self, target: str) -> bool:
+        """Whether a sentence too short to be sure of leans to the target language, and the model changed few words."""
+        read, written = (_WORD.findall(text.casefold()) for text in (self.text, target))
+        if not 2 <= len(read) <= FEW_WORDS or 2 * sum(word in written for word in read) < len(read):
+            return False
+        return is_in(self.languages[1], self.text, rather_than=self.languages[0], least=LEANING)
+
     def is_copied_in(self, target: str) -> bool:
         return set(_WORD.findall(target.casefold())) <= set(_WORD.findall(self.text.casefold()))
 
@@ -91,10 +100,14 @@ class Original:
         copied = sum(word.casefold() in read for word in common)
         if self.is_copied_in(target) or copied >= max(FEWEST_COPIED, COPIED_SHARE * len(common)):
             return True
-        return len(common) > FEWEST_COPIED and is_in(self.languages[0], " ".join(common), rather_than=self.languages[1])
+        # Or it went back to the source's language, for the whole sentence or for a clause that it copied.
+        clauses = [x for x in _THREE_WORDS.findall(target, overlapped=True) if x in source]
+        texts = [*clauses, " ".join(common)] if len(common) > FEWEST_COPIED else clauses
+        return any(is_in(self.languages[0], text, rather_than=self.languages[1], least=0.7) for text in texts)
 
 
 def _loops(source: str, target: str) -> bool:
     if len(target) > 50 and repetition(source, target) > MOST_REPETITION:
         return True
-    return bool(_STUTTER.search(f"{target} ")) and repetition("", source) < 0.05 + (len(target) > 2 * len(source))
+    source_repeats = repetition("", source) >= 0.05 and len(target) <= 2 * len(source)
+    return bool(_STUTTER.search(f"{target} ")) and not source_repeats

@@ -1,107 +1,160 @@
-"""Takes one file through a system, and writes it as it was saved."""
+"""Translates a file, or the prose in a folder, whose other files it copies."""
 
-import codecs
 import contextlib
 import dataclasses
-from collections import deque
+import functools
+import itertools
+import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple, TextIO
 
-from jaxdocmt.files.atomic import atomic_file
-from jaxdocmt.files.lines import STDIN, Saved, check_length, name_of
-from jaxdocmt.formats.choosing import FORMATS
-from jaxdocmt.formats.parts import Part, Segment, Source
-from jaxdocmt.systems.flow import in_blocks
+from jaxdocmt.errors import UserError, require
+from jaxdocmt.files.folders import OutputFolder, is_hidden, listing_of
+from jaxdocmt.files.lines import STDIN, Saved
+from jaxdocmt.files.protection import ProtectedFiles, check_paths
+from jaxdocmt.formats.choosing import FORMATS, format_in_folder, format_of
+from jaxdocmt.formats.markdown.anchors import linked_fragments
+from jaxdocmt.formats.names import SUFFIXES, suffix_of
+from jaxdocmt.formats.parts import Source
+from jaxdocmt.formats.tsv import tsv_entries
+from jaxdocmt.systems.file_jobs import Job, Opener, open_quietly, survey, translate_jobs, write_job
 from jaxdocmt.systems.segments import Primer
 from jaxdocmt.systems.system import System
-from jaxdocmt.text.markup.marks import Marked, plain
+
+SystemFor = Callable[[tuple[str, str]], System]  # It gets the languages that a file declares, which may be empty.
+_OTHER_PAGES = ("mdx", "html", "htm")  # They are copied, but their links have to work too.
+
+_log = logging.getLogger(__name__)
 
 
-class Job(NamedTuple):
-    """A file to translate. `survey` fills in the fields that have defaults."""
+@dataclasses.dataclass
+class Summary:
+    """What became of each file. One of a folder goes by its path within that folder."""
 
-    source: Source
-    format: str
-    output: Path
-    segments: int | None = None  # A pipe cannot be counted.
-    has_targets: bool = False
-    declared: tuple[str, str] = ("", "")  # The languages that the file names.
-
-
-Output = tuple[TextIO, Callable[[int], None]]  # The open file, and a function to call with the count of segments done.
-
-
-@contextlib.contextmanager
-def _without_progress(job: Job) -> Iterator[Output]:
-    with atomic_file(job.output) as file:
-        yield file, lambda _: None
+    translated: list[Path] = dataclasses.field(default_factory=list)
+    copied: list[Path] = dataclasses.field(default_factory=list)
+    replaced: list[Path] = dataclasses.field(default_factory=list)  # Of a folder's files, those that were there before.
+    failed: dict[Path, str] = dataclasses.field(default_factory=dict)  # With the cause.
+    skipped: dict[Path, str] = dataclasses.field(default_factory=dict)  # Such as a broken link, with the reason.
+    warnings: dict[Path, list[str]] = dataclasses.field(default_factory=dict)  # Each names the lines to look at.
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class FileOptions:
+class FileTranslation:
+    """A request to translate a file or a folder."""
+
+    source: Source
+    output: Path
+    system_for: SystemFor
+    format: str | None = None
     primer: Primer = ()
-    adds_context: bool = True  # Whether a system without context reads the translations that a file already has.
-    opened: Callable[[Job], contextlib.AbstractContextManager[Output]] = _without_progress
-    blocks: Callable[[Iterable[Segment]], Iterable[Sequence[Segment]]] = in_blocks
-    on_segment: Callable[[Segment, Marked], None] = lambda *_: None  # Gets each segment with its translation.
+    model: str | None = None  # With `other_inputs`, what must not be written over.
+    other_inputs: Sequence[Path | None] = ()
+    opener: Opener = open_quietly
+
+    def run(self) -> Summary:
+        if self.source.path.is_dir():
+            return self._folder()
+        job = self.job()
+        system = self.system_for(job.declared)
+        for _, pieces in translate_jobs(system, [job], self.primer):
+            warnings = write_job(job, pieces, self.opener(system, job))
+        warnings.log()
+        path = self.source.path
+        return Summary(translated=[path], warnings={path: warnings.messages()} if warnings.messages() else {})
+
+    def job(self) -> Job:
+        """Checks a lone file and its output. That is done before the model is loaded, which takes seconds."""
+        source, output = self.source, self.output
+        require(self.format in (None, *FORMATS), f"The format is {self.format!r}. Use {', '.join(FORMATS)}.")
+        if output.is_dir():
+            require(source.path != STDIN, f"--output is the folder {output}. Give a file's name.")
+            output /= source.path.name
+        check_paths([source.path, source.doc_ids, *self.other_inputs], output, model=self.model)
+        format = format_of(source.path, self.format, self._source_language)
+        require(
+            format == "lines" or not source.doc_ids, f"--doc_ids is for lines, and {format} has documents of its own."
+        )
+        return survey(Job(source, format, output))
+
+    def _source_language(self) -> str:
+        return self.system_for(("", "")).languages[0]
+
+    def _folder(self) -> Summary:
+        """A bad file does not stop the rest, but a harmful output stops all at the start."""
+        folder, output = self.source.path, self.output
+        require(not self.source.doc_ids, "--doc_ids is for one file, and --input is a folder.")
+        require(output != STDIN, "--input is a folder, so give --output one too.")
+        check_paths(self.other_inputs, output, model=self.model)
+        destination, listing = OutputFolder(output, folder), listing_of(folder, output)
+        require(listing.files, f"{folder} has no files to translate.")
+        protected = ProtectedFiles([*self.other_inputs, *(folder / name for name in listing.files)], self.model)
+        for name in listing.files:
+            destination.require_harmless(name, protected)
+        for name, reason in listing.skipped.items():
+            _log.warning(f"Leaving out {folder / name}: {reason}.")
+        summary, existing = Summary(skipped=listing.skipped), {x for x in listing.files if (output / x).exists()}
+        unless_it_fails = functools.partial(_unless_it_fails, summary, folder)
+        jobs, others = list[Job](), list[Path]()
+        linked = frozenset(_fragments_in([folder / name for name in listing.files], self.source.encoding))
+        for name in listing.files:
+            own = dataclasses.replace(self.source, path=folder / name, linked=linked, saved=Saved())
+            if not is_hidden(name) and (format := format_in_folder(own, self.format, self._source_language)):
+                with unless_it_fails(name):
+                    jobs.append(survey(Job(own, format, output / name)))
+            else:
+                others.append(name)
+        self._translate_all(jobs, destination, summary)
+        for name in others:
+            with unless_it_fails(name):
+                if destination.has_own_version(folder / name, name):
+                    summary.skipped[name] = "the output has a newer version of its own"
+                    _log.warning(f"Keeping {output / name}, which is newer than the input's. Delete it to get a copy.")
+                else:
+                    destination.copy(folder / name, name)
+                    summary.copied.append(name)
+        for name in listing.folders:
+            with unless_it_fails(name):
+                (output / name).mkdir(parents=True, exist_ok=True)
+        summary.replaced = [name for name in summary.translated + summary.copied if name in existing]
+        return summary
+
+    def _translate_all(self, jobs: list[Job], destination: OutputFolder, summary: Summary) -> None:
+        """A model that lacks its languages is found out before anything is written, and each pair is loaded once."""
+
+        def kind(job: Job) -> tuple[tuple[str, str], bool]:
+            return job.declared, job.has_targets
+
+        for (declared, _), alike in itertools.groupby(sorted(jobs, key=kind), kind):
+            system, left = self.system_for(declared), [*alike]
+            while left:  # An error of the system ends the stream, and costs only the file that was being written.
+                for job, pieces in translate_jobs(system, [*left], self.primer):
+                    name = left.pop(0).source.path.relative_to(self.source.path)
+                    _log.info(f"{job.source.path} → {job.output}")
+                    with _unless_it_fails(summary, self.source.path, name), destination.writing(name):
+                        warnings = write_job(job, pieces, self.opener(system, job))
+                        warnings.log(f"{job.source.path}: ")
+                        summary.translated.append(name)
+                        summary.warnings |= {name: warnings.messages()} if warnings.messages() else {}
 
 
-def survey(job: Job) -> Job:
-    """Reads a file through, so that a fault in it shows before any work is done."""
-    if not all(path.is_file() for path in (job.source.path, job.source.doc_ids) if path):
-        return job
-    count, has_targets, declared = 0, False, job.declared
-    for part in _parts(job):
-        count, declared = count + len(part.segments), part.declared
-        has_targets = has_targets or any(segment.known is not None for segment in part.segments)
-    return job._replace(segments=count, has_targets=has_targets, declared=declared)
+def read_primer(path: Path, encoding: str) -> Primer:
+    pairs = [(entry.source, next(iter(entry.targets.values()))) for entry in tsv_entries(Source(path, encoding))]
+    require(pairs and all(map(all, pairs)), f"Give {path} a sentence, a tab and its translation on each line.")
+    return pairs
 
 
-def translate_file(system: System, job: Job, options: FileOptions) -> None:
-    system = system.primed(options.primer).with_context(1 if job.has_targets and options.adds_context else 0)
-    job = job._replace(source=dataclasses.replace(job.source, languages=system.languages))
-    parts, found = deque[Part](), list[Marked]()
-
-    def segments() -> Iterator[Segment]:
-        for part in _parts(job):
-            parts.append(part)
-            yield from part.segments
-
-    with options.opened(job) as (file, advance):
-        piped = job.format == "lines" and job.output == STDIN  # Lines there are for another program.
-        encode = _encoder(Saved() if piped else job.source.saved)
-        translations = system.translate_segments(options.blocks(segments()), options.primer)
-        for done, translation in enumerate(translations, start=1):
-            options.on_segment(parts[0].segments[len(found)], translation)
-            found.append(translation)
-            if len(found) == len(parts[0].segments):
-                text, found = parts.popleft().write(found), []
-                file.buffer.write(encode(text.removesuffix(job.source.saved.newline) + "\n" if piped else text))
-                if job.output == STDIN:
-                    file.buffer.flush()
-            advance(done)
+@contextlib.contextmanager
+def _unless_it_fails(summary: Summary, folder: Path, name: Path) -> Iterator[None]:
+    try:
+        yield
+    except (UserError, OSError) as error:
+        _log.warning(f"Leaving out {folder / name}. {error}")
+        summary.failed[name] = str(error)
 
 
-def _parts(job: Job) -> Iterator[Part]:
-    for part in FORMATS[job.format](job.source):
-        for segment in part.segments:
-            check_length(plain(segment.content), f"The text at line {segment.line:,} of {name_of(job.source.path)}")
-        yield part if part.segments else _without_text(part)
-
-
-def _without_text(part: Part) -> Part:
-    return Part([Segment([""])], lambda _: part.write([]))  # A blank segment has it written in its turn.
-
-
-def _encoder(saved: Saved) -> Callable[[str], bytes]:
-    """`saved` is known only once the input has begun."""
-    encoder = None
-
-    def encode(text: str) -> bytes:
-        nonlocal encoder
-        if not encoder:
-            encoder, text = codecs.getincrementalencoder(saved.encoding)(), "\N{BYTE ORDER MARK}" * saved.bom + text
-        return encoder.encode(text)
-
-    return encode
+def _fragments_in(paths: Iterable[Path], encoding: str) -> Iterator[str]:
+    for path in paths:
+        if suffix_of(path) in (*SUFFIXES["markdown"], *_OTHER_PAGES):
+            with contextlib.suppress(UserError):  # A page that cannot be read is reported in its turn.
+                yield from linked_fragments(Source(path, encoding).text())

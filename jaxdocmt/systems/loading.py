@@ -36,8 +36,8 @@ def load_system(
     require(dtype in (None, "float32", "bfloat16"), f"dtype is {dtype!r}. Use float32 or bfloat16.")
     system = open_model(model, Direction(source_lang, target_lang))
     changes = {name: value for name, value in search.items() if value is not None}
-    system = _in_dtype(system, dtype).with_search(**changes)
-    return dataclasses.replace(system, context_off=changes.get("context_sentences") == 0)
+    system = dataclasses.replace(_in_dtype(system, dtype), origin=model, context_given="context_sentences" in changes)
+    return system.with_search(**changes)
 
 
 def _in_dtype(system: Any, dtype: str | None) -> System:
@@ -59,8 +59,8 @@ def open_model(model: str, direction: Direction) -> System:
         cause = f"no {error}" if isinstance(error, KeyError) else error
         raise UserError(f"The model in {folder} is damaged ({cause}).\nCopy the whole folder again.") from error
     direction = direction._replace(source=None) if isinstance(system, LanguageModel) else direction
-    if isinstance(system, DirectSystem) and system.turns and not direction.fits(*system.languages):
-        system = system.turned() if direction.fits(*system.languages[::-1]) else system
+    if isinstance(system, DirectSystem) and system.bidirectional and not direction.fits(*system.languages):
+        system = system.reversed() if direction.fits(*system.languages[::-1]) else system
     own = system.languages
     for side, asked, language in zip(("source", "target"), direction[:2], own, strict=True):
         require(

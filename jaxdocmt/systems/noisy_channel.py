@@ -14,13 +14,15 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from jaxdocmt.decoding.document_beam import Choice
+from jaxdocmt.engine.coroutines import run
 from jaxdocmt.errors import require
 from jaxdocmt.systems.direct import DirectSystem
-from jaxdocmt.systems.flow import Line, Sentence, Span, flow
+from jaxdocmt.systems.driver import Order, Process, Windowing, drive
 from jaxdocmt.systems.language_model import LanguageModel
+from jaxdocmt.systems.sentence import Line, Sentence, Translation, Window
 from jaxdocmt.systems.settings import Formula, RerankSettings, require_context
 from jaxdocmt.systems.system import Blocks, Documents, System
-from jaxdocmt.systems.troubles import report_troubles
+from jaxdocmt.systems.warnings import targets_of
 from jaxdocmt.text.documents import Candidate
 from jaxdocmt.text.styles import Style
 
@@ -69,8 +71,8 @@ class NoisyChannel(System):
         return self.direct.style
 
     @property
-    def reach(self) -> int:
-        return max(self.direct.reach, self.lm.reach)
+    def max_sentences(self) -> int:
+        return max(self.direct.max_sentences, self.lm.max_sentences)
 
     @property
     def context_sentences(self) -> int:
@@ -78,89 +80,90 @@ class NoisyChannel(System):
 
     @property
     def most_context(self) -> int:
-        return self.lm.reach - 1
+        return self.lm.max_sentences - 1
 
     def with_search(self, **changes: Any) -> Self:
         """The direct model's beam is as wide as its lists are long."""
         context = changes.pop("context_sentences", self.settings.context_sentences)
         nbest = changes.pop("beam_size", self.settings.nbest)
         if not self.direct.settings.context.stepwise:  # A sliding window keeps its own.
-            changes["context_sentences"] = min(context, self.direct.reach - 1)
+            changes["context_sentences"] = min(context, self.direct.max_sentences - 1)
         direct = self.direct.with_search(**changes, beam_size=nbest)
         return dataclasses.replace(self.with_settings(nbest=nbest, context_sentences=context), direct=direct)
 
     def with_settings(self, **changes: Any) -> Self:
         return dataclasses.replace(self, settings=dataclasses.replace(self.settings, **changes))
 
-    def translate_lines(self, blocks: Blocks) -> Iterator[str]:
-        lines = self._reranked(blocks, lambda copies: self.direct.propose(copies, self.settings.nbest, split=True))
-        return (line.translation(self.languages[1]) for line in lines)
+    def translate_lines(self, blocks: Blocks) -> Iterator[Translation]:
+        lines = self.in_windows(blocks, lambda x: self.direct.nbest(x, self.settings.nbest, split=True), self._choose)
+        return (line.joined(self.languages[1]) for line in lines)
 
     def nbest_lines(self, blocks: Blocks, count: int) -> Iterator[list[Candidate]]:
         require(count >= 1, f"nbest is {count}. Give 1 or more.")
-        lines = self._reranked(blocks, lambda x: self.direct.propose(x, max(count, self.settings.nbest), split=False))
-        return (line.alternatives[:count] for line in lines)
+        size = max(count, self.settings.nbest)
+        targets = targets_of(self.in_windows(blocks, lambda x: self.direct.nbest(x, size, split=False), self._choose))
+        return ([Candidate(x.text, x.score) for x in target.candidates[:count]] for target in targets)
 
     def rerank_lines(self, blocks: Blocks) -> Iterator[str]:
-        return (line.choice.text for line in self._reranked(blocks, self.direct.assess))
+        return (x.text for x in targets_of(self.in_windows(blocks, self.direct.rescore, self._choose)))
 
     def score_lines(self, blocks: Blocks) -> Iterator[float]:
-        return (line.choice.log_probability for line in self._reranked(blocks, self.direct.assess))
+        return (x.score for x in targets_of(self.in_windows(blocks, self.direct.rescore, self._choose)))
 
     def score_last(self, sources: Documents, targets: Documents) -> list[float]:
         direct, lm = (model.score_last(sources, targets) for model in (self.direct, self.lm))
-        lists = [(x[-1], [Candidate(y[-1], score)]) for x, y, score in zip(sources, targets, direct, strict=True)]
-        terms = (each.with_lm(np.array(score))[0] for each, score in zip(self.gather(lists), lm, strict=True))
+        lists = [(x[-1], [Translation(y[-1], score=z)]) for x, y, z in zip(sources, targets, direct, strict=True)]
+        terms = (each.with_lm(np.array(score))[0] for each, score in zip(run(self.terms(lists)), lm, strict=True))
         return [float(terms_4 @ self.settings.weights) for terms_4 in terms]
 
-    def gather(self, lists: Sequence[tuple[str, Sequence[Candidate]]]) -> list[Candidates]:
-        """Scores each source, given each of its translations."""
-        pairs = [([text], [source]) for source, alternatives in lists for text, _ in alternatives]
-        channel, found = iter(self.channel.score_last([y for y, _ in pairs], [x for _, x in pairs])), []
-        for source, alternatives in lists:
-            terms_N4 = np.array([(score, next(channel), 1, self.direct.length(text)) for text, score in alternatives])
+    async def terms(self, lists: Sequence[tuple[str, Sequence[Translation]]]) -> list[Candidates]:
+        """Returns each source's candidates with their terms, for which it scores the source given each of them."""
+        pairs = [([x.text], [source]) for source, candidates in lists for x in candidates]
+        channel, found = iter(await self.channel.last_scores([y for y, _ in pairs], [x for _, x in pairs])), []
+        for source, candidates in lists:
+            texts = [x.text for x in candidates]
+            terms_N4 = np.array([(x.score, next(channel), 1, self.direct.length(x.text)) for x in candidates])
             if self.settings.formula is Formula.PER_SOURCE_TOKEN:
                 terms_N4[:, 0] /= terms_N4[:, 3]
                 terms_N4[:, 1:3] /= len(self.direct.source_vocabulary.encode(source)) + 1
             elif self.settings.formula is Formula.MEANS:
                 terms_N4[:, 0] /= terms_N4[:, 3]
                 terms_N4[:, 1] /= self.channel.length(source)
-                terms_N4[:, 2:] = [self._lm_or_penalty(text) for text, _ in alternatives]
-            found.append(Candidates([text for text, _ in alternatives], terms_N4))
+                terms_N4[:, 2:] = [*map(self._lm_or_penalty, texts)]
+            found.append(Candidates(texts, terms_N4))
         return found
 
-    def read(self, windows: Sequence[Sequence[Candidates]], weights: Sequence[float], keep: int) -> list[list[Reading]]:
-        """Each window's best readings under these weights."""
-        frame, encode = self.lm.settings.target_frame, self.lm.target_vocabulary.encode
+    async def read(self, window: Sequence[Candidates], weights: Sequence[float], keep: int) -> list[Reading]:
+        """Returns a window's best readings under these weights."""
+        eos, encode = self.lm.settings.target_frame.eos, self.lm.target_vocabulary.encode
 
         def choice(each: Candidates) -> Choice:
-            tokens = [(*encode(text), frame.eos) for text in each.texts]
             without_lm_N = each.with_lm(np.zeros(1)) @ weights + np.asarray(each.list_scores or 0.0)
-            return Choice(tokens, without_lm_N, weights[LM] * each.terms_N4[:, LM])
+            return Choice([(*encode(x), eos) for x in each.texts], without_lm_N, weights[LM] * each.terms_N4[:, LM])
 
-        found = self.lm.engine.choose([[*map(choice, window)] for window in windows], self.settings.beam_size, keep)
-        return [
-            [Reading(path.picks, [*map(Candidates.with_lm, window, path.lm_scores)]) for path in paths]
-            for window, paths in zip(windows, found, strict=True)
-        ]
+        paths = await self.lm.model.choose([*map(choice, window)], self.settings.beam_size, keep)
+        return [Reading(path.picks, [*map(Candidates.with_lm, window, path.lm_scores)]) for path in paths]
 
     def in_windows(
-        self, blocks: Blocks, propose: Callable[[Blocks], Iterator[Line]], process: Callable[[list[Span]], None]
+        self, blocks: Blocks, listed: Callable[[Blocks], Iterator[Line]], process: Process
     ) -> Iterator[Line]:
-        """Cuts the direct model's sentences anew, into the language model's windows."""
+        """Cuts the sentences that the direct model has `listed` candidates for into the language model's windows."""
         blocks, copies = itertools.tee(blocks)
-        proposed = (line for line in propose(copies) if not line.row.blank)
+        lines = (line for line in listed(copies) if not line.row.blank)
         bounded = self.lm.settings.model.positions == "learned"  # Its window must hold whichever candidates are picked.
 
         def anew(sentence: Sentence) -> Sentence:
             ids = sentence.source_ids
             if bounded:
-                ids = max((self.lm.target_vocabulary.encode(text) for text, _ in sentence.alternatives), key=len)
-            return dataclasses.replace(sentence, source_ids=ids, done=sentence.given)
+                ids = max(
+                    (self.lm.target_vocabulary.encode(x.text) for x in sentence.target.candidates or [sentence.target]),
+                    key=len,
+                )
+            return dataclasses.replace(sentence, source_ids=ids, done=False)
 
-        scheme, context = self.lm.settings.context, self.settings.context_sentences
-        target_ratio = 1.0 if bounded else self.direct.target_ratio
-        return flow(blocks, scheme, context, lambda _: [*map(anew, next(proposed).sentences)], process, target_ratio)
+        ratio = 1.0 if bounded else self.direct.windowing.target_ratio
+        windowing = Windowing(self.lm.settings.context, self.settings.context_sentences, ratio)
+        return drive(blocks, windowing, lambda _: [*map(anew, next(lines).sentences)], process, Order.IN_TURN)
 
     def _lm_or_penalty(self, text: str) -> tuple[float, float]:
         ids = self.lm.target_vocabulary.encode(text)
@@ -170,20 +173,14 @@ class NoisyChannel(System):
     def _unseen(self) -> frozenset[int]:
         return frozenset(self.settings.unseen)
 
-    def _reranked(self, blocks: Blocks, propose: Callable[[Blocks], Iterator[Line]]) -> Iterator[Line]:
-        return report_troubles(self.in_windows(blocks, propose, self._choose))
-
-    def _choose(self, spans: list[Span]) -> None:
-        gathered = iter(self.gather([(x.source, x.alternatives) for span in spans for x in span.new]))
-        windows = [
-            [Candidates([x.target or ""], np.zeros((1, 4))) for x in span.context]
-            + [next(gathered)._replace(list_scores=x.list_scores) for x in span.new]
-            for span in spans
-        ]
-        for span, window, (best,) in zip(spans, windows, self.read(windows, self.settings.weights, 1), strict=True):
-            for place, sentence in enumerate(span.new, start=len(span.context)):
-                scores_N = best.terms[place] @ self.settings.weights
-                others = [*map(Candidate, window[place].texts, scores_N.tolist())]
-                chosen = others.pop(best.picks[place])
-                sentence.target, sentence.score = chosen
-                sentence.alternatives = [chosen, *sorted(others, key=lambda x: -x.log_probability)]
+    async def _choose(self, window: Window) -> list[Translation]:
+        own = await self.terms([(sentence.source, sentence.target.candidates) for sentence in window.new])
+        lists = [Candidates([sentence.target.text], np.zeros((1, 4))) for sentence in window.context]
+        lists += [x._replace(list_scores=[y.score for y in z.offered]) for x, z in zip(own, window.new, strict=True)]
+        (best,), chosen = await self.read(lists, self.settings.weights, 1), []
+        for place, sentence in enumerate(window.new, start=len(window.context)):
+            scores = (best.terms[place] @ self.settings.weights).tolist()
+            others = [x._replace(score=score) for x, score in zip(sentence.target.candidates, scores, strict=True)]
+            pick = others.pop(best.picks[place])
+            chosen.append(pick._replace(candidates=[pick, *sorted(others, key=lambda x: -x.score)]))
+        return chosen

@@ -1,7 +1,6 @@
 """Phrase-based statistical translation, of one sentence at a time."""
 
 import dataclasses
-import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NoReturn, Self
 
@@ -10,16 +9,15 @@ import numpy as np
 from jaxdocmt.data.context import ContextScheme
 from jaxdocmt.errors import UserError, require
 from jaxdocmt.files.lines import clean
-from jaxdocmt.systems.flow import Line, Sentence, Span, flow
+from jaxdocmt.systems.sentence import Translation
 from jaxdocmt.systems.settings import MAX_BEAM_SIZE, PhraseSettings, SearchSettings, require_context
 from jaxdocmt.systems.system import Blocks, Documents, System
 from jaxdocmt.systems.thot import Entry, Tables
 from jaxdocmt.text.capitals import in_capitals, in_sentence_case, to_capitals
 from jaxdocmt.text.documents import Candidate, Row, batched
 from jaxdocmt.text.moses import MosesPreprocessor
-from jaxdocmt.text.sentences import has_letters, split_sentences, split_to_fit
+from jaxdocmt.text.sentences import has_letters, join_sentences, split_sentences, split_to_fit
 from jaxdocmt.text.styles import Style
-from jaxdocmt.vocabulary.unknown_characters import Replacements
 
 MAX_TOKENS = 200  # For more, the engine gives no output and no error.
 AT_ONCE = 32  # Sentences. The engine does not hear Ctrl-C.
@@ -46,7 +44,7 @@ class PhraseBased(System):
         return self.settings.style
 
     @property
-    def reach(self) -> int:
+    def max_sentences(self) -> int:
         return 1
 
     def with_search(self, **changes: Any) -> Self:
@@ -62,12 +60,14 @@ class PhraseBased(System):
     def with_settings(self, **changes: Any) -> Self:
         return dataclasses.replace(self, settings=dataclasses.replace(self.settings, **changes))
 
-    def translate_lines(self, blocks: Blocks) -> Iterator[str]:
-        return (line.translation(self.settings.target_lang) for line in self._flow(blocks, self._pieces, 1))
+    def translate_lines(self, blocks: Blocks) -> Iterator[Translation]:
+        for row, lists in self._lists(blocks, self._pieces, 1):
+            text = join_sentences((own[0].text for own in lists), self.settings.target_lang)
+            yield Translation(text if has_letters(row.texts[0]) else row.texts[0].rstrip())
 
     def nbest_lines(self, blocks: Blocks, count: int) -> Iterator[list[Candidate]]:
         require(1 <= count <= MAX_BEAM_SIZE, f"nbest is {count}. Give 1 to {MAX_BEAM_SIZE}.")
-        return (line.alternatives for line in self._flow(blocks, self._unsplit, count))
+        return (lists[0] for _, lists in self._lists(blocks, self._unsplit, count))
 
     def rerank_lines(self, blocks: Blocks) -> Iterator[str]:
         _cannot_score()
@@ -87,25 +87,26 @@ class PhraseBased(System):
             for entries in self.tables.search(some, count, self.settings):
                 yield [Entry(clean(self.target.undo(text)), features) for text, features in entries]
 
-    def _flow(self, blocks: Blocks, pieces: Callable[[Row], list[str]], count: int) -> Iterator[Line]:
-        def to_sentences(row: Row) -> list[Sentence]:
-            return [Sentence(text, [], Replacements(text), in_capitals=in_capitals(text)) for text in pieces(row)]
-
-        return flow(blocks, ContextScheme(), 0, to_sentences, functools.partial(self._translate, count), 1.0)
-
-    def _translate(self, count: int, spans: list[Span]) -> None:
-        sentences = [sentence for span in spans for sentence in span.new]
+    def _lists(
+        self, blocks: Blocks, to_pieces: Callable[[Row], list[str]], count: int
+    ) -> Iterator[tuple[Row, list[list[Candidate]]]]:
+        """Yields each row with the candidates for each of its sentences."""
         source_lang, target_lang = self.languages
-        worded = (x for x in sentences if has_letters(x.source))
-        texts = [in_sentence_case(x.source, source_lang).text if x.in_capitals else x.source for x in worded]
-        found = self.search(texts, 1 if count == 1 else DERIVATIONS * count)
-        for sentence in sentences:
+
+        def candidates(text: str, entries: list[Entry]) -> list[Candidate]:
             scores: dict[str, float] = {}
-            for text, features in next(found) if has_letters(sentence.source) else ():
-                text = to_capitals(text, target_lang) if sentence.in_capitals else text
-                scores.setdefault(text or sentence.source, float(np.dot(features, self.settings.weights)))
-            sentence.alternatives = [Candidate(*x) for x in (scores or {sentence.source: 0.0}).items()][:count]
-            sentence.target = sentence.alternatives[0].text
+            for written, features in entries:
+                written = to_capitals(written, target_lang) if in_capitals(text) else written
+                scores.setdefault(written or text, float(np.dot(features, self.settings.weights)))
+            return [Candidate(*x) for x in (scores or {text: 0.0}).items()][:count]
+
+        for block in blocks:
+            pieces = [*map(to_pieces, block)]
+            worded = (text for own in pieces for text in own if has_letters(text))
+            texts = [in_sentence_case(text, source_lang).text if in_capitals(text) else text for text in worded]
+            found = self.search(texts, 1 if count == 1 else DERIVATIONS * count)
+            for row, own in zip(block, pieces, strict=True):
+                yield row, [candidates(text, next(found) if has_letters(text) else []) for text in own]
 
     def _pieces(self, row: Row) -> list[str]:
         line = clean(row.texts[0])

@@ -2,10 +2,12 @@
 
 import dataclasses
 import itertools
+from collections import deque
 from collections.abc import Iterator
 from typing import Any, Self
 
 from jaxdocmt.systems.direct import DirectSystem
+from jaxdocmt.systems.sentence import Translation
 from jaxdocmt.systems.system import Blocks, Documents, System
 from jaxdocmt.text.documents import Candidate, Row
 from jaxdocmt.text.styles import Style
@@ -31,8 +33,8 @@ class RepairSystem(System):
         return self.draft.style
 
     @property
-    def reach(self) -> int:
-        return self.repairer.reach
+    def max_sentences(self) -> int:
+        return self.repairer.max_sentences
 
     @property
     def context_sentences(self) -> int:
@@ -42,10 +44,12 @@ class RepairSystem(System):
         """The draft keeps the beam that the repairer was tuned on. Only it can stray from the source."""
         of_draft = {x: changes[x] for x in changes.keys() & _OF_THE_DRAFT}
         repairer = self.repairer.with_search(**changes | {"source_contrast": 0.0, "mbr_samples": 0})
-        return type(self)(draft=self.draft.with_search(**of_draft), repairer=repairer)
+        return dataclasses.replace(self, draft=self.draft.with_search(**of_draft), repairer=repairer)
 
-    def translate_lines(self, blocks: Blocks) -> Iterator[str]:
-        return self.repairer.translate_lines(self._drafted(blocks))
+    def translate_lines(self, blocks: Blocks) -> Iterator[Translation]:
+        drafts = deque[Translation]()
+        for repaired in self.repairer.translate_lines(self._drafted(blocks, drafts)):
+            yield repaired._replace(warnings=repaired.warnings | drafts.popleft().warnings)
 
     def nbest_lines(self, blocks: Blocks, count: int) -> Iterator[list[Candidate]]:
         return self.repairer.nbest_lines(self._drafted(blocks), count)
@@ -61,9 +65,12 @@ class RepairSystem(System):
         drafts = dict(zip(distinct, itertools.chain(*self.draft.translate([[x] for x in distinct])), strict=True))
         return self.repairer.score_last([[drafts[x] for x in own] for own in sources], targets)
 
-    def _drafted(self, blocks: Blocks) -> Iterator[list[Row]]:
+    def _drafted(self, blocks: Blocks, kept: deque[Translation] | None = None) -> Iterator[list[Row]]:
+        """Yields the rows with their drafts for sources, and adds each draft to `kept`."""
         blocks, copies = itertools.tee(blocks)
         drafts = self.draft.translate_lines([row._replace(known=None) for row in block] for block in copies)
         for block in blocks:
-            yield [row._replace(texts=(next(drafts), *row.texts[1:])) for row in block]
-        next(drafts, None)  # It gives its warnings as it ends.
+            own = [*itertools.islice(drafts, len(block))]
+            if kept is not None:
+                kept.extend(own)
+            yield [row._replace(texts=(x.text, *row.texts[1:])) for row, x in zip(block, own, strict=True)]

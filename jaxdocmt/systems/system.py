@@ -4,18 +4,24 @@ import abc
 import dataclasses
 import itertools
 import logging
+import os
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, ClassVar, Self, TypeVar
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 from jaxdocmt.errors import require
 from jaxdocmt.files.lines import check_length
 from jaxdocmt.formats.line_by_line import segment_of
-from jaxdocmt.formats.parts import Segment
-from jaxdocmt.systems.flow import in_blocks
-from jaxdocmt.systems.segments import Primer, translate_segments
-from jaxdocmt.text.documents import Candidate, Row
-from jaxdocmt.text.markup.marks import Marked, plain
+from jaxdocmt.formats.parts import Segment, Source
+from jaxdocmt.systems.segments import Primer, Translated, translate_segments
+from jaxdocmt.systems.sentence import Translation
+from jaxdocmt.systems.warnings import Warnings
+from jaxdocmt.text.documents import Candidate, Row, in_blocks
+from jaxdocmt.text.markup.marks import plain
 from jaxdocmt.text.styles import Style
+
+if TYPE_CHECKING:
+    from jaxdocmt.systems.files import Summary
 
 Documents = Sequence[Sequence[str]]
 Blocks = Iterable[Sequence[Row]]
@@ -26,12 +32,13 @@ _log = logging.getLogger(__name__)
 
 @dataclasses.dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class System(abc.ABC):
-    """`translate` and `score` are the public interface. The commands use the other methods, which stream."""
+    """`translate`, `translate_file` and `score` are the public interface, for any thread."""
 
     kind: ClassVar[str]  # Names the class in a saved system.
     scores: ClassVar[bool] = True  # Whether it can score a given translation.
 
-    context_off: bool = False  # Its user asked for no context, so none is added for a primer.
+    origin: str | None = None  # What `jaxdocmt.load` was given. No output may replace its files.
+    context_given: bool = False  # Its user chose `context_sentences`, so that no file changes it.
 
     def __repr__(self) -> str:
         return f"<jaxdocmt system, {' to '.join(self.languages)}>"
@@ -41,29 +48,62 @@ class System(abc.ABC):
 
         `primer` is sentences with their translations, which every document is taken to follow.
         """
+        rows = itertools.chain.from_iterable(as_blocks(documents))
+        return shaped_like(documents, self.primed(primer).translate_rows(rows, primer))
+
+    def translate_file(
+        self,
+        input: str | os.PathLike[str],
+        output: str | os.PathLike[str],
+        *,
+        format: str | None = None,
+        encoding: str = "utf-8",
+        field: str | None = None,
+        doc_ids: str | os.PathLike[str] | None = None,
+        primer: Primer = (),
+    ) -> "Summary":
+        """Translates a file, or the prose in a folder, as `jaxdocmt translate` does, and returns what became of each.
+
+        A lone file that cannot be translated raises `UserError`. One of a folder is listed in the summary as failed.
+        """
+        from jaxdocmt.systems.files import FileTranslation  # It needs this class.
+
+        source = Source(Path(input), encoding, doc_ids=Path(doc_ids) if doc_ids else None, field=field)
+        request = FileTranslation(
+            source=source,
+            output=Path(output),
+            system_for=lambda _: self,
+            format=format,
+            primer=primer,
+            model=self.origin,
+        )
+        return request.run()
+
+    def score(self, sources: Documents, targets: Documents) -> list[list[float]]:
+        """Returns the log-probability of each target line in its document, in nats."""
+        return shaped_like(sources, self.score_lines(as_blocks(sources, targets)))
+
+    def stream(self, blocks: Iterable[Sequence[Segment]], primer: Primer = ()) -> Iterator[Translated]:
+        """Yields the translation of each segment, in order. Lists and files all come through here."""
+        return translate_segments(self.translate_lines, blocks, primer, entities=not self.style.tokenised)
+
+    def translate_rows(self, rows: Iterable[Row], primer: Primer = (), warn: bool = True) -> Iterator[str]:
+        """Yields the translation of each line, and logs their warnings at the end."""
+        warnings = Warnings()
+        for segment, content, own in self.stream(in_blocks(map(segment_of, rows, itertools.count(1))), primer):
+            warnings.add(own if warn else (), segment.line)
+            yield plain(content)
+        warnings.log()
+
+    def primed(self, primer: Primer) -> Self:
+        """Checks a primer, and returns the system with the context that it needs to read it."""
         require(
             isinstance(primer, Sequence)
             and all(_is_document(pair) and len(pair) == 2 and all(map(str.strip, pair)) for pair in primer),
             'Give the primer as a list of pairs: [("Are you there?", "Bist du da?")].',
         )
-        rows = itertools.chain.from_iterable(as_blocks(documents))
-        return shaped_like(documents, self.primed(primer).translate_rows(rows, primer))
-
-    def score(self, sources: Documents, targets: Documents) -> list[list[float]]:
-        """The log-probability of each target line in its document, in nats."""
-        return shaped_like(sources, self.score_lines(as_blocks(sources, targets)))
-
-    def translate_rows(self, rows: Iterable[Row], primer: Primer = ()) -> Iterator[str]:
-        segments = in_blocks(map(segment_of, rows, itertools.count(1)), bool(self.context_sentences))
-        return map(plain, self.translate_segments(segments, primer))
-
-    def translate_segments(self, blocks: Iterable[Sequence[Segment]], primer: Primer = ()) -> Iterator[Marked]:
-        return translate_segments(self.translate_lines, blocks, primer, entities=not self.style.tokenised)
-
-    def primed(self, primer: Primer) -> Self:
-        """With the context that it needs to read a primer."""
         require(
-            not (primer and self.context_off),
+            not (primer and self.context_given and not self.context_sentences),
             "A primer is context, which context_sentences=0 turns off. Leave one out.",
         )
         if primer and self.most_context == 0:
@@ -71,7 +111,7 @@ class System(abc.ABC):
         return self.with_context(min(len(primer), 2))
 
     def with_context(self, sentences: int) -> Self:
-        """If it has none, and can read some."""
+        """Returns a system that reads so many earlier translations. One that has context, or can have none, is kept."""
         sentences = sentences if self.most_context is None else min(sentences, self.most_context)
         return self.with_search(context_sentences=sentences) if sentences and not self.context_sentences else self
 
@@ -82,7 +122,7 @@ class System(abc.ABC):
 
     @property
     def most_context(self) -> int | None:
-        return self.reach - 1
+        return self.max_sentences - 1
 
     @property
     @abc.abstractmethod
@@ -94,7 +134,7 @@ class System(abc.ABC):
 
     @property
     @abc.abstractmethod
-    def reach(self) -> int:
+    def max_sentences(self) -> int:
         """The most sentences that it reads at once."""
 
     @property
@@ -107,7 +147,7 @@ class System(abc.ABC):
         """The keywords are fields of `SearchSettings`."""
 
     @abc.abstractmethod
-    def translate_lines(self, blocks: Blocks) -> Iterator[str]:
+    def translate_lines(self, blocks: Blocks) -> Iterator[Translation]:
         """One translation a row, of plain text."""
 
     @abc.abstractmethod

@@ -1,6 +1,8 @@
 """Where documents begin in files of lines."""
 
 import itertools
+import queue
+import threading
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -8,6 +10,8 @@ from typing import NamedTuple, TypeVar
 from jaxdocmt.files.lines import Saved, in_step, name_of, read_lines
 from jaxdocmt.text.markup.stand_ins import Kept
 
+BLOCK_LINES = 1024
+PATIENCE_SECONDS = 0.05  # A pipe that is silent for so long gets what it has sent translated.
 Item = TypeVar("Item")
 
 
@@ -26,6 +30,7 @@ class Row(NamedTuple):
     line: int = 0  # Of its file, if the rows are not that file's lines.
     references: tuple[str, ...] = ()  # Besides the one among its texts.
     kept: Kept = Kept()  # What its translation is to have unchanged.
+    aside: bool = False  # It is a document of its own, which does not end the one around it.
 
     @property
     def blank(self) -> bool:
@@ -74,3 +79,45 @@ def batched(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
     """As `itertools.batched`, which Python 3.11 lacks."""
     items = iter(items)
     return iter(lambda: list(itertools.islice(items, size)), [])
+
+
+def in_blocks(items: Iterable[Item]) -> Iterator[list[Item]]:
+    return batched(items, BLOCK_LINES)
+
+
+def arriving_blocks(items: Iterable[Item]) -> Iterator[list[Item]]:
+    """Yields full blocks while input is ready. When it pauses, yields what has come and then an empty block."""
+    waiting, abandoned = queue.Queue[Item | Exception | None](2 * BLOCK_LINES), threading.Event()
+
+    def read() -> None:
+        try:
+            for item in itertools.takewhile(lambda _: not abandoned.is_set(), items):
+                waiting.put(item)
+            waiting.put(None)
+        except Exception as error:
+            waiting.put(error)
+
+    threading.Thread(target=read, daemon=True).start()
+    block, paused = list[Item](), True
+    try:
+        while True:
+            try:
+                item = waiting.get(timeout=None if paused else PATIENCE_SECONDS)
+            except queue.Empty:
+                yield from [block, []] if block else [[]]
+                block, paused = [], True
+                continue
+            if isinstance(item, Exception):
+                raise item
+            if item is None:
+                yield block
+                return
+            block.append(item)
+            paused = False
+            if len(block) == BLOCK_LINES:
+                yield block
+                block = []
+    finally:
+        abandoned.set()
+        for _ in range(waiting.qsize()):  # The reader may be waiting for room.
+            waiting.get()

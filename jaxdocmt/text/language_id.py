@@ -12,18 +12,18 @@ LEAST_CONFIDENCE = (0.95, 0.95, 0.95, 0.8, 0.8, 0.7)
 _WORD = regex.compile(r"\p{L}[\p{L}\p{M}'’-]*")
 
 
-def is_in(language: str, text: str, *, rather_than: str) -> bool:
-    """Whether the text is clearly in that language. It is not if either language is unknown to the identifier."""
+def is_in(language: str, text: str, *, rather_than: str, least: float | None = None) -> bool:
+    """Whether the text is in that language, clearly or with the `least` confidence. Never, if one is unknown."""
     identifier, words = _identifier(base_language(language), base_language(rather_than)), _WORD.findall(text)
     if not identifier or not words:
         return False
     detector, wanted = identifier
-    least = LEAST_CONFIDENCE[: len(words)][-1]
+    least, of_common = (least, least / 2) if least else (LEAST_CONFIDENCE[: len(words)][-1], 0.5)
     if detector.compute_language_confidence(" ".join(words), wanted) < least:
         return False
     # Names are no evidence: "Angela Merkel visits Düsseldorf" is English.
     common = [word for word in words if not word[0].isupper()]
-    return not common or bool(detector.compute_language_confidence(" ".join(common), wanted) > 0.5)
+    return not common or bool(detector.compute_language_confidence(" ".join(common), wanted) > of_common)
 
 
 @functools.cache

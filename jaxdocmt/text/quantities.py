@@ -36,6 +36,12 @@ _CURRENCIES = {"USD": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "RUB": "₽",
 _PLURAL_FORMS = (1, 2, 5)  # Counts that give most languages' forms of a noun.
 _CURRENCY_BEFORE = regex.compile(r"([$€£¥₽₹]|\b[A-Z]{3}) ?$")
 _DECADE = regex.compile(r"[12][0-9]{2}0(?:'?s|er)")
+# English that a right translation gives in other digits: half past 10 is 10.30, and 9 in the evening is 21.
+_RECKONED = regex.compile(
+    r"(?i)\d (?:dozen|hundred|lakh|crore)\b|\b(?:half|quarter|\d+) (?:past|after) \d|quarter to \d|24/7"
+    r"|\b\d\d?(?:[.:]\d\d)?(?: o'clock)? (?:(?:in the|this|last|at) (?:afternoon|evening|night)|tonight|to \d+ ?p\.?m)"
+)
+FEWEST_GARBLED_DIGITS = 4  # A shorter number that differs is another number.
 _NEWS_SCALES = {"k": 10**3, "m": 10**6, "bn": 10**9}
 
 
@@ -49,6 +55,8 @@ class _Quantity(NamedTuple):
 
 def changes_a_number(source: str, target: str, languages: Languages) -> bool:
     """Whether a value is lost or gained. One may be written in words, or with another scale: 5 million, 500万."""
+    if _RECKONED.search(source):
+        return False
     own, other = _quantities(source, languages), _quantities(target, languages[::-1])
     lost, gained = _unmatched(own, other, target, languages[1]), _unmatched(other, own, source, languages[0])
     rescaled = any(x.scales and y.scales and not x.scales & y.scales for x, y in _same_digits(own, other))
@@ -58,7 +66,10 @@ def changes_a_number(source: str, target: str, languages: Languages) -> bool:
 def changes_a_unit(source: str, target: str, languages: Languages) -> bool:
     """Whether a number has one unit in the source and another in the translation, as 10 feet and 10 Meter."""
     pairs = _same_digits(_quantities(source, languages), _quantities(target, languages[::-1]))
-    return any(x.units and y.units and not x.units & y.units for x, y in pairs)
+    if any(x.units and y.units and not x.units & y.units for x, y in pairs):
+        return True
+    own, other = _named_measures(source, languages[0]), _named_measures(target, languages[1])  # As in fifty yards.
+    return bool(own - other and other - own)
 
 
 def with_source_numbers(source: str, target: str, languages: Languages) -> str:
@@ -67,7 +78,11 @@ def with_source_numbers(source: str, target: str, languages: Languages) -> str:
     spare = [x.number for x in own if not any(x.values[0] == y.values[0] for y in other)]
     for garbled in (x.number for x in _unmatched(other, own, source, languages[0])[::-1]):
         digits = _digits(garbled)
-        shared = [_shared_start(x, digits) * (2 * len(digits) > len(x)) for x in map(_digits, spare)]
+        alike = (
+            x if len(x) >= FEWEST_GARBLED_DIGITS and 0.7 <= len(digits) / len(x) <= 1.3 else ""
+            for x in map(_digits, spare)
+        )
+        shared = [_shared_start(x, digits) for x in alike]
         if any(shared):
             number = _localised(spare.pop(shared.index(max(shared))), languages)
             target = target[: garbled.start] + number + target[garbled.stop :]
@@ -80,10 +95,11 @@ def with_source_units(source: str, target: str, languages: Languages) -> str:
     for own, other in sorted(pairs, key=lambda pair: -pair[1].number.start):
         if own.units and other.units and not own.units & other.units:
             # Money for money, and a measure for a measure.
-            unit = min(own.units, key=lambda x: ((x in _CURRENCIES) == other.units.isdisjoint(_CURRENCIES), -len(x), x))
+            alike = {x for x in own.units if (x in _CURRENCIES) != other.units.isdisjoint(_CURRENCIES)}
+            unit = max(sorted(alike or own.units), key=len)  # The longest is mile-per-hour, not mile.
             (start, stop), locale = other.unit_span, _locale(languages[1]) or babel.Locale("en")
-            name = _CURRENCIES.get(unit) or _unit_name(unit, min(own.values[0]), "long", locale)
-            target = target[:start] + " " * (start == other.number.stop) + name + target[stop:]
+            name = _CURRENCIES.get(unit) or _unit_name(unit, min(*own.values[0], Decimal(10**6)), "long", locale)
+            target = target[:start] + (f" {name}" if start == other.number.stop else name) + target[stop:]
     return target
 
 
@@ -104,6 +120,14 @@ def _quantities(text: str, languages: Languages) -> list[_Quantity]:
             values += [{Decimal(number.text[2:])}, {Decimal(number.text[:2]) + 1}]  # The 80s, or the 19th century.
         quantities.append(_Quantity(number, values, scales, *(units[0] if units else (set[str](), (at, at)))))
     return quantities
+
+
+def _named_measures(text: str, language: str) -> set[str]:
+    """Returns the units of length and volume that a text names in full, with a number or without."""
+    meanings = _words(language)
+    words = (word[:stop] for word in regex.findall(r"\p{L}{3,}", text.casefold()) for stop in (None, -1))
+    meant = (x for word in words if len(word) > 3 or not word.isascii() for x in meanings.get(word, ()))
+    return {x for x in meant if isinstance(x, str) and x.startswith(("length", "volume"))}
 
 
 def _unmatched(own: list[_Quantity], other: list[_Quantity], text: str, language: str) -> list[_Quantity]:
@@ -158,7 +182,7 @@ def _words(language: str) -> dict[str, set[str | int]]:
                         meanings[word[1].casefold()].add(scale)
             for code in _CURRENCIES:
                 for word in regex.findall(r"\p{L}{3,}", babel.numbers.get_currency_name(code, count, locale)):
-                    meanings[word.casefold()].update([code] * (len(word) > 3 or word.casefold() == "yen"))
+                    meanings[word.casefold()] |= {code} if len(word) > 3 or word.casefold() == "yen" else set()
     # These abbreviations are more often ordinary words.
     return {word: meant for word, meant in meanings.items() if meant and word not in ("", "in", "a", "an", "am", "°")}
 
@@ -177,7 +201,7 @@ def _locale(language: str) -> babel.Locale | None:
 def _in_words(reading: set[Decimal], language: str) -> list[str]:
     """Returns the letters of a whole number's names, without the last, which inflection may change."""
     (value, *others), speller = reading, _speller(language)
-    if others or value % 1 or value in OFTEN_SPELLED or value > 10**12 or not speller:
+    if others or value > 10**12 or value % 1 or value in OFTEN_SPELLED or not speller:
         return []
     names = map(_letters, speller.format_number(int(value)).text_by_ruleset.values())
     return [name.removeprefix("one" if value in (100, 1000) else "")[:-1] for name in names if len(name) > 2]

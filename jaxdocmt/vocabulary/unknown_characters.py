@@ -7,7 +7,7 @@ its plain form, and the model writes the target language's own.
 
 import dataclasses
 from collections import defaultdict
-from itertools import chain, repeat
+from itertools import chain, repeat, takewhile
 
 import regex
 from anyascii import anyascii
@@ -31,10 +31,11 @@ class Replacements:
     after: str = ""
     stand_in: str = ""
     symbols: list[str] = dataclasses.field(default_factory=list)  # What each stand-in replaces.
+    neighbours: list[str] = dataclasses.field(default_factory=list)  # The digits right after each, as in ~10.
     spellings: dict[str, list[str]] = dataclasses.field(default_factory=dict)  # Each use of a respelled word.
 
     def restore(self, translation: str) -> tuple[str, bool]:
-        """Also returns whether everything found its place. A symbol that did not goes at the end."""
+        """Returns the restored text, and whether all found its place. Else a symbol goes by its number, or last."""
         # The originals in their order, and the last one again if the translation repeats the word.
         originals = {word: chain(uses, repeat(uses[-1])) for word, uses in self.spellings.items()}
         missing = set(originals)
@@ -51,7 +52,10 @@ class Replacements:
         symbols, read = iter(self.symbols), set(_WORD.findall(self.text) if originals else ())
         text = _WORD.sub(respell, first)
         text += "".join(next(symbols, self.stand_in) + _WORD.sub(respell, piece) for piece in pieces)
-        return self.before + " ".join([text, *symbols]) + self.after, not missing and len(pieces) == len(self.symbols)
+        for symbol, neighbour in [*zip(self.symbols, self.neighbours, strict=True)][len(pieces) :]:
+            at = text.find(neighbour) if neighbour else -1
+            text = f"{text} {symbol}" if at < 0 else text[:at] + symbol + text[at:]
+        return self.before + text + self.after, not missing and len(pieces) == len(self.symbols)
 
 
 def carry(text: str, vocabulary: Vocabulary) -> Replacements:
@@ -71,16 +75,18 @@ def carry(text: str, vocabulary: Vocabulary) -> Replacements:
     carried = Replacements(
         before="".join(units[:first]), after="".join(units[stop:]), stand_in=next(unused, "\N{REPLACEMENT CHARACTER}")
     )
-    spellings = defaultdict(list)
+    spellings, pieces = defaultdict(list), []
     for index in range(first, stop):
         if readable[index]:
-            carried.text += readable[index]
+            pieces.append(readable[index])
             spellings[readable[index]].append(units[index])
         elif index == first or readable[index - 1]:
-            carried.text += carried.stand_in
+            pieces.append(carried.stand_in)
+            carried.neighbours.append("".join(takewhile(str.isdigit, units[index + 1 : index + 4])))
             carried.symbols.append(units[index])
         else:
             carried.symbols[-1] += units[index]
+    carried.text = "".join(pieces)
     carried.spellings = {word: uses for word, uses in spellings.items() if set(uses) != {word}}
     return carried
 

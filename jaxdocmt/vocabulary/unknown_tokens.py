@@ -46,8 +46,8 @@ def with_source_words(translation: str, source: str) -> str:
 
 def gaps(translation: str, language: str, lacks: Callable[[str], bool]) -> Iterator[Gap]:
     """Yields each unknown token. One for which the language has no character gets no readings."""
-    letters = _LETTERS.get(base_language(language), "")
     for match in regex.finditer(UNWRITTEN, translation):
+        letters = _LETTERS.get(base_language(language), "")
         before, after = translation[: match.start()], translation[match.end() :]
         opens_word = not before[-1:].isalpha()
         in_capitals = before[-2:].isupper() and after[:1].isupper()

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from jaxdocmt.data.batches import Batch, pad
-from jaxdocmt.decoding.document_beam import Choice, search_documents
-from jaxdocmt.decoding.workers import make_workers
+from jaxdocmt.decoding.document_beam import Choice
+from jaxdocmt.engine.requests import PathRequest
 from jaxdocmt.models.inference import TransformerDecoder
 from jaxdocmt.models.transformer import Transformer
 from jaxdocmt.vocabulary.subwords import SEPARATOR
-from tests.helpers import model_settings, random_params
+from tests.helpers import answers, bare_engine, model_settings, random_params
 
 
 def random_document(rng, sentences):
@@ -41,7 +41,9 @@ def test_a_wide_beam_finds_what_trying_every_combination_finds(changes):
     rng, settings = np.random.default_rng(0), model_settings(7, encoder_layers=0, **changes)
     model, params = TransformerDecoder(Transformer(settings)), random_params(settings)
     documents = [random_document(rng, sentences) for sentences in (3, 1, 2, 3, 3)]
-    wide, narrow = (search_documents(model, make_workers(params), documents, size, keep=27) for size in (9, 1))
+    wide, narrow = (
+        answers(bare_engine(settings, [params]), [PathRequest(x, size, 27) for x in documents]) for size in (9, 1)
+    )
     for document, paths, (greedy, *_) in zip(documents, wide, narrow, strict=True):
         totals = every_total(model, params, document)
         assert {path.picks: path.total for path in paths} == pytest.approx(totals, abs=1e-4)

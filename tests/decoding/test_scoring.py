@@ -2,11 +2,10 @@ import numpy as np
 import pytest
 
 from jaxdocmt.data.batches import Batch, pad
-from jaxdocmt.decoding.scoring import score_pairs
-from jaxdocmt.decoding.workers import make_workers
+from jaxdocmt.engine.requests import ScoreRequest
 from jaxdocmt.models.inference import TransformerDecoder
 from jaxdocmt.models.transformer import Transformer
-from tests.helpers import model_settings, random_params
+from tests.helpers import answers, bare_engine, model_settings, random_params
 
 
 @pytest.mark.parametrize(
@@ -22,5 +21,5 @@ def test_targets_scored_as_trees_score_as_they_do_alone(changes):
     pairs = [(source, tokens()) for source in [tokens() for _ in range(4)] for _ in range(40)]
     (source, in_source), (target, in_target) = (pad(side, len(pairs), 12) for side in zip(*pairs, strict=True))
     expected = np.asarray(decoder.score(params, Batch(source, in_source, target, in_target)))
-    found = score_pairs(decoder, make_workers(params), pairs)
+    (found,) = answers(bare_engine(settings, [params]), [ScoreRequest(pairs)])
     np.testing.assert_allclose(np.concatenate(found), expected[in_target > 0], atol=1e-5)

@@ -1,3 +1,4 @@
+import dataclasses
 import itertools
 from collections import Counter
 
@@ -5,30 +6,34 @@ import numpy as np
 import pytest
 
 from jaxdocmt.data.templates import OWN_TEMPLATE
-from jaxdocmt.decoding import pool, search
+from jaxdocmt.decoding import search
 from jaxdocmt.decoding.constraints import TokenMasks
-from jaxdocmt.decoding.decoder import Ensemble
-from jaxdocmt.decoding.pool import Method, Task, run_searches
-from jaxdocmt.decoding.scoring import score_pairs
-from jaxdocmt.decoding.workers import make_workers
-from jaxdocmt.models.inference import TransformerDecoder
-from jaxdocmt.models.transformer import Transformer
+from jaxdocmt.engine import pool
+from jaxdocmt.engine.requests import Method, ScoreRequest, SearchRequest
 from jaxdocmt.runtime.kernels import QUERY_BLOCK
 from jaxdocmt.vocabulary.subwords import EOS, SEPARATOR
-from tests.helpers import model_settings, random_params
+from tests.helpers import answers, bare_engine, model_settings, random_params
 
 SETTINGS = model_settings(7)
-DECODER = Ensemble(TransformerDecoder(Transformer(SETTINGS)))
+LONG_BEAM = Method(search.beam_step, 4, 3.0)
 WORDS, SPACE = [4, 5, 6], 6
-ALPHABET = TokenMasks(np.arange(7) >= 4, np.isin(np.arange(7), [4, 5]), EOS, SEPARATOR)
+MASKS = TokenMasks(np.arange(7) >= 4, np.isin(np.arange(7), [4, 5]), EOS, SEPARATOR)
 
 
-def workers(*seeds):
-    return make_workers([random_params(SETTINGS, seed) for seed in seeds])
+def engine(*seeds, settings=SETTINGS):
+    return bare_engine(settings, [random_params(settings, seed) for seed in seeds], MASKS)
+
+
+def request(**fields):
+    return SearchRequest(**{"method": None} | fields)
+
+
+def run_searches(model, tasks, method):
+    return answers(model, [dataclasses.replace(task, method=method) for task in tasks])
 
 
 def token_scores(model, source, targets):
-    return score_pairs(DECODER, model, [(tuple(source), tuple(target)) for target in targets])
+    return answers(model, [ScoreRequest([(tuple(source), tuple(target)) for target in targets])])[0]
 
 
 def every_output(model, task):
@@ -51,44 +56,46 @@ def every_output(model, task):
 @pytest.mark.parametrize(
     "task",
     [
-        Task(source=[4, 5, EOS], limits=[3], terminator=EOS),
-        Task(source=[4, SEPARATOR, 5, EOS], limits=[2, 2], terminator=EOS),
-        Task(source=[4, SEPARATOR, 5, SEPARATOR, 6, EOS], limits=[3], terminator=SEPARATOR, prefix=[5, 5, SEPARATOR]),
+        request(source=[4, 5, EOS], limits=[3], terminator=EOS),
+        request(source=[4, SEPARATOR, 5, EOS], limits=[2, 2], terminator=EOS),
+        request(
+            source=[4, SEPARATOR, 5, SEPARATOR, 6, EOS], limits=[3], terminator=SEPARATOR, prefix=[5, 5, SEPARATOR]
+        ),
     ],
 )
 def test_a_wide_beam_finds_what_exhaustive_search_finds(task, penalty, seed):
-    outputs = every_output(workers(seed), task)
+    outputs = every_output(engine(seed), task)
     expected = sorted(outputs, key=lambda output: -outputs[output] / len(output) ** penalty)
-    (found,) = run_searches(DECODER, workers(seed), ALPHABET, [task], Method(search.beam_step, 128, penalty))
+    (found,) = run_searches(engine(seed), [task], Method(search.beam_step, 128, penalty))
     assert [tuple(hypothesis.tokens) for hypothesis in found] == expected
     assert [hypothesis.score for hypothesis in found] == pytest.approx([outputs[x] for x in expected], abs=1e-4)
 
 
 def test_a_beam_of_one_is_greedy_search():
-    model, source, output = workers(1), [5, 4, 6, EOS], []
+    model, source, output = engine(1), [5, 4, 6, EOS], []
     while EOS not in output:
         allowed = [EOS] if len(output) == 6 else WORDS if output else [4, 5, 6]
         allowed = [*allowed, EOS] if set(output) - {SPACE} else allowed[:2] if len(output) == 5 else allowed
         scores = token_scores(model, source, [[*output, token] for token in allowed])
         output.append(allowed[np.argmax([score[-1] for score in scores])])
-    task = Task(source=source, limits=[6], terminator=EOS)
-    assert run_searches(DECODER, model, ALPHABET, [task], Method(search.beam_step, 1, 1.0))[0][0].tokens == output
+    task = request(source=source, limits=[6], terminator=EOS)
+    assert run_searches(model, [task], Method(search.beam_step, 1, 1.0))[0][0].tokens == output
 
 
 def test_a_task_gives_the_same_alone_in_a_refilled_pool_and_after_outgrowing_it(monkeypatch):
     monkeypatch.setattr(pool, "MOST_HYPOTHESES", 8)
     monkeypatch.setattr(pool, "SHORTEST_POOL", 32)
-    rng, model, method = np.random.default_rng(0), workers(0), Method(search.beam_step, 2, 3.0)
+    rng, model, method = np.random.default_rng(0), engine(0), Method(search.beam_step, 2, 3.0)
     tasks = [
-        Task(
+        request(
             source=[*rng.choice(WORDS, rng.integers(1, 9)), EOS], limits=rng.integers(1, 16, 4).tolist(), terminator=EOS
         )
         for _ in range(24)
     ]
-    together = run_searches(DECODER, model, ALPHABET, tasks, method)
+    together = run_searches(model, tasks, method)
     assert {len(found[0].tokens) > pool.SHORTEST_POOL for found in together} == {True, False}
     for task, found in zip(tasks, together, strict=True):
-        (alone,) = run_searches(DECODER, model, ALPHABET, [Task(**vars(task) | {"likely_length": 64})], method)
+        (alone,) = run_searches(model, [request(**vars(task) | {"likely_length": 64})], method)
         assert [hypothesis.tokens for hypothesis in found] == [hypothesis.tokens for hypothesis in alone]
 
 
@@ -106,9 +113,9 @@ def test_a_prefix_read_in_one_pass_gives_what_forcing_it_step_by_step_gives(chan
     monkeypatch.setattr(pool, "SHORTEST_POOL", 64)
     monkeypatch.setattr(pool, "_source_room", lambda length: 16)  # The longer prefixes are read only in part.
     rng, settings = np.random.default_rng(0), model_settings(7, **changes)
-    decoder, model = Ensemble(TransformerDecoder(Transformer(settings))), make_workers([random_params(settings)])
+    model = engine(0, settings=settings)
     tasks = [
-        Task(
+        request(
             source=[4, 5, EOS],
             limits=[4, 4],
             terminator=EOS,
@@ -119,41 +126,41 @@ def test_a_prefix_read_in_one_pass_gives_what_forcing_it_step_by_step_gives(chan
     ]
     skipped, skip_prefix = [], search.skip_prefix
     monkeypatch.setattr(search, "skip_prefix", lambda *x: skipped.append(x[1]) or skip_prefix(*x))
-    in_one_pass = run_searches(decoder, model, ALPHABET, tasks, method)
+    in_one_pass = run_searches(model, tasks, method)
     assert set(skipped) == {16}
     monkeypatch.setattr(pool, "LONGEST_OPENING", 40)
-    for found, expected in zip(in_one_pass, run_searches(decoder, model, ALPHABET, tasks, method), strict=True):
+    for found, expected in zip(in_one_pass, run_searches(model, tasks, method), strict=True):
         assert [x.tokens for x in found] == [x.tokens for x in expected]
         assert [x.score for x in found] == pytest.approx([x.score for x in expected], abs=1e-4)
 
 
 def test_a_prefix_is_read_beside_a_source_that_is_attended_to_in_blocks():
-    model, prefix = workers(0), [5, 4, SEPARATOR]
-    task = Task(source=[4, SEPARATOR, *[5] * QUERY_BLOCK, EOS], limits=[2], terminator=EOS, prefix=prefix)
-    ((best,),) = run_searches(DECODER, model, ALPHABET, [task], Method(search.beam_step, 1, 1.0))
+    model, prefix = engine(0), [5, 4, SEPARATOR]
+    task = request(source=[4, SEPARATOR, *[5] * QUERY_BLOCK, EOS], limits=[2], terminator=EOS, prefix=prefix)
+    ((best,),) = run_searches(model, [task], Method(search.beam_step, 1, 1.0))
     (scores,) = token_scores(model, task.source, [prefix + best.tokens])
     assert best.score == pytest.approx(scores[len(prefix) :].sum(), abs=1e-4)
 
 
 def test_a_search_that_runs_out_of_slots_starts_again_with_more(monkeypatch):
-    model, method, lengths = workers(0), Method(search.beam_step, 4, 3.0), []
-    task = Task(source=[4, 5, EOS], limits=[12], terminator=EOS)
-    expected, shape = run_searches(DECODER, model, ALPHABET, [task], method), pool._shape
+    model, method, lengths = engine(0), Method(search.beam_step, 4, 3.0), []
+    task = request(source=[4, 5, EOS], limits=[12], terminator=EOS)
+    expected, shape = run_searches(model, [task], method), pool._shapes
 
-    def cramped(length, *others):
-        lengths.append(length)
-        return shape(length, *others)._replace(**{"slots": 8} if len(lengths) == 1 else {})
+    def cramped(kind, multiplier):
+        lengths.append(kind.length)
+        return [x._replace(**{"slots": 8} if kind.length == 128 else {}) for x in shape(kind, multiplier)]
 
-    monkeypatch.setattr(pool, "_shape", cramped)
-    (found,) = run_searches(DECODER, model, ALPHABET, [task], method)
-    assert len(lengths) == 2
+    monkeypatch.setattr(pool, "_shapes", cramped)
+    (found,) = run_searches(engine(0), [task], method)
+    assert set(lengths) == {128, 256}
     assert [hypothesis.tokens for hypothesis in found] == [hypothesis.tokens for hypothesis in expected[0]]
 
 
 def test_samples_follow_the_models_distribution():
-    model, source = workers(2), [4, EOS]
-    tasks = [Task(source=source, limits=[1], terminator=EOS, seed=seed) for seed in range(500)]
-    found = run_searches(DECODER, model, ALPHABET, tasks, Method(search.sample_step, 4, 2.0))
+    model, source = engine(2), [4, EOS]
+    tasks = [request(source=source, limits=[1], terminator=EOS, seed=seed) for seed in range(500)]
+    found = run_searches(model, tasks, Method(search.sample_step, 4, 2.0))
     counts = Counter(hypothesis.tokens[0] for hypotheses in found for hypothesis in hypotheses)
     weights = np.exp(np.concatenate(token_scores(model, source, [[4], [5]])) / 2.0)
     assert counts.total() == counts[4] + counts[5] == 2000
@@ -161,24 +168,53 @@ def test_samples_follow_the_models_distribution():
 
 
 def test_an_ensemble_averages_its_members_probabilities():
-    task = Task(source=[4, 5, EOS], limits=[4], terminator=EOS)
-    ((best, _),) = run_searches(DECODER, workers(0, 1), ALPHABET, [task], Method(search.beam_step, 2, 1.0))
-    members = [np.exp(token_scores(workers(seed), task.source, [best.tokens])[0]) for seed in (0, 1)]
+    task = request(source=[4, 5, EOS], limits=[4], terminator=EOS)
+    ((best, _),) = run_searches(engine(0, 1), [task], Method(search.beam_step, 2, 1.0))
+    members = [np.exp(token_scores(engine(seed), task.source, [best.tokens])[0]) for seed in (0, 1)]
     assert best.score == pytest.approx(np.log(np.mean(members, axis=0)).sum(), abs=1e-4)
 
 
 def test_focused_searches_encode_their_document_once_and_score_as_the_full_pass_does(monkeypatch):
     settings, admit, encoded = model_settings(7, focused=True), pool.programs.admit, []
-    decoder, model = Ensemble(TransformerDecoder(Transformer(settings))), make_workers([random_params(settings)])
+    model = engine(0, settings=settings)
     sources = [(word, SEPARATOR, 5, 6, SEPARATOR, word, 4, EOS) for word in WORDS]
     tasks = [
-        Task(source=x, limits=[3], terminator=[SEPARATOR, EOS][at == 2], focus=at) for x in sources for at in range(3)
+        request(source=x, limits=[3], terminator=[SEPARATOR, EOS][at == 2], focus=at, sentences=3)
+        for x in sources
+        for at in range(3)
     ]
     monkeypatch.setattr(
-        pool.programs, "admit", lambda *x: encoded.append(x[4].present_US.any(axis=1).sum()) or admit(*x)
+        pool.programs, "admit", lambda *x: encoded.append(x[5].present_US.any(axis=1).sum()) or admit(*x)
     )
-    found = run_searches(decoder, model, ALPHABET, tasks, Method(search.beam_step, 2, 1.0))
+    found = run_searches(model, tasks, Method(search.beam_step, 2, 1.0))
     assert sum(encoded) == len(sources)
     for task, (best, _) in zip(tasks, found, strict=True):
-        (scores,) = score_pairs(decoder, model, [(task.source, (*[4, SEPARATOR] * task.focus, *best.tokens))])
+        (scores,) = token_scores(model, task.source, [[*[4, SEPARATOR] * task.focus, *best.tokens]])
         assert best.score == pytest.approx(scores[2 * task.focus :].sum(), abs=1e-4)
+
+
+def tasks_of_many_lengths(count):
+    rng = np.random.default_rng(0)
+    sources = ([*rng.choice(WORDS, rng.integers(1, 9)), EOS] for _ in range(count))
+    return [request(source=x, limits=[rng.integers(1, 40)], terminator=EOS, method=LONG_BEAM) for x in sources]
+
+
+def test_a_search_goes_on_unchanged_when_its_pool_grows_and_shrinks(monkeypatch):
+    monkeypatch.setattr(pool, "MOST_STEPS", 1)
+    monkeypatch.setattr(pool, "PATIENCE_SECONDS", -1)
+    model, tasks, sizes, with_rows = engine(0), tasks_of_many_lengths(150), [], pool.programs.with_rows
+    monkeypatch.setattr(pool.programs, "with_rows", lambda *x: sizes.append(len(x[1])) or with_rows(*x))
+    expected = [answers(model, [task])[0] for task in tasks[:20]]
+    assert not sizes  # A lone request has the smallest pool.
+    found = answers(model, tasks)[:20]
+    assert min(sizes) == 4
+    assert [[x.tokens for x in own] for own in found] == [[x.tokens for x in own] for own in expected]
+
+
+def test_an_error_fails_only_its_request_and_a_cancelled_one_holds_up_none():
+    model, tasks = engine(0), tasks_of_many_lengths(6)
+    expected = [own[0].tokens for own in answers(model, tasks)]
+    cancelled, bad, *good = model.submit([tasks[0], dataclasses.replace(tasks[0], source=["not a token"] * 3), *tasks])
+    cancelled.cancel()
+    assert isinstance(bad.exception(), ValueError)
+    assert [future.result()[0].tokens for future in good] == expected

@@ -124,8 +124,8 @@ def test_the_control_trains_on_the_other_domains_too(study, cli):
 def test_the_methods_combine_with_doc2doc_by_an_override(study, cli):
     cli(*study[1]("doc2doc"), "--config.add=reconstruction,subword_regularization")
     system = jaxdocmt.load(study[0] / "systems/doc2doc+reconstruction+subword_regularization")
-    assert (system.reach, system.turns, system.source_vocabulary.is_unigram) == (4, True, True)
-    assert not jaxdocmt.load(study[0] / "systems/sent").turns
+    assert (system.max_sentences, system.bidirectional, system.source_vocabulary.is_unigram) == (4, True, True)
+    assert not jaxdocmt.load(study[0] / "systems/sent").bidirectional
 
 
 def test_the_student_starts_from_the_teachers_weights_and_learns_its_translations(cli, corpus, tmp_path, monkeypatch):

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import sacrebleu
 
+from jaxdocmt.engine.coroutines import gather, run
 from jaxdocmt.experiments.steps.tuning import FIRST_WEIGHTS, grid, search_weights
 from jaxdocmt.metrics.corpus import new_metrics
 from jaxdocmt.metrics.mert import Pool, coordinate_ascent
@@ -26,7 +27,9 @@ def test_the_weights_come_to_trust_the_one_model_that_knows_the_reference(lm_sen
     windows, counts = ([x[at : at + lm_sentences] for at in range(0, 12, lm_sentences)] for x in (gathered, counts))
 
     def true_bleu(weights):
-        picks = itertools.chain(*(best.picks for (best,) in system.read(windows, weights, keep=1)))
+        picks = itertools.chain(
+            *(best.picks for (best,) in run(gather(system.read(x, weights, keep=1) for x in windows)))
+        )
         return sacrebleu.corpus_bleu(
             [x.texts[pick] for x, pick in zip(gathered, picks, strict=True)], [references]
         ).score

@@ -86,7 +86,7 @@ def test_a_users_file_survives_a_kill_between_the_two_renames(write, tmp_path):
     diary = write(folder / "diary.txt", "Mine.")
     folder.rename(folder.with_name(".mine.jaxdocmt-old"))
     publish(store, TrainedSystem("mine", untrained_system(2), []), RESULTS)
-    assert (diary.read_text(), load_system(str(folder)).reach) == ("Mine.", 2)
+    assert (diary.read_text(), load_system(str(folder)).max_sentences) == ("Mine.", 2)
 
 
 def test_a_damaged_system_and_a_lost_step_are_made_again_around_a_users_files(cli, corpus, write, tmp_path):

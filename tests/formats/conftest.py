@@ -4,8 +4,8 @@ import re
 import pytest
 
 from jaxdocmt.commands import translate as command
-from jaxdocmt.systems import direct
-from jaxdocmt.systems.engine import Engine
+from jaxdocmt.systems import translator
+from tests.helpers import replace_search
 
 
 def swap_case(text):
@@ -17,12 +17,12 @@ def swap_case(text):
 def translate(cli, write, untrained, tmp_path, monkeypatch):
     """Runs `translate` on a file with a function for a model, and returns the output. It notes what the model read."""
 
-    def search(engine, requests, keep=1):
+    def search(prompt):
         encode, decode = untrained.source_vocabulary.encode, untrained.source_vocabulary.decode
-        wanted = [[*map(decode, x.sources[len(x.known) :][: x.wanted])] for x in requests]
-        run.read += [text for texts in wanted for text in texts]
-        run.prefixes += [[*map(decode, x.known)] for x in requests]
-        return [[[encode(run.model(text)) for text in texts]] for texts in wanted]
+        texts = [*map(decode, prompt.sources[len(prompt.known) :][: prompt.wanted])]
+        run.read += texts
+        run.prefixes.append([*map(decode, prompt.known)])
+        return [[encode(run.model(text)) for text in texts]]
 
     def run(name, content, *flags, model=swap_case, fails_with=None):
         run.read, run.prefixes, run.model, output = [], [], model, tmp_path / "output"
@@ -35,6 +35,6 @@ def translate(cli, write, untrained, tmp_path, monkeypatch):
     scheme = dataclasses.replace(untrained.settings.context, max_tokens=9000)
     settings = dataclasses.replace(untrained.settings, context=scheme, max_sentence_tokens=3000)
     monkeypatch.setattr(command, "open_system", lambda *_: dataclasses.replace(untrained, settings=settings))
-    monkeypatch.setattr(Engine, "search", search)
-    monkeypatch.setattr(direct, "untranslated", lambda *_: False)  # These models copy, and would be asked twice.
+    replace_search(monkeypatch, search)
+    monkeypatch.setattr(translator, "untranslated", lambda *_: False)  # These models copy, and would be asked twice.
     return run

@@ -7,6 +7,7 @@ from lxml import etree
 
 from jaxdocmt.formats.parts import Segment
 from jaxdocmt.systems.segments import translate_segments
+from jaxdocmt.systems.sentence import Translation
 from jaxdocmt.text.markup.marks import plain
 from jaxdocmt.text.markup.units import Units
 
@@ -67,6 +68,10 @@ def test_whatever_a_model_writes_each_mark_comes_back_once_and_well_nested(sourc
         ("We ate :pizza: Monday", "Wir aßen Montag", {"Monday": "Montag"}, "Wir aßen :pizza: Montag"),
         ("the rain kept on\nfalling all day", "der Regen fiel den ganzen Tag", {}, "der Regen fiel\nden ganzen Tag"),
         ("Rose Lane\nOld Town", ["Rosenweg", "Altstadt"], {}, "Rosenweg\nAltstadt"),
+        ("Go {a}home{b} now", "Geh jetzt heim", {"home": "heim"}, "Geh jetzt {a}heim{b}"),
+        ("%sSign in%s first", "Erst anmelden", {"Sign_in": "anmelden"}, "Erst %sanmelden%s"),
+        ("It is {w}px wide", "Es ist X px breit", {}, "Es ist {w}px breit"),
+        ("{0} No cats|[1,*] :n cats", ["Keine", "Katzen"], {}, "{0} Keine|[1,*] Katzen"),
         ("&Print", "Drucken", {}, "&Drucken"),
         ("Zoom &Out", "Verkleinern oder so", {}, "Verkleinern &oder so"),
         ("C&ut...", "剪切...", {}, "剪切(&U)..."),
@@ -91,6 +96,10 @@ def test_a_mark_moves_with_its_words(source, translation, phrases, expected):
         (":bulb: Try it, @sam! #tips", "Try it, X!"),
         ("Nice day #sun #sea", "Nice day"),
         ("写信给a@example.org或看https://example.org/b吧", "写信给 X 或看 Y 吧"),
+        ("Move to %d,%d or 3.{minor} now", "Move to 47 or X now"),
+        ("Remove \\(total) notes with Ctrl+D", "Remove X notes with Y"),
+        ("Go to http://a.org/&b or {{ _c }}", "Go to X or Y"),
+        ("Read <a href='a>b'>this</a> now", "Read this now"),
         ("Fill in <your name> here", "Fill in X here"),
         *(
             (prose, prose)
@@ -98,6 +107,7 @@ def test_a_mark_moves_with_its_words(source, translation, phrases, expected):
                 "He/she and/or they drive 50 km/h, 24/7, since 1/2/2020.",
                 "It costs $5 or US$6, i.e. 10% more, at 9:30 a.m. in the U.S.",
                 "R&D at AT&T, Johnson&Johnson and black&white",
+                "Rock&roll isn`t dead, it`s just...de trop.",
                 "My iPhone was #1: a 3 < 4 > 2 thing -- or so.",
             )
         ),
@@ -143,7 +153,7 @@ def test_a_line_of_tags_ends_no_document():
     rows = []
 
     def note(blocks):
-        return (rows.append(row) or row.texts[0] for block in blocks for row in block)
+        return (rows.append(row) or Translation(row.texts[0]) for block in blocks for row in block)
 
     [*translate_segments(note, [[Segment([line]) for line in ("One.", "<br>", "Two.", "", "Three.")]])]
     assert [(row.opens_document, row.blank) for row in rows] == [(x in (0, 4), x == 3) for x in range(5)]

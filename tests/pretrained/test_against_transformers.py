@@ -5,9 +5,10 @@ import pytest
 
 from jaxdocmt.data.batches import Batch
 from jaxdocmt.data.corpus import find_split
+from jaxdocmt.engine.coroutines import run
 from jaxdocmt.models.transformer import Transformer, output_logits
-from jaxdocmt.systems.engine import Request
 from jaxdocmt.systems.loading import load_system
+from jaxdocmt.systems.window_model import Prompt
 from tests.helpers import pairs
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("optimised")]
@@ -81,7 +82,7 @@ def test_greedy_search_through_the_cache_is_the_same(name, model_folder, peer):
     folder, (_, languages) = model_folder(name), TRANSLATORS[name]
     system, tokenizer = ours(folder, beam_size=1), peer.AutoTokenizer.from_pretrained(folder, **languages)
     model, source = peer.AutoModelForSeq2SeqLM.from_pretrained(folder), pairs(1)[0][0]
-    (((found,),),) = system.engine.search([Request([system.source_vocabulary.encode(source)], [], 1)])
+    ((found,),) = run(system.model.search(Prompt([system.source_vocabulary.encode(source)])))
     opening = list(system.settings.target_frame.opening)
     labels = tokenizer.pad({"input_ids": [opening + found]}, return_tensors="pt").input_ids
     expected = model(**tokenizer(source, return_tensors="pt"), labels=labels).logits[0, len(opening) :]

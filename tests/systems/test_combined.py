@@ -9,13 +9,13 @@ from hypothesis import given, settings
 
 import jaxdocmt
 from jaxdocmt.data.templates import Template
-from jaxdocmt.systems.engine import Engine
-from jaxdocmt.systems.flow import Line
+from jaxdocmt.engine.coroutines import run
 from jaxdocmt.systems.repair import RepairSystem
 from jaxdocmt.systems.saving import save_system
+from jaxdocmt.systems.sentence import Line
 from jaxdocmt.text.documents import Candidate, Row
 from jaxdocmt.vocabulary.subwords import EOS
-from tests.helpers import untrained_reranker, untrained_system
+from tests.helpers import replace_scores, replace_search, untrained_reranker, untrained_system
 from tests.systems.test_promises import DOCUMENTS, assert_one_line_for_each
 
 SOURCE, TARGET = ["We are.", "I am.", "Nobody."], ["Wir sind.", "Ich bin.", "Niemand."]
@@ -52,9 +52,8 @@ def test_n_lines_in_give_n_lines_out(system, documents):
 def test_a_saved_copy_translates_alike_whatever_its_neighbours_and_blocks(system, tmp_path, monkeypatch):
     (alone,) = system.translate([SOURCE])
     save_system(system, tmp_path)
-    monkeypatch.setattr("jaxdocmt.systems.flow.BLOCK_LINES", 2)
-    monkeypatch.setattr("jaxdocmt.systems.flow.CONTEXT_BLOCK_LINES", 2)
-    assert jaxdocmt.load(tmp_path, dtype="float32").translate([["I am not."], SOURCE])[1] == alone
+    monkeypatch.setattr("jaxdocmt.text.documents.BLOCK_LINES", 2)
+    assert jaxdocmt.load(tmp_path, dtype="float32", guard=False).translate([["I am not."], SOURCE])[1] == alone
 
 
 def test_an_nbest_score_is_what_score_gives(system):
@@ -68,20 +67,19 @@ def test_an_nbest_score_is_what_score_gives(system):
 
 
 def test_a_language_model_s_window_goes_by_a_target_s_own_length_or_the_direct_model_s_estimate(monkeypatch):
-    def score(engine, windows):
-        scored.extend(len(targets) for _, targets in windows)
-        return [[0.0] * len(targets) for _, targets in windows]
-
-    def propose(blocks):
+    def listed(blocks):
         return (Line(row, [system.direct._pair(text, text)]) for block in blocks for row in block)
 
-    monkeypatch.setattr(Engine, "score", score)
-    system, scored, spans = untrained_reranker(), [], []
+    async def note(window):
+        windows.append(window)
+        return [sentence.target for sentence in window.new]
+
+    system, scored, windows = untrained_reranker(), replace_scores(monkeypatch), []
     text = "We are here. " * 5
     assert 112 / 3.45 / 2 < system.lm.length(text) < 112 / 3  # Three fit as they are, and one at a ratio of 3.
     system.lm.score([[text] * 3], [[text] * 3])
-    list(system.in_windows([[Row((text,), False)] * 3], propose, spans.extend))
-    assert (scored, [len(span.new) for span in spans]) == ([3], [1, 1, 1])
+    list(system.in_windows([[Row((text,), False)] * 3], listed, note))
+    assert ([len(targets) for _, targets in scored], [len(window.new) for window in windows]) == ([3], [1, 1, 1])
 
 
 def by_the_formula(system, target):
@@ -133,11 +131,9 @@ def test_repair_is_the_repairer_on_the_draft():
 
 
 def test_a_window_writes_one_sentence_at_a_time_across_documents(monkeypatch):
-    waves, search = [], Engine.search
-    monkeypatch.setattr(Engine, "search", lambda self, wave: waves.append(wave) or search(self, wave))
+    prompts = replace_search(monkeypatch, None)
     SYSTEMS["window"]().translate([["a", "b", "c"], ["d", "e"], [""]])
-    shapes = [[(len(request.sources), len(request.known), request.wanted) for request in wave] for wave in waves]
-    assert shapes == [[(1, 0, 1)] * 2, [(2, 1, 1)] * 2, [(2, 1, 1)]]
+    assert [(len(x.sources), len(x.known), x.wanted) for x in prompts] == [(1, 0, 1)] * 2 + [(2, 1, 1)] * 3
 
 
 def test_a_model_without_a_separator_reads_its_context_as_one_sentence():
@@ -148,6 +144,6 @@ def test_a_model_without_a_separator_reads_its_context_as_one_sentence():
     )
     (joined,), (first,) = own.score([[" ".join(SOURCE[:2])]] * 2, [[" ".join(TARGET[:2])], [TARGET[0]]])
     ids = own.target_vocabulary.encode
-    ((opening, _),) = system.engine.score([([*map(ids, SOURCE[:2])], [*map(ids, TARGET[:2])])])
+    ((opening, _),) = run(system.model.score([([*map(ids, SOURCE[:2])], [*map(ids, TARGET[:2])])]))
     assert opening > first  # Which has its end token too.
     assert system.score([SOURCE[:2]], [TARGET[:2]])[0][1] == pytest.approx(joined - opening, abs=1e-3)

@@ -5,8 +5,7 @@ import dataclasses
 import pytest
 
 from jaxdocmt.metrics.similarity import untranslated
-from jaxdocmt.systems.engine import Engine
-from tests.helpers import untrained_system
+from tests.helpers import replace_search, untrained_system
 
 STUBBORN = "Mirrored gold furniture."
 GERMAN = {
@@ -22,10 +21,6 @@ FIRST, SECOND, THIRD, SHORT = GERMAN
 def requests(monkeypatch):
     """The model copies STUBBORN, and whatever follows a copy in its window. Only context gives it *Sie*."""
 
-    def search(engine, wave):
-        seen.extend(wave)
-        return [[written(request)] for request in wave]
-
     def written(request):
         sources, targets = ([*map(vocabulary.decode, side)] for side in (request.sources, request.known))
         for source in sources[len(targets) :][: request.wanted]:
@@ -33,9 +28,8 @@ def requests(monkeypatch):
             targets.append(text.replace("Es ", "Sie ") if GERMAN[FIRST] in targets else text)
         return [*map(vocabulary.encode, targets[len(request.known) :])]
 
-    seen, vocabulary = [], untrained_system().target_vocabulary
-    monkeypatch.setattr(Engine, "search", search)
-    return seen
+    vocabulary = untrained_system().target_vocabulary
+    return replace_search(monkeypatch, lambda prompt: [written(prompt)])
 
 
 def system(context=1, stepwise=True, **changes):

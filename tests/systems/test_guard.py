@@ -2,6 +2,7 @@
 
 import pytest
 
+from jaxdocmt.engine.coroutines import run
 from jaxdocmt.metrics.faults import Fault, Original
 from jaxdocmt.systems.guard import guard
 from jaxdocmt.text.language_id import is_in
@@ -14,13 +15,12 @@ WHOLE = "Der Ausschuss tagte am Montag, sprach stundenlang über den Haushalt un
 
 def verdict(source, beam, again=None, **kept):
     """`again` has the model's answers to a second search. Without it there must be none."""
-    steps = guard(Original(source, ("en", "de"), Kept(**kept)), beam)
-    try:
-        asked = next(steps)
-        assert again is not None, asked
-        steps.send([[again.get(text, beam[0])] for text in asked])
-    except StopIteration as stop:
-        return stop.value
+
+    async def search(text):
+        assert again is not None, text
+        return [again.get(text, beam[0])]
+
+    return run(guard(Original(source, ("en", "de"), Kept(**kept)), beam, search))
 
 
 @pytest.mark.parametrize(
@@ -48,6 +48,7 @@ def test_a_sound_translation_is_left_alone():
     [
         ("Our trip.", [STOCK, "Sehr nettes Hotel."], {'"Our trip."': "„Unsere Reise“."}, "Unsere Reise."),
         ("Parking.", ["Parken ist kostenlos."], {'"Parking."': '"Parking."', "Parking": "Parken"}, "Parken."),
+        ("Saving...", ["Saving..."], {"Saving": "Speichern"}, "Speichern..."),
         ('Well, I tried."', ['Well, I tried."'], {"Well, I tried.": "Nun, ich wollte."}, 'Nun, ich wollte."'),
         (
             "We walked home, and then we slept.",
@@ -79,3 +80,16 @@ def test_what_cannot_be_mended_keeps_the_searchs_best_and_is_named():
 def test_only_what_is_clearly_in_the_target_language_is_taken_to_be(text, is_german):
     assert is_in("de", text, rather_than="en") is is_german
     assert not is_in("rm", text, rather_than="en")
+
+
+def test_a_short_sentence_in_the_target_language_is_not_rewritten():
+    assert verdict("Das Zimmer ist super.", ["Das Zimmer ist super sauber."]) == ("Das Zimmer ist super.", set())
+
+
+def test_the_source_is_kept_rather_than_an_invention():
+    assert verdict("Our trip.", [STOCK], {}) == ("Our trip.", {Fault.UNTRANSLATED})
+
+
+def test_a_clause_that_was_copied_is_a_fault():
+    source = Original("What a great match last night, see you soon", ("en", "de"))
+    assert source.faults("Was für ein great match last night, bis bald") == {Fault.UNTRANSLATED}

@@ -10,14 +10,15 @@ from hypothesis import strategies as st
 
 import jaxdocmt
 from jaxdocmt.data.templates import Template
+from jaxdocmt.engine.coroutines import run
 from jaxdocmt.errors import UserError
 from jaxdocmt.files.lines import clean
-from jaxdocmt.systems import flow
-from jaxdocmt.systems.engine import Engine
+from jaxdocmt.systems.direct import DirectSystem
 from jaxdocmt.systems.system import as_blocks
-from jaxdocmt.text.documents import Row
+from jaxdocmt.systems.window_model import WindowModel
+from jaxdocmt.text.documents import BLOCK_LINES, Row, in_blocks
 from jaxdocmt.vocabulary.subwords import EOS, SEPARATOR
-from tests.helpers import pairs, untrained_system
+from tests.helpers import pairs, replace_scores, replace_search, untrained_system
 
 CONTROLS = ["<sep>", "</s>", "<2de>", "|||", " _eos ", "<pad>", "<0x0A>", "▁"]
 ODDITIES = [" ", "\t", "\u2028", "\x85", "\x0c", "\x00", "\r", "12", "?!", "🙂", "ř", "語", "I am here. "]
@@ -33,7 +34,7 @@ def assert_one_line_for_each(documents, translations):
                 assert output.strip()
                 assert "\n" not in output
             else:
-                assert output == line.rstrip()
+                assert output.rstrip("\t") == line.rstrip()
 
 
 @pytest.mark.parametrize("search", [{}, {"context_sentences": 2}, {"temperature": 1.0}])
@@ -57,15 +58,17 @@ def test_even_a_model_that_wants_one_token_writes_every_sentence(untrained, obse
 def echo():
     """A system whose model copies its source, so that its output shows all that the model was given."""
 
-    class Echo(Engine):
-        def search(self, requests, keep=1):
-            assert all(token > SEPARATOR for request in requests for ids in request.sources for token in ids)
-            assert all(len(ids) < 16 for request in requests for ids in request.sources)
-            return [[request.sources[len(request.known) :]] for request in requests]
+    class Echo(WindowModel):
+        async def search(self, prompt, keep=1):
+            assert all(token > SEPARATOR for ids in prompt.sources for token in ids)
+            assert all(len(ids) < 16 for ids in prompt.sources)
+            return [prompt.sources[len(prompt.known) :]]
+
+    class EchoSystem(DirectSystem):
+        model = property(lambda self: Echo(self.settings, self.source_vocabulary, self.target_vocabulary, None))
 
     system = untrained_system()
-    vars(system)["engine"] = Echo(system.settings, system._weights, (system.target_vocabulary,) * 2)
-    return system
+    return EchoSystem(**{field.name: getattr(system, field.name) for field in dataclasses.fields(system)})
 
 
 @given(documents=DOCUMENTS)
@@ -83,7 +86,7 @@ def test_a_typed_control_symbol_is_scored_as_the_characters_that_it_is(untrained
     line = clean(f"{before}a{control}b")
     ids = untrained.source_vocabulary.encode(line)
     assert min(ids) > SEPARATOR
-    assert untrained.score([[line]], [[line]]) == untrained.engine.score([([ids], [ids])])
+    assert untrained.score([[line]], [[line]]) == run(untrained.model.score([([ids], [ids])]))
 
 
 def test_scoring_takes_a_line_far_longer_than_any_window_whole(untrained):
@@ -97,14 +100,12 @@ def test_a_documents_translation_does_not_depend_on_its_neighbours(untrained, mo
     system, others = untrained.with_search(**search), [[en for en, _ in pairs(count, count)] for count in range(1, 6)]
     (alone,) = system.translate([ENGLISH])
     assert system.translate([*others, ENGLISH, *others])[len(others)] == alone
-    monkeypatch.setattr(flow, "BLOCK_LINES", 2)
-    monkeypatch.setattr(flow, "CONTEXT_BLOCK_LINES", 2)
+    monkeypatch.setattr("jaxdocmt.text.documents.BLOCK_LINES", 2)
     assert system.translate([[*others[2], "", *ENGLISH]])[0][4:] == alone
 
 
 def test_earlier_translations_are_forced_as_a_prefix(monkeypatch):
-    requests, search = [], Engine.search
-    monkeypatch.setattr(Engine, "search", lambda self, wave: requests.extend(wave) or search(self, wave))
+    requests = replace_search(monkeypatch, None)
     system = untrained_system(max_sentences=2).with_search(context_sentences=1)
     ((_, second, _),) = system.translate([["a", "b", "c"]])
     assert [request.known for request in requests] == [[], [system.target_vocabulary.encode(second)]]
@@ -113,34 +114,26 @@ def test_earlier_translations_are_forced_as_a_prefix(monkeypatch):
 @pytest.mark.parametrize("context", [0, 2])
 @pytest.mark.parametrize(("ratio", "together"), [(0.5, 3), (1.0, 2), (2.0, 1)])
 def test_a_window_leaves_room_for_a_translation_that_is_longer_than_its_source(monkeypatch, context, ratio, together):
-    def search(engine, requests):
-        sizes.extend(len(request.sources) for request in requests)
-        return [[request.sources[len(request.known) :]] for request in requests]
-
-    def score(engine, windows):
-        sizes.extend(len(sources) for sources, _ in windows)
-        return [[0.0] * len(targets) for _, targets in windows]
-
-    monkeypatch.setattr(Engine, "search", search)
-    monkeypatch.setattr(Engine, "score", score)
+    prompts = replace_search(monkeypatch, lambda prompt: [prompt.sources[len(prompt.known) :]])
+    windows = replace_scores(monkeypatch)
     system, document = untrained_system(max_sentences=4), ["We are here."] * 6
     three_sources = 3 * (len(system.source_vocabulary.encode(document[0])) + 1)
     scheme = dataclasses.replace(system.settings.context, max_tokens=three_sources)
     settings = dataclasses.replace(system.settings, context=scheme, length_ratio=ratio)
     system = dataclasses.replace(system, settings=settings).with_search(context_sentences=context)
     for use, sides in ((system.translate, 1), (system.score, 2), (system.score_last, 2)):
-        sizes = []
+        del prompts[:], windows[:]
         use(*[[document]] * sides)
-        assert max(sizes) == together
+        assert max(len(sources) for sources, *_ in prompts + windows) == together
 
 
 def test_a_model_without_separators_takes_from_its_context_only_what_fits_the_sentence(untrained, monkeypatch):
-    def search(engine, requests):
+    def search(prompt):
         encode, decode = untrained.source_vocabulary.encode, untrained.source_vocabulary.decode
-        return [[[encode(written[decode(x.sources[-1])][len(x.known)])]] for x in requests]
+        return [[encode(written[decode(prompt.sources[-1])][len(prompt.known)])]]
 
     written = {"a": ["Die Lampe."], "b": ["Es ist sehr alt.", "Sie ist sehr alt."], "c": ["Gut.", "Sie ist sehr alt."]}
-    monkeypatch.setattr(Engine, "search", search)
+    replace_search(monkeypatch, search)
     settings = dataclasses.replace(untrained.settings, source_frame=Template(EOS), target_frame=Template(EOS))
     system = dataclasses.replace(untrained, settings=settings).with_search(context_sentences=1)
     assert system.translate([["a", "b", "c"]]) == [["Die Lampe.", "Sie ist sehr alt.", "Gut."]]
@@ -149,7 +142,7 @@ def test_a_model_without_separators_takes_from_its_context_only_what_fits_the_se
 @pytest.mark.parametrize("flags", [[], ["--nbest=2"]])
 def test_a_translation_that_is_stopped_at_its_limit_is_reported(cli, saved, write, flags):
     source = write("source", "12\nWe are here.\n")
-    log = cli("translate", f"--model={saved}", f"--input={source}", "--length_penalty=5", *flags).err
+    log = cli("translate", f"--model={saved}", f"--input={source}", "--length_penalty=5", "--noguard", *flags).err
     assert "On line 2, a translation ran to the length limit" in log
 
 
@@ -167,8 +160,8 @@ def test_memory_holds_a_block_or_two_of_an_endless_document(echo):
             read += 1
             yield Row(("We are here.",), opens_document=False)
 
-    for written, _ in zip(range(3 * flow.BLOCK_LINES), echo.translate_lines(flow.in_blocks(endless())), strict=False):
-        assert read - written < flow.BLOCK_LINES + 3
+    for written, _ in zip(range(3 * BLOCK_LINES), echo.translate_lines(in_blocks(endless())), strict=False):
+        assert read - written < BLOCK_LINES + 3
 
 
 @pytest.mark.parametrize("documents", ["text", ["one", "two"], [["one", 2]], None])
@@ -191,4 +184,4 @@ def test_a_primer_is_refused_when_context_is_turned_off(saved):
 
 
 def test_another_search_places_no_weights_again(untrained):
-    assert untrained.with_search(seed=1).engine._workers is untrained.with_search(beam_size=2).engine._workers
+    assert untrained.with_search(seed=1).engine is untrained.with_search(beam_size=2).engine

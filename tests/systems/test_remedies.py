@@ -6,12 +6,12 @@ import sacrebleu
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jaxdocmt.decoding.pool import run_searches
+from jaxdocmt.engine.coroutines import run
+from jaxdocmt.engine.requests import ScoreRequest
 from jaxdocmt.metrics.distractors import outlasting
 from jaxdocmt.metrics.mbr import agreement
-from jaxdocmt.systems import engine
-from jaxdocmt.systems.engine import Request
-from tests.helpers import untrained_system
+from jaxdocmt.systems.window_model import Prompt
+from tests.helpers import answers, untrained_system
 
 SOURCE = ["We are here.", "I am not."]
 
@@ -30,27 +30,21 @@ def test_agreement_is_the_mean_of_sacrebleus_chrf(texts):
 
 def test_mbr_keeps_the_sample_that_agrees_best_whatever_its_neighbours():
     system = untrained_system(1).with_search(mbr_samples=5, temperature=2.0)
-    (samples,) = system.engine.search([Request([system.source_vocabulary.encode(SOURCE[0])], [], 1)])
+    samples = run(system.model.search(Prompt([system.source_vocabulary.encode(SOURCE[0])])))
     texts = [system.target_vocabulary.decode(ids) for (ids,) in samples]
     assert len(texts) == 5
     assert mean_chrf(texts)[0] == pytest.approx(max(mean_chrf(texts)))
     assert system.translate([SOURCE[::-1]])[0][1] == system.translate([SOURCE[:1]])[0][0] == texts[0].strip()
 
 
-def test_contrastive_search_scores_each_token_by_the_difference_of_two_probabilities(monkeypatch):
-    def recorded(*arguments):
-        found.extend(run_searches(*arguments))
-        return found
-
-    system, found = untrained_system(1).with_search(source_contrast=0.7), []
-    monkeypatch.setattr(engine, "run_searches", recorded)
+def test_contrastive_search_scores_each_token_by_the_difference_of_two_probabilities():
+    system = untrained_system(1).with_search(source_contrast=0.7)
     source = system.source_vocabulary.encode(SOURCE[0])
-    system.engine.search([Request([source], [], 1)])
-    tokens, score = found[0][0]
+    (((tokens, score), *_),) = answers(system.engine, [system.model._request(Prompt([source]), 1)])
 
     sources = source, outlasting(source, system.source_vocabulary.encode)
     pairs = [((*ids, tokens[-1]), tuple(tokens)) for ids in sources]
-    own, other = np.exp(engine.score_pairs(system.engine._decoder.decoder, system.engine._workers, pairs))
+    own, other = np.exp(*answers(system.engine, [ScoreRequest(pairs)]))
     assert score == pytest.approx(np.log(np.maximum(own - 0.7 * other, 1e-6 * own)).sum(), rel=1e-4)
 
 
@@ -65,7 +59,7 @@ def test_the_contrast_is_whole_sentences_that_outlast_the_source(source):
 def test_a_contrast_is_no_longer_than_a_window():
     system = untrained_system()
     sources = [[5] * 70, [6] * 30]
-    contrast = system.engine._with_unrelated(sources)[102:]
+    contrast = system.model._distractor(sources)
     assert len(contrast) == pytest.approx(system.settings.context.max_tokens, abs=2)
 
 

@@ -15,6 +15,7 @@ from jaxdocmt.text.quantities import changes_a_number, changes_a_unit, with_sour
         ("In the 1970s it rained for 3 days.", "In den 70er Jahren regnete es drei Tage.", "de"),
         ("He drove 60 miles an hour.", "Er fuhr 60 Meilen pro Stunde.", "de"),
         ("It is 12 metres long and weighs 30 pounds.", "Он 12 метров в длину и весит 30 фунтов.", "ru"),
+        ("Come at half past 10 with 2 dozen eggs.", "Komm um 10.30 Uhr mit 24 Eiern.", "de"),
         ("Only 15 in 100 agree.", "Nur 15 von 100 stimmen zu.", "de"),
         ("It is 14 km away.", "Igl è 14 km davent.", "rm"),
         ("It is 14 km away.", "14 km", "unknown_language"),
@@ -28,9 +29,10 @@ def test_a_quantity_may_be_written_in_the_targets_own_way(source, target, langua
 @pytest.mark.parametrize(
     ("source", "target", "mended"),
     [
-        ("We close at 6.", "Wir schließen um 6.30 Uhr.", "Wir schließen um 6 Uhr."),
+        ("We close at 6.", "Wir schließen um 6.30 Uhr.", None),
         ("We have 8,200,007 users.", "Wir haben 8.200.000 Nutzer.", "Wir haben 8.200.007 Nutzer."),
         ("Pay 2,345,678.90 now.", "Zahle 2.345.678.90 jetzt.", "Zahle 2.345.678,90 jetzt."),
+        (f"Key {'1234567890' * 3}.", f"Code {'1234567890' * 2}123456789.", f"Code {'1234567890' * 3}."),
         ("Take bus 52.", "Nimm den Bus.", None),
         ("Take bus 52.", "Nimm Bus 19.", None),
         ("It cost 2 billion.", "Es kostete 2 Billionen.", None),
@@ -54,3 +56,8 @@ def test_a_changed_unit_is_found_and_put_right(source, target, mended):
     assert changes_a_unit(source, target, ("en", "de"))
     assert with_source_units(source, target, ("en", "de")) == mended
     assert not changes_a_unit(source, mended, ("en", "de"))
+
+
+def test_a_unit_after_a_number_in_words_is_checked_too():
+    assert changes_a_unit("She swam forty yards.", "Sie schwamm vierzig Meter.", ("en", "de"))
+    assert not changes_a_unit("She swam forty yards.", "Sie schwamm vierzig Yards.", ("en", "de"))

@@ -46,6 +46,7 @@ def test_what_the_vocabulary_lacks_comes_back(source, read, written, expected):
     [
         ("Dvořák came.", "Er kam.", "Er kam."),
         ("Äthiopien ist hier.", "Ethiopie est ici.", "Ethiopie est ici."),
+        ("It takes ≈15 days.", "Es dauert 15 Tage.", "Es dauert ≈15 Tage."),
         ("A 🎻 plays", "Es spielt", "Es spielt 🎻"),
         ("One 🏆 here", "Die # 1 # hier", "Die 🏆 1 # hier"),
     ],

@@ -12,9 +12,7 @@ from jaxdocmt.experiments.steps.export import TrainedSystem
 from jaxdocmt.experiments.steps.shards import SHARDS, in_shards
 from jaxdocmt.files.atomic import atomic_file
 from jaxdocmt.runtime import cluster
-from jaxdocmt.systems.flow import in_blocks
-from jaxdocmt.systems.troubles import unwarned
-from jaxdocmt.text.documents import Row, batched
+from jaxdocmt.text.documents import Row, batched, in_blocks
 
 SHARD_LINES = 10_000  # What a kill can lose.
 FEWEST_LINES, FEWEST_SHARDS = 16, 8  # A small corpus has smaller ones, so that processes can share it too.
@@ -42,13 +40,13 @@ def translate_corpus(
     def make(folder: Path) -> None:
         total = sum(1 for _ in pairs())
         size = min(SHARD_LINES, max(FEWEST_LINES, math.ceil(total / FEWEST_SHARDS)))
-        with run.progress(f"{action} {dataset.split.target.name}", total, "line") as advance, unwarned():
+        with run.progress(f"{action} {dataset.split.target.name}", total, "line") as advance:
 
             def translate(shard: tuple[int, list[Row]]) -> Iterator[str]:
                 number, rows = shard
                 system = built.system.with_search(seed=(seed or 0) << 32 | number)
                 for done, line in enumerate(system.translate_lines(in_blocks(rows)), start=number * size + 1):
-                    yield _one_line(line)
+                    yield _one_line(line.text)
                     advance(done)
 
             shards = enumerate(batched(pairs(), size))

@@ -25,12 +25,12 @@ TRANSLATION = "translation.txt"
 def translate_set(run: RunContext, built: TrainedSystem, name: str, dataset: Dataset) -> Step:
     def translate(rows: list[Row]) -> Iterator[str]:
         with run.progress(f"Translating {name} with {built.label}", len(rows), "line") as advance:
-            for done, line in enumerate(built.system.translate_rows(rows), start=1):
+            for done, line in enumerate(built.system.translate_rows(rows, warn=is_test), start=1):
                 yield line
                 advance(done)
 
     def make(folder: Path) -> None:
-        shards = one_for_each_process([*dataset.split.pairs()], built.system.reach)
+        shards = one_for_each_process([*dataset.split.pairs()], built.system.max_sentences)
         in_shards(run.store, folder / TRANSLATION, shards, translate)
 
     is_test = any(dataset is test for test in run.data.test.values())
@@ -86,12 +86,12 @@ def compare_on_set(run: RunContext, built: TrainedSystem, baseline: TrainedSyste
 def measure_likelihood(run: RunContext, built: TrainedSystem, dataset: Dataset) -> dict[str, float]:
     """A language model's perplexity, and the CXMI of any one model that reads context."""
     model = built.system
-    if not isinstance(model, DirectSystem) or not (isinstance(model, LanguageModel) or model.reach > 1):
+    if not isinstance(model, DirectSystem) or not (isinstance(model, LanguageModel) or model.max_sentences > 1):
         return {}
 
     def make(folder: Path) -> dict[str, float]:
         results = perplexity(model, dataset.split.pairs()) if isinstance(model, LanguageModel) else {}
-        return results | ({"cxmi": cxmi(model, dataset.split.pairs())} if model.reach > 1 else {})
+        return results | ({"cxmi": cxmi(model, dataset.split.pairs())} if model.max_sentences > 1 else {})
 
     return dict(run.store.step("likelihood", {"system": built.content, "data": dataset.content}, make).result)
 

@@ -72,7 +72,7 @@ def assemble(run: RunContext, part: Model, label: str, members: list[TrainedMode
         members=[member.params() for member in members],
         dtype=run.setup.runtime.dtype or None,
     )
-    system = system if part == part.trained_as else system.turned()
+    system = system if part == part.trained_as else system.reversed()
     return TrainedSystem(label, system, [x.step for x in members], max(x.total_steps for x in members))
 
 

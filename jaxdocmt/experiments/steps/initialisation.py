@@ -76,7 +76,7 @@ def from_pretrained(setup: Setup, part: Model, member: int, seed: int) -> Initia
         target=Tokeniser(system.target_vocabulary, system.settings.target_frame),
         settings=system.settings.model,
         params=lambda: params,
-        knows_separator=system.reach > 1,
+        knows_separator=system.max_sentences > 1,
         content=digest_of_weights(params),
         sentence_tokens=system.settings.max_sentence_tokens,
     )

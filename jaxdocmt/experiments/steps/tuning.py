@@ -13,6 +13,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from jaxdocmt.engine import coroutines
 from jaxdocmt.experiments.context import RunContext
 from jaxdocmt.experiments.steps import evaluation
 from jaxdocmt.experiments.steps.datasets import Dataset
@@ -22,11 +23,10 @@ from jaxdocmt.experiments.store import Step
 from jaxdocmt.metrics.corpus import CorpusMetric, new_metrics
 from jaxdocmt.metrics.mert import Entry, Weights, grid_search, mert
 from jaxdocmt.systems.direct import DirectSystem
-from jaxdocmt.systems.flow import Sentence, Span, in_blocks
 from jaxdocmt.systems.noisy_channel import Candidates, NoisyChannel
+from jaxdocmt.systems.sentence import Sentence, Translation, Window
 from jaxdocmt.systems.settings import Formula, SearchSettings
-from jaxdocmt.systems.troubles import unwarned
-from jaxdocmt.text.documents import Row
+from jaxdocmt.text.documents import Row, in_blocks
 
 CANDIDATES = "candidates.jsonl"
 MOST_PASSES = 4
@@ -52,8 +52,7 @@ def tune_search(run: RunContext, built: TrainedSystem) -> TrainedSystem:
     def dev_bleu(search: SearchSettings) -> float:
         name = f"dev at length penalty {search.length_penalty}"
         apart = _searching(built, dataclasses.replace(search, context_sentences=0))  # Chunks then batch best.
-        with unwarned():
-            return float(evaluation.score_sets(run, apart, name, run.data.dev)[run.setup.data.metric])
+        return float(evaluation.score_sets(run, apart, name, run.data.dev)[run.setup.data.metric])
 
     best = max(_searches(run), key=dev_bleu)
     _log.info(f"{built.label}: length penalty {best.length_penalty}, dev BLEU {dev_bleu(best):.1f}.")
@@ -69,13 +68,15 @@ def _searching(built: TrainedSystem, search: SearchSettings) -> TrainedSystem:
     changes = dict(vars(search))
     context, model = changes.pop("context_sentences"), built.system.parts.get("repairer", built.system)
     if not cast(DirectSystem, model).settings.context.stepwise:
-        changes["context_sentences"] = min(context, built.system.reach - 1)
+        changes["context_sentences"] = min(context, built.system.max_sentences - 1)
     return built.with_search(**changes)
 
 
 def tune_weights(run: RunContext, built: TrainedSystem) -> TrainedSystem:
     system = cast(NoisyChannel, built.system)
-    system = system.with_search(context_sentences=min(run.setup.searches[0].context_sentences, system.lm.reach - 1))
+    system = system.with_search(
+        context_sentences=min(run.setup.searches[0].context_sentences, system.lm.max_sentences - 1)
+    )
     if not run.data.dev:
         return built._replace(system=system)
     best = best_weights(run, built._replace(system=system), "dev", run.data.dev)
@@ -112,9 +113,9 @@ def search_weights(
     start, lists = system.settings.weights, list[list[Entry]]()
 
     def decode(weights: Weights) -> list[list[Entry]]:
-        if lists and system.lm.reach == 1:  # They have every candidate, with scores that no weight changes.
+        if lists and system.lm.max_sentences == 1:  # They have every candidate, with scores that no weight changes.
             return [sorted(entries, key=lambda entry: -np.dot(entry[0], weights)) for entries in lists]
-        found = system.read(windows, weights, keep=system.settings.nbest)
+        found = coroutines.run(coroutines.gather(system.read(x, weights, system.settings.nbest) for x in windows))
         lists[:] = [
             [(picked(terms, picks), picked(own, picks)) for picks, terms in hypotheses]
             for hypotheses, own in zip(found, counts, strict=True)
@@ -148,15 +149,19 @@ def _store_candidates(run: RunContext, built: TrainedSystem, name: str, datasets
     def rescore(rows: list[Row]) -> Iterator[str]:
         system = cast(NoisyChannel, built.system).with_search(split_sentences=False, context_sentences=0)
         bleu = new_metrics(system.languages[1])["bleu"]
-        spans, references = list[Span](), dict[Sentence, str]()
-        lines = system.in_windows(
-            in_blocks(rows), lambda x: system.direct.propose(x, system.settings.nbest, True), spans.extend
-        )
+        windows, references = list[Window](), dict[Sentence, str]()
+
+        async def note(window: Window) -> list[Translation]:
+            windows.append(window)
+            return [sentence.target for sentence in window.new]
+
+        lines = system.in_windows(in_blocks(rows), lambda x: system.direct.nbest(x, system.settings.nbest, True), note)
         with run.progress(f"Listing translations of {name} for {built.label}", len(rows), "line") as advance:
             for done, line in enumerate(lines, start=1):
                 references.update({line.sentences[0]: line.row.texts[1]} if len(line.sentences) == 1 else {})
                 advance(done)
-        gathered = iter(system.gather([(x.source, x.alternatives) for span in spans for x in span.new]))
+        lists = [(x.source, x.target.candidates) for window in windows for x in window.new]
+        gathered = iter(coroutines.run(system.terms(lists)))
 
         def record(sentence: Sentence) -> dict[str, Any]:
             texts, terms_N4, _ = next(gathered)
@@ -164,11 +169,11 @@ def _store_candidates(run: RunContext, built: TrainedSystem, name: str, datasets
             pairs = [(text, references[sentence]) if sentence in references else ("", "") for text in texts]
             return {"texts": texts, "terms": terms_N4.tolist(), "counts": [bleu.add(*pair).tolist() for pair in pairs]}
 
-        return (json.dumps([*map(record, span.new)]) for span in spans)
+        return (json.dumps([*map(record, window.new)]) for window in windows)
 
     def make(folder: Path) -> None:
         rows = [row for dataset in datasets for row in dataset.split.pairs()]
-        in_shards(run.store, folder / CANDIDATES, one_for_each_process(rows, built.system.reach), rescore)
+        in_shards(run.store, folder / CANDIDATES, one_for_each_process(rows, built.system.max_sentences), rescore)
 
     inputs = {"system": built.content, "data": [dataset.content for dataset in datasets]}
     step = run.store.step("candidates", inputs, make, shared=True)

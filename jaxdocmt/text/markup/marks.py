@@ -27,7 +27,7 @@ class Mark:
 
 Marked = Sequence[str | Mark]
 
-TAG = r"</?[A-Za-z][\w:.-]*(?:\s[^<>]{0,2000})?/?>"
+TAG = r"</?[A-Za-z][\w:.-]*(?:\s(?:=\"[^\"<]{0,2000}\"|='[^'<]{0,2000}'|=(?![\"'])|[^<>=]){0,2000})?/?>"
 LINE_BREAK = "br"  # The name of a mark that ends a line.
 
 

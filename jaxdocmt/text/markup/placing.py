@@ -82,7 +82,7 @@ class Placement:
             settle(span, guess(span))
         for span in (span for span in parent.inner if len(span.marks) == 1):
             settle(span, self._find(span, edges, free) or guess(span))
-            floor = self.places[span][0] + (span.is_space and self.places[span][0] < high)
+            floor = min(self.places[span][0] + (1 if span.is_space else 0), high)
 
     def _find(self, span: Span, edges: Mapping[int, int], free: Callable[[Interval], bool]) -> Interval | None:
         start, stop = (edges.get(at, self._known.get(at, -1)) for at in (span.start, span.stop))

@@ -28,7 +28,8 @@ def with_spellings(translation: Marked, source: Marked) -> Iterator[str | Mark]:
         done = 0
         for match in pattern.finditer(item) if isinstance(item, str) else ():
             own = uses[match.lastindex]
-            if mark := own.popleft() if own else copy.copy(usual.get(match.lastindex)):
+            mark = own.popleft() if own else copy.copy(usual.get(match.lastindex))
+            if mark:
                 yield from (match.string[done : match.start()], mark)
                 done = match.end()
         yield item[done:] if isinstance(item, str) else item

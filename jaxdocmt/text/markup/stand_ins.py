@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import regex
 
-_IN_A_WORD = r"[\p{LC}\p{M}\p{N}]"  # Chinese and Korean may stand right beside a stand-in.
+_IN_A_WORD = r"[\p{LC}\p{N}\u0300-\u036f]"  # Chinese and Korean may stand right beside a stand-in.
 # A letter may gain the s of a genitive.
 STAND_IN = rf"(?<!{_IN_A_WORD}|\d[.,])(?:[XYZQ][0-9]*+(?=s?(?!{_IN_A_WORD}))|(?:47|83|62|1)(?!\p{{N}}|[.,]\d))"
 _STAND_IN = regex.compile(STAND_IN)

@@ -4,6 +4,7 @@ The model reads plain text, so tags cost it nothing. A placeholder becomes a sta
 words inside a pair of tags are also translated alone, and then looked for in the sentence's translation.
 """
 
+import bisect
 import itertools
 import re
 from collections.abc import Iterator, Mapping
@@ -18,8 +19,11 @@ from jaxdocmt.text.markup.typed import Typed
 from jaxdocmt.text.sentences import has_letters
 
 Code = list[str | Mark]  # What one stand-in replaces.
+MOST_IN_A_CODE = 100
 
-_JOINS_PLACEHOLDERS = re.compile(r"[-/:._=@x×|]{1,3}")
+_JOINS_PLACEHOLDERS = re.compile(r"[-/:.,_=@x×]{1,3}")
+_DIGITS_BEFORE, _DIGITS_AFTER = re.compile(r"\d[\d.,]{0,20}\Z"), re.compile(r"[.,]?\d+(?:[.,]\d+)*")
+_SPACES = re.compile(r"\s+")
 _AFTER_A_STAND_IN = re.compile(r"(?:['’]s)?[^\w\s]{0,3}")
 
 
@@ -28,11 +32,13 @@ class Stripped:
 
     def __init__(self, marked: Marked) -> None:
         self.marked, self._codes, self._spans = marked, dict[str, Code](), [Span([], 0)]
+        self._glued: set[tuple[str, bool]] = set()  # Stand-ins that touched a word, and whether it came after them.
         self._before, self._items, self._after = _with_edges_apart(marked)
         text = self._strip(self._items)
         self.text, dropped = text.strip(), len(text) - len(text.lstrip())
+        gaps = [match.span() for match in _SPACES.finditer(text)] if len(self._spans) > 1 else []
         for span in self._spans:
-            start, stop = _without_spaces(text, span.start, span.stop)
+            start, stop = _without_spaces(gaps, span.start, span.stop)
             start, stop = (min(max(at - dropped, 0), len(self.text)) for at in (start, stop))
             span.start, span.stop = _to_whole_words(self.text, start, stop)
         characters = (x.name for x in self._items if isinstance(x, Mark) and x.role is Role.CHARACTER)
@@ -67,14 +73,21 @@ class Stripped:
         def add(piece: str, apart: bool) -> None:
             nonlocal length
             runs_on = piece[0].isalnum() and (pieces[-1][-1].isalnum() or pieces[-1][-1] in ".!?:")
-            if piece := piece.lstrip(" ") if pieces[-1][-1] == " " else " " * (apart and runs_on) + piece:
+            if pieces[-1][-1] == " ":
+                piece = piece.lstrip(" ")
+            elif apart and runs_on:
+                piece = f" {piece}"
+            if piece:
                 pieces.append(piece)
                 length += len(piece)
 
-        for item in _with_codes(items, pairs):
+        grouped = _with_codes(items, pairs)
+        for before, item, after in zip(["", *grouped], grouped, [*grouped[1:], ""], strict=False):
             if isinstance(item, list):
                 stand_in = stand_ins.take(next((x.number for x in item if isinstance(x, Typed) and x.number), ""))
                 self._codes[stand_in], new_word = item, True
+                touching = (x[at:][:1] if isinstance(x, str) else "" for x, at in ((before, -1), (after, 0)))
+                self._glued |= {(stand_in, bool(side)) for side, x in enumerate(touching) if x.lower() != x.upper()}
                 add(stand_in, apart=True)
             elif isinstance(item, str) or item.role is Role.CHARACTER:
                 last = self._spans[-1]
@@ -127,8 +140,10 @@ class Stripped:
             at = places[span][0 if opens else 1]
             while stand_ins and stand_ins[-1].start() < at:
                 stand_in = stand_ins.pop()
-                yield from (text[done : stand_in.start()], *self._codes[stand_in[0]])
-                done = stand_in.end()
+                words = text[done : stand_in.start()]
+                yield words.removesuffix(" ") if (stand_in[0], False) in self._glued else words
+                yield from self._codes[stand_in[0]]
+                done = stand_in.end() + ((stand_in[0], True) in self._glued and text.startswith(" ", stand_in.end()))
             yield text[done:at].removesuffix(" ") if span.is_space else text[done:at]
             done = max(done, at)
             if not opens:
@@ -143,7 +158,8 @@ class Stripped:
                 )
             else:
                 yield from span.marks[:1]
-            yield " " * (span.apart and bool(text[at : at + 1].strip()))
+            if span.apart and text[at : at + 1].strip():
+                yield " "
             steps += [(span, False), *((x, True) for x in sorted(span.inner, key=places.__getitem__)[::-1])]
 
 
@@ -166,11 +182,13 @@ def _with_edges_apart(items: Marked) -> tuple[Marked, list[str | Mark], Marked]:
     return pieces[:first], joined(pieces[first : last + 1]), pieces[last + 1 :]
 
 
-def _without_spaces(text: str, start: int, stop: int) -> Interval:
-    while start < stop and text[start].isspace():
-        start += 1
-    while start < stop and text[stop - 1].isspace():
-        stop -= 1
+def _without_spaces(gaps: list[Interval], start: int, stop: int) -> Interval:
+    """Returns an interval without the runs of white space that it begins or ends in."""
+    first, last = bisect.bisect(gaps, (start + 1,)), bisect.bisect(gaps, (stop,))
+    if first and gaps[first - 1][1] > start:
+        start = min(stop, gaps[first - 1][1])
+    if last and gaps[last - 1][1] >= stop:
+        stop = max(start, gaps[last - 1][0])
     return start, stop
 
 
@@ -183,14 +201,20 @@ def _to_whole_words(text: str, start: int, stop: int) -> Interval:
 
 
 def _with_codes(items: Marked, pairs: dict[Mark, Mark]) -> list[str | Mark | Code]:
-    """Groups each placeholder with those that it is joined to, as in %H:%M, and with any tags that hold it alone."""
+    """Groups each placeholder with all that is joined to it, as in %H:%M and 2.{minor}, and tags that hold it alone."""
     grouped: list[str | Mark | Code] = []
     for item in items:
         before, last = [None, None, *grouped[-2:]][-2:]
-        if not isinstance(item, Mark):
-            grouped.append(item)
+        if isinstance(item, str):
+            digits = _DIGITS_AFTER.match(item) if isinstance(last, list) else None
+            if digits and isinstance(last, list):
+                last.append(digits[0])
+            grouped += filter(None, [item[digits.end() :] if digits else item])
         elif item.role is Role.CLOSE and item in pairs and before is pairs[item] and isinstance(last, list):
-            grouped[-2:] = [[pairs[item], *last, item]]
+            if len(last) > MOST_IN_A_CODE:  # Copying it for each further pair would take time with the square.
+                grouped.append(item)
+            else:
+                grouped[-2:] = [[pairs[item], *last, item]]
         elif item.role is not Role.WORD:
             grouped.append(item)
         elif isinstance(last, list):
@@ -198,6 +222,8 @@ def _with_codes(items: Marked, pairs: dict[Mark, Mark]) -> list[str | Mark | Cod
         elif isinstance(before, list) and isinstance(last, str) and _JOINS_PLACEHOLDERS.fullmatch(last):
             before += [last, item]
             grouped.pop()
+        elif isinstance(last, str) and (digits := _DIGITS_BEFORE.search(last, max(0, len(last) - 21))):
+            grouped[-1:] = [*filter(None, [last[: digits.start()]]), [digits[0], item]]
         else:
             grouped.append([item])
     return grouped

@@ -2,6 +2,7 @@
 
 import dataclasses
 import html
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -11,7 +12,7 @@ from lxml.html import defs
 from jaxdocmt.text.markup import icu, placeholders
 from jaxdocmt.text.markup.marks import LINE_BREAK, TAG, Mark, Marked, Role, joined, partners, tag_mark
 
-BLOCK_BREAK = "p"  # The name of a tab or an empty line, which no sentence runs across.
+BLOCK_BREAK = "p"  # The name of a tab, a bar or an empty line, which no sentence runs across.
 FIXED_SPACE = " "  # The name of a space that has a spelling of its own.
 ONE, MANY = "1", "47"  # What a model reads for a count.
 
@@ -22,9 +23,11 @@ _READ_ATTRIBUTE = regex.compile(r"""\s(?:alt|title|placeholder|aria-label)\s*=\s
 _LINE_END = r"\r\n?|\n|\\r\\n|\\n(?![a-z]{2,20}\{)|(?i:<br ?/?>)"
 _TAB = r"\t|\\t(?![a-z]{2,20}\{)"
 _SPACE_ENTITY = r"&(?:nbsp|thinsp|e[nm]sp|#160|#x[Aa]0|#8239|#x202[Ff]);"
+_PLURAL_RANGE = r"(?:\{\d{1,9}\}|[\[\]]-?\w{1,9}, ?(?:\*|\w{1,9})[\[\]]) "  # {0} None|[1,*] Some
 _SPACES_BEFORE = r"(?:(?<! ) ++)?"
 _KINDS = {
     "line_break": rf"{_SPACES_BEFORE}(?:(?:{_LINE_END}|{_TAB}) *+)++",
+    "bar": rf"{_SPACES_BEFORE}\|++ *+(?:{_PLURAL_RANGE})?|^{_PLURAL_RANGE}(?=.{{0,500}}\| ?{_PLURAL_RANGE})",
     "fixed_space": rf"{_SPACES_BEFORE}(?:(?:{_A_FIXED_SPACE}|{_SPACE_ENTITY}) *+)++|(?<=\d)[\u00a0\u202f](?=[^\s\d])",
     "aside": placeholders.ASIDE,
     "word": placeholders.WORD,
@@ -34,7 +37,8 @@ _KINDS = {
     "number": "#",
 }
 _TYPED = regex.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _KINDS.items()), placeholders.FLAGS)
-_MAY_HOLD_ANY = regex.compile(r"[%{$<&@#:_/\\`\[*\t\r\n\u00a0\u202f]|\.\w|--|\(\)|''|[a-z][A-Z]")
+_OPENS, _CLOSES = regex.compile(r"[\s(\"]?\p{LC}"), regex.compile(r"[\p{LC}.!?][\s\p{P}]?")
+_MAY_HOLD_ANY = regex.compile(r"[%{|+$<&@#:_/\\`\[*\t\r\n\u00a0\u202f]|\.\w|--|\(\)|''|[a-z][A-Z]")
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -85,7 +89,7 @@ def with_typed_marks(marked: Marked, number: str = "", entities: bool = True) ->
         return joined(marked)
     flat = _Flat(marked)
     items, done = list[str | Mark](), 0
-    for start, stop, mark in _with_code_whole(flat, [*_find(flat, number, entities)]):
+    for start, stop, mark in _with_pairs(flat.text, [*_with_code_whole(flat, [*_find(flat, number, entities)])]):
         items += [*flat.items(done, start), mark]
         done = stop
     return [*items, *flat.items(done, len(flat.text))]
@@ -125,6 +129,8 @@ def _mark(flat: _Flat, match: regex.Match[str], number: str) -> Mark | None:
         case "line_break":
             parts_blocks = regex.search(_TAB, text) or len(regex.findall(_LINE_END, text)) > 1
             return Typed(value, Role.POINT, BLOCK_BREAK if parts_blocks else LINE_BREAK)
+        case "bar":
+            return Typed(value, Role.POINT, BLOCK_BREAK)
         case "fixed_space":
             return Typed(value, Role.POINT, FIXED_SPACE)
         case "aside":
@@ -133,6 +139,8 @@ def _mark(flat: _Flat, match: regex.Match[str], number: str) -> Mark | None:
             reads_as = MANY if placeholders.is_count(text) else ""
             return Typed(value, Role.WORD, number=reads_as, positional=placeholders.is_positional(text))
         case "tag":
+            if "=" not in text and text.count(" ") >= 4:  # If x <y then we stop and z> 3.
+                return None
             tag = tag_mark(html.unescape(text) if text[0] == "&" else text)
             attributes = [
                 (*x.span(2), _escape_attribute, "") for x in _READ_ATTRIBUTE.finditer(flat.text, *match.span())
@@ -188,3 +196,19 @@ def _with_code_whole(flat: _Flat, found: list[_Found]) -> Iterator[_Found]:
                 mark = Typed(flat.items(start, stop), Role.WORD)
         yield _Found(start, stop, mark)
         done = stop
+
+
+def _with_pairs(text: str, found: list[_Found]) -> list[_Found]:
+    """Makes a pair of two placeholders that cling to the words between them, as in {linkStart}here{linkEnd}."""
+    words = [at for at, x in enumerate(found) if x.mark.role is Role.WORD]
+    positional = sum(isinstance(x.mark, Typed) and x.mark.positional for x in found)
+    for first, last in itertools.pairwise(words):
+        (start, inside, opening), (stop, end, closing) = found[first], found[last]
+        clings = _OPENS.fullmatch(text[start - 1 : start] + text[inside : inside + 1]) and _CLOSES.fullmatch(
+            text[stop - 1] + text[end : end + 1]
+        )
+        in_order = positional in (0, sum(isinstance(x, Typed) and x.positional for x in (opening, closing)))
+        if inside < stop and clings and in_order and opening.role is Role.WORD and last == first + 1:
+            found[first] = _Found(start, inside, Typed([opening], Role.OPEN, opening))
+            found[last] = _Found(stop, end, Typed([closing], Role.CLOSE, opening))
+    return found

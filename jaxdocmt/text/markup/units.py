@@ -40,15 +40,13 @@ class Units:
         return joined(items), all(certain for _, certain in restored.values())
 
     def _cut(self, marked: Marked, number: str, depth: int) -> list[Stripped | Mark]:
-        marked, accelerator = without_accelerator(joined(marked))
-        items, parts = with_typed_marks(marked, number, self._entities), list[Stripped | Mark]()
+        items, labelled, accelerator = without_accelerator(with_typed_marks(marked, number, self._entities))
+        parts = list[Stripped | Mark]()
         for run in _runs(items):
             parts.append(run if isinstance(run, Mark) else Stripped(run))
         units = [part for part in parts if isinstance(part, Stripped) and part.has_words]
-        if accelerator and not units:  # It was part of a name after all.
-            return [Stripped([Typed(with_accelerator(marked, accelerator), Role.WORD)])]
         self.stripped += units
-        self._accelerators |= {units[0]: accelerator} if accelerator else {}
+        self._accelerators |= {unit: accelerator for unit in units if any(x is labelled for x in unit.marked)}
         for nested in (x for item in items if isinstance(item, Typed) for x in item.value if isinstance(x, Nested)):
             if depth < DEEPEST_NESTING:
                 self._nested[nested] = self._cut(nested.content, nested.number, depth + 1)
@@ -76,7 +74,7 @@ class Units:
             yield item
 
 
-def _runs(items: list[str | Mark]) -> Iterator[Marked | Mark]:
+def _runs(items: Marked) -> Iterator[Marked | Mark]:
     """Yields the runs of text that are units, and the marks between them."""
     ends = [at for at, item in enumerate(items) if isinstance(item, Mark) and _may_end_a_unit(item)]
     start = 0

@@ -1,0 +1,187 @@
+"""A pool is a batch of searches on one device, whose rows are refilled as they finish.
+
+There is a kind of pool for each power of two of length. A search starts in the shortest that it is likely to fit, and
+in the rare case that it outgrows it, starts again in the next. A pool has one of three sizes, which follows the demand.
+"""
+
+import heapq
+import math
+import time
+from collections.abc import Iterator
+from concurrent.futures import Future
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from jaxdocmt.data.batches import pad, padded_length
+from jaxdocmt.decoding import programs
+from jaxdocmt.decoding.constraints import Goal, TokenMasks
+from jaxdocmt.decoding.decoder import Decoder
+from jaxdocmt.decoding.search import Finished, beam_step
+from jaxdocmt.engine.requests import Hypothesis, Method, SearchRequest
+from jaxdocmt.runtime.workers import Worker
+
+# One pool takes nearly all sentences. Shorter pools would lose more by draining than their smaller caches save.
+SHORTEST_POOL, SHORTEST_SOURCE = 128, 32
+MOST_HYPOTHESES, MOST_SLOTS, ENCODED_AT_ONCE = 128, 10_240, 256  # In a CPU's pool.
+FEWEST_HYPOTHESES = 8  # For fewer, XLA on a CPU takes other kernels, which round differently.
+LONGEST_OPENING = 2  # A prefix of up to so many tokens names a language, and is no context.
+MOST_STEPS = 16  # Between two looks at the queue.
+PATIENCE_SECONDS = 3.0  # A pool runs so long at too great a size before a smaller one is worth compiling.
+
+
+class Waiting(NamedTuple):
+    """A request in a queue. The most urgent come first, and of those the longest, so that no pool drains for one."""
+
+    deadline: float
+    minus_length: int
+    number: int
+    request: SearchRequest
+    future: Future[list[Hypothesis]]
+
+
+class Kind(NamedTuple):
+    """What the searches of one pool have in common."""
+
+    method: Method
+    length: int
+    alone: int | None = None  # After an error, each request of the pool is tried in a pool of its own.
+
+    @classmethod
+    def of(cls, request: SearchRequest) -> "Kind":
+        length = padded_length(len(request.prefix) + max(request.likely_length, len(request.limits)), SHORTEST_POOL)
+        while len(request.source) > _source_room(length):
+            length *= 2
+        return cls(request.method, length)
+
+
+class Pool:
+    def __init__(self, kind: Kind, decoder: Decoder, masks: TokenMasks, worker: Worker, compiled: set[Any]) -> None:
+        """`compiled` has the shapes that the engine's pools have had."""
+        self.occupants: dict[int, Waiting] = {}  # By row.
+        self._kind, self._decoder, self._worker, self._compiled = kind, decoder, worker, compiled
+        self._model = (worker.params, jax.device_put(masks, worker.device))
+        self._shapes = _shapes(kind, worker.batch_multiplier)
+        self._shape, self._too_large, self._wasted_seconds = self._shapes[0], False, 0.0
+        self._state: Any = None  # Its arrays are made when it first gets a search.
+
+    def resize(self, demand: float) -> None:
+        """Takes the size that suits so many searches, its own included, and frees the rows of cancelled ones."""
+        self.occupants = {row: x for row, x in self.occupants.items() if not x.future.cancelled()}
+        small, medium, large = self._shapes
+        # A pool that is refilled a few times is done sooner than one that is mostly draining.
+        wanted = large if demand >= large.rows else medium if demand > 1.5 * small.rows else small
+        worth_it = (self._kind.method, wanted) in self._compiled or self._wasted_seconds > PATIENCE_SECONDS
+        self._too_large = len(self.occupants) <= wanted.rows < self._shape.rows
+        if not self.occupants and wanted != self._shape:
+            self._shape, self._state = wanted, None
+        elif wanted.rows > self._shape.rows or (self._too_large and worth_it):
+            rows_B = np.resize(np.array([*self.occupants], np.int32), wanted.rows)
+            self._state = programs.with_rows(self._state, rows_B, len(self.occupants))
+            self._shape, self.occupants = wanted, dict(enumerate(self.occupants.values()))
+
+    def rows_lacking(self, queue: list[Waiting]) -> int:
+        """Returns how many more rows must be free before the next group of the queue can start."""
+        return min(self._group_shape(queue[0].request).rows, len(queue)) - (self._shape.rows - len(self.occupants))
+
+    def take_group(self, queue: list[Waiting]) -> list[int]:
+        """Gives free rows to the queue's first request and those after it that fit the same array. Returns the rows."""
+        shape, sources, rows = self._group_shape(queue[0].request), set[tuple[int, ...]](), list[int]()
+        free = (row for row in range(self._shape.rows) if row not in self.occupants)
+        while queue and len(rows) < shape.rows and len(queue[0].request.source) <= shape.source_length:
+            if queue[0].future.cancelled():
+                heapq.heappop(queue)
+                continue
+            if rows and shape.rows > shape.sources == len(sources) and tuple(queue[0].request.source) not in sources:
+                break
+            sources.add(tuple(queue[0].request.source))
+            rows.append(next(free))
+            self.occupants[rows[-1]] = heapq.heappop(queue)
+        return rows
+
+    def admit(self, rows: list[int]) -> None:
+        """Encodes the sources of the rows that were just given out, and starts their searches."""
+        requests = [self.occupants[row].request for row in rows]
+        shape = self._group_shape(max(requests, key=lambda request: len(request.source)))
+        inputs = _inputs(requests, shape, self._shape.length)
+        program = (self._decoder, self._shape, any(len(request.prefix) > LONGEST_OPENING for request in requests))
+        state = self._state or programs.empty_state(*program, self._model, inputs, self._worker.device)
+        rows_R = np.array(rows + [self._shape.rows] * (shape.rows - len(rows)), np.int32)
+        self._state = programs.admit(*program, state, self._model, inputs, rows_R)
+
+    def advance(self, wanted: int) -> Iterator[tuple[Waiting, list[Hypothesis] | None]]:
+        """Steps until so many searches have ended, or for a while. Yields those, with None if one outgrew the pool."""
+        method, start = self._kind.method, time.monotonic()
+        occupied_B = np.isin(np.arange(self._shape.rows), [*self.occupants])
+        until = programs.Until(occupied_B, min(wanted, len(self.occupants)), MOST_STEPS)
+        state = programs.advance(self._decoder, method.strategy, self._state, self._model, float(method.setting), until)
+        self._state = state
+        done_B, outgrown_B, finished = jax.device_get((state.search.done_B, state.outgrown_B, state.search.finished))
+        self._compiled.add((method, self._shape))
+        self._wasted_seconds += min(time.monotonic() - start, 1) if self._too_large else 0
+        for row in np.flatnonzero(done_B & occupied_B).tolist():
+            waiting = self.occupants.pop(row)
+            yield waiting, None if outgrown_B[row] else _hypotheses(finished, row, len(waiting.request.prefix))
+
+    def _group_shape(self, first: SearchRequest) -> "_GroupShape":
+        rows, multiplier = self._shape.rows, self._worker.batch_multiplier
+        # Padding costs a small pool less than further programs would.
+        shortest = SHORTEST_SOURCE * (1 if rows > 8 * multiplier else 2)
+        length = self._shape.source_length
+        if self._shape.length == SHORTEST_POOL:
+            length = min(length, padded_length(len(first.source), shortest))
+        per_source = 1 if first.focus is None else min(rows, first.sentences)
+        sources = max(1, min(multiplier * ENCODED_AT_ONCE // length, rows // 4 // per_source))
+        return _GroupShape(sources * per_source, sources, length)
+
+
+class _GroupShape(NamedTuple):
+    """Of searches that are encoded together, in an array of `sources` by `source_length`."""
+
+    rows: int
+    sources: int
+    source_length: int
+
+
+def _source_room(length: int) -> int:
+    """Sources are mostly shorter than their translations, and are padded to a power of two as well."""
+    return max(SHORTEST_POOL, length // 2)
+
+
+def _shapes(kind: Kind, batch_multiplier: int) -> list[programs.Shape]:
+    """Returns the shapes of a small, a medium and a large pool."""
+    length, hypotheses = kind.length, kind.method.hypotheses
+    slots, room = length * hypotheses, _source_room(length)
+    if kind.method.strategy is beam_step:  # A beam's hypotheses share all but their ends; a wide beam's share less.
+        slots = min(slots, length + 16 * hypotheses + length * max(0, hypotheses - 4) // 8)
+    most = max(1, batch_multiplier * min(MOST_HYPOTHESES // hypotheses, MOST_SLOTS // (slots + room)))
+    fewest = min(most, math.ceil(FEWEST_HYPOTHESES / hypotheses))
+    return [programs.Shape(max(fewest, math.ceil(most / x)), hypotheses, length, slots, room) for x in (8, 3, 1)]
+
+
+def _inputs(requests: list[SearchRequest], shape: _GroupShape, length: int) -> programs.Inputs:
+    requests = requests + requests[:1] * (shape.rows - len(requests))
+    prefix_BL, in_prefix_BL = pad([x.prefix for x in requests], shape.rows, length)
+    limits_BL, has_limit_BL = pad([x.limits for x in requests], shape.rows, length)
+    goal: dict[str, Any] = {
+        "prefix_BL": prefix_BL,
+        "prefix_length_B": in_prefix_BL.sum(axis=1, dtype=np.int32),
+        "sentences_B": has_limit_BL.sum(axis=1, dtype=np.int32),
+        "limits_BL": limits_BL,
+        "terminator_B": np.array([x.terminator for x in requests], np.int32),
+        "seed_B": np.array([x.seed for x in requests], np.uint32),
+    }
+    sources, focus_2R = [tuple(x.source) for x in requests], None
+    if requests[0].focus is not None:
+        rows = {source: row for row, source in enumerate(dict.fromkeys(sources))}
+        sources, focus_2R = list(rows), np.array([[*map(rows.get, sources)], [x.focus for x in requests]], np.int32)
+    return programs.Inputs(*pad(sources, shape.sources, shape.source_length), Goal(**goal), focus_2R)
+
+
+def _hypotheses(finished: Finished, row: int, prefix_length: int) -> list[Hypothesis]:
+    return [
+        Hypothesis(tokens[prefix_length:length].tolist(), float(score))
+        for tokens, length, score, rank in zip(*(x[row] for x in finished), strict=True)
+        if rank > -np.inf
+    ]

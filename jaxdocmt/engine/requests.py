@@ -1,0 +1,57 @@
+"""What can be asked of an engine."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from jaxdocmt.decoding.document_beam import Choice
+from jaxdocmt.decoding.scoring import SHORTEST_TARGET_ROW
+from jaxdocmt.decoding.search import Strategy
+from jaxdocmt.decoding.trees import Pair
+
+
+class Method(NamedTuple):
+    """How to search. Only requests with the same method share a batch."""
+
+    strategy: Strategy
+    hypotheses: int
+    setting: float  # The length penalty or the temperature. Another value needs no new program.
+    source_contrast: float = 0.0
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class SearchRequest:
+    """Asks for the best outputs after a forced prefix. The answer is a list of `Hypothesis`, best first."""
+
+    source: Sequence[int]
+    method: Method
+    limits: Sequence[int]  # The most tokens in each sentence to write.
+    terminator: int
+    prefix: Sequence[int] = ()
+    likely_length: int = 0  # Of the output past the prefix. It affects only the time taken.
+    seed: int = 0
+    focus: int | None = None  # The one source sentence to translate. Neighbouring requests encode a common source once.
+    sentences: int = 1  # With a focus, the most requests that have one source.
+
+
+class Hypothesis(NamedTuple):
+    tokens: list[int]  # Past the prefix, with the terminator.
+    score: float
+
+
+class ScoreRequest(NamedTuple):
+    """Asks for the log-probability of each target token. The answer is an array for each pair."""
+
+    pairs: Sequence[Pair]
+    shortest_row: int = SHORTEST_TARGET_ROW  # In tokens. Short rows waste less on a few short pairs.
+
+
+class PathRequest(NamedTuple):
+    """Asks a language model for the best ways through a document's candidates. The answer is a list of `Path`."""
+
+    document: Sequence[Choice]
+    beam_size: int
+    keep: int
+
+
+Request = SearchRequest | ScoreRequest | PathRequest

@@ -1,0 +1,154 @@
+"""Cuts a stream of lines into the windows of its documents, has them processed side by side, and restores the order.
+
+With context, a window reads the translations before it, so one document would be one search at a time. The driver then
+speculates: it cuts the document into runs, starts each from a guess at its context, and processes again every window
+whose context has turned out otherwise. The result is the same as going through the document in order.
+"""
+
+import enum
+import itertools
+import math
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from jaxdocmt.data.context import ContextScheme
+from jaxdocmt.engine.coroutines import Loop, Task, Work, gather
+from jaxdocmt.systems.sentence import Line, Sentence, Translation, Window
+from jaxdocmt.text.documents import BLOCK_LINES, Row, batched
+
+OPEN_REQUESTS, MOST_LINES = 256, 4 * BLOCK_LINES  # The next block is read when there are fewer of both.
+SECONDS_A_LINE = 0.02  # For a block's deadline, so that a caller with one line overtakes another's book.
+RUNS_A_BLOCK = 64
+
+Process = Callable[[Window], Work[list[Translation]]]  # Returns the translations of a window's new sentences.
+
+
+class Order(enum.Enum):
+    """How the windows of a document wait for each other. The value is the fewest windows in a run."""
+
+    INDEPENDENT = 1  # None reads another's result.
+    FROM_DRAFTS = 3  # Each sentence is first processed alone, and that is the guess.
+    FROM_NOTHING = 8  # A run starts with no context.
+    IN_TURN = math.inf
+
+
+class Windowing(NamedTuple):
+    scheme: ContextScheme
+    context: int  # Sentences.
+    target_ratio: float  # The target subwords that a window allows for each source subword.
+
+    def lengths(self, sentences: Iterable[Sentence]) -> list[list[int]]:
+        """Returns each sentence's length on both sides, since a model breaks off where its longest examples ended.
+
+        A new sentence's target length is estimated, so that translating and scoring cut a document alike.
+        """
+        sources = ((x, len(x.source_ids) + 1) for x in sentences)
+        return [[n, len(x.target.ids) + 1 if x.only_context else math.ceil(self.target_ratio * n)] for x, n in sources]
+
+
+def drive(
+    blocks: Iterable[Sequence[Row]],
+    windowing: Windowing,
+    to_sentences: Callable[[Row], list[Sentence]],
+    process: Process,
+    order: Order,
+) -> Iterator[Line]:
+    """Yields each line as soon as it and those before it are done. An empty block says that the input has paused."""
+    lines, cutter, order = deque[Line](), _Cutter(windowing), order if windowing.context else Order.INDEPENDENT
+    last_task: Task[None] | None = None
+    with Loop() as loop:
+        for block in itertools.chain(blocks, [None]):
+            new = [Line(row, [] if row.blank else to_sentences(row)) for row in block or ()]
+            lines.extend(new)
+            documents, asides = cutter.cut(new, ends=block is None)
+            deadline = time.monotonic() + SECONDS_A_LINE * len(new)
+            run = max(order.value, math.ceil(sum(map(len, documents)) / RUNS_A_BLOCK))
+            for at, windows in enumerate(documents):  # The first goes on from the block before.
+                last_task = loop.start(_document(windows, process, order, run, None if at else last_task), deadline)
+            for windows in asides:
+                loop.start(_document(windows, process, order, run, None), deadline)
+            while True:
+                open_requests = loop.advance()
+                while lines and all(sentence.done for sentence in lines[0].sentences):
+                    yield lines.popleft()
+                if not open_requests or (block and open_requests < OPEN_REQUESTS and len(lines) < MOST_LINES):
+                    break
+                loop.wait()
+
+
+async def _document(
+    windows: list[Window], process: Process, order: Order, run: float, before: Task[None] | None
+) -> None:
+    """Processes the windows that a block has of one document. `before` is the task of its earlier ones."""
+    read: dict[int, list[str]] = {}  # The context that each window was last processed with.
+
+    async def draft(sentence: Sentence) -> None:
+        (sentence.draft,) = await process(Window([], [sentence]))
+        sentence.translation = sentence.draft
+
+    async def in_turn(places: Iterable[int], final: bool) -> None:
+        for at in places:
+            window, context = windows[at], [sentence.target.text for sentence in windows[at].context]
+            if read.get(at) != context:
+                read[at] = context
+                translations = await process(window if all(context) or final else window._replace(context=[]))
+                for sentence, translation in zip(window.new, translations, strict=True):
+                    sentence.translation = translation
+            for sentence in window.new:
+                sentence.done = final
+
+    places = range(len(windows))
+    if order is Order.INDEPENDENT:
+        await gather(in_turn([at], final=True) for at in places)
+        return
+    if order is Order.FROM_DRAFTS:
+        await gather(draft(sentence) for window in windows for sentence in window.new)
+    if before:
+        await before
+    # A choice that is passed on for ever, such as a form of address, would advance by only one run a sweep.
+    for _ in range(2 if run < len(windows) else 0):
+        await gather(in_turn(some, final=False) for some in batched(places, int(run)))
+    await in_turn(places, final=True)
+
+
+class _Cutter:
+    """Cuts documents into the windows that the whole input would give, though it comes a block at a time."""
+
+    def __init__(self, windowing: Windowing) -> None:
+        self._windowing, self._numbers = windowing, itertools.count()
+        self._context, self._uncut = list[Sentence](), list[Sentence]()  # Of the document that is still open.
+
+    def cut(self, lines: Sequence[Line], ends: bool) -> tuple[list[list[Window]], list[list[Window]]]:
+        """Returns the windows of each document, and of each line that stands aside from the documents."""
+        documents, asides, scheme = [self._context + self._uncut], [], self._windowing.scheme
+        for line in lines:
+            if not line.row.aside and (line.row.opens_document or line.row.blank):
+                documents.append([])
+            asides += [line.sentences] if line.row.aside else []
+            documents[-1] += [] if line.row.aside else line.sentences
+        known = set(self._context)
+        windows = [self._windows(document, known) for document in documents]
+        last, self._uncut = documents[-1], []
+        if not ends and not scheme.stepwise and windows[-1]:
+            window = windows[-1][-1]
+            if window.new[-1] is last[-1] and len(window.sentences) < scheme.max_sentences:  # It may still grow.
+                self._uncut = windows[-1].pop().new
+        stop = len(last) - len(self._uncut)
+        self._context = last[max(0, stop - self._windowing.context) : stop]
+        return [*map(self._numbered, windows)], [self._windows(aside, known) for aside in asides]
+
+    def _windows(self, document: list[Sentence], known: set[Sentence]) -> list[Window]:
+        windows, at, (scheme, context, _) = [], 0, self._windowing
+        for is_context, own in itertools.groupby(document, lambda x: x.only_context or x in known):
+            new, before = list(own), document[max(0, at - context) : at]
+            sentences, at = before + new, at + len(new)
+            for sentence in new:
+                sentence.done |= sentence.only_context
+            cuts = () if is_context else scheme.windows(self._windowing.lengths(sentences), context, len(before))
+            windows += [Window(sentences[start:first], sentences[first:stop]) for start, first, stop in cuts]
+        return windows
+
+    def _numbered(self, windows: list[Window]) -> list[Window]:
+        return [x if all(y.fixed for y in x.new) else x._replace(number=next(self._numbers)) for x in windows]

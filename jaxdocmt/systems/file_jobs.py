@@ -1,0 +1,124 @@
+"""Takes files through a system in one stream, and writes each as it was saved."""
+
+import codecs
+import contextlib
+import dataclasses
+import itertools
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple, TextIO
+
+from jaxdocmt.errors import UserError
+from jaxdocmt.files.atomic import atomic_file
+from jaxdocmt.files.lines import STDIN, Saved, check_length, name_of
+from jaxdocmt.formats.choosing import FORMATS
+from jaxdocmt.formats.parts import Part, Segment, Source
+from jaxdocmt.systems.segments import Primer, Translated
+from jaxdocmt.systems.system import System
+from jaxdocmt.systems.warnings import Warnings
+from jaxdocmt.text.documents import arriving_blocks
+from jaxdocmt.text.markup.marks import Marked, plain
+
+
+class Job(NamedTuple):
+    """A file to translate. `survey` fills in the fields that have defaults."""
+
+    source: Source
+    format: str
+    output: Path
+    segments: int | None = None  # A pipe cannot be counted.
+    has_targets: bool = False
+    declared: tuple[str, str] = ("", "")  # The languages that the file names.
+
+
+Output = tuple[TextIO, Callable[[int, Translated], None]]  # The open file, and what to tell of each segment done.
+Opener = Callable[[System, Job], contextlib.AbstractContextManager[Output]]
+# Each segment's translation, with the part that it belongs to. A file opens with None, and may end with an error.
+Pieces = Iterator[tuple[Part | Exception | None, Translated]]
+
+
+@contextlib.contextmanager
+def open_quietly(system: System, job: Job) -> Iterator[Output]:
+    with atomic_file(job.output) as file:
+        yield file, lambda *_: None
+
+
+def survey(job: Job) -> Job:
+    """Reads a file through, so that a fault in it shows before any work is done."""
+    if not all(path.is_file() for path in (job.source.path, job.source.doc_ids) if path):
+        return job
+    count, has_targets, declared = 0, False, job.declared
+    for part in _parts(job):
+        count, declared = count + len(part.segments), part.declared
+        has_targets = has_targets or any(segment.known is not None for segment in part.segments)
+    return job._replace(segments=count, has_targets=has_targets, declared=declared)
+
+
+def translate_jobs(system: System, jobs: Sequence[Job], primer: Primer) -> Iterator[tuple[Job, Pieces]]:
+    """Yields each job with its translations, for `write_job`. The sentences of all the files share batches."""
+    system = system.primed(primer)
+    if jobs[0].has_targets and not system.context_given:  # It reads the translations that a file already has.
+        system = system.with_context(1)
+    owners = deque[tuple[int, Part | Exception | None]]()
+
+    def segments() -> Iterator[Segment]:
+        for number, job in enumerate(jobs):
+            owners.append((number, None))
+            yield Segment([""])  # A blank also ends the document of the file before.
+            try:
+                for part in _parts(job._replace(source=dataclasses.replace(job.source, languages=system.languages))):
+                    owners.extend([(number, part)] * len(part.segments))
+                    yield from part.segments
+            except (UserError, OSError) as error:
+                owners.append((number, error))
+                yield Segment([""])
+
+    found = ((*owners.popleft(), translated) for translated in system.stream(arriving_blocks(segments()), primer))
+    for number, own in itertools.groupby(found, lambda piece: piece[0]):
+        yield jobs[number], ((part, translated) for _, part, translated in own)
+
+
+def write_job(job: Job, pieces: Pieces, output: contextlib.AbstractContextManager[Output]) -> Warnings:
+    warnings, found = Warnings(), list[Marked]()
+    piped = job.format == "lines" and job.output == STDIN  # Lines there are for another program.
+    encode = _encoder(Saved() if piped else job.source.saved)
+    with output as (file, advance):
+        for done, (part, translated) in enumerate(pieces):
+            if isinstance(part, Exception):
+                raise part
+            if part is None:
+                continue
+            warnings.add(translated.warnings, translated.segment.line)
+            found.append(translated.content)
+            if len(found) == len(part.segments):
+                text, found = part.write(found), []
+                file.buffer.write(encode(text.removesuffix(job.source.saved.newline) + "\n" if piped else text))
+                if job.output == STDIN:
+                    file.buffer.flush()
+            advance(done, translated)
+    return warnings
+
+
+def _parts(job: Job) -> Iterable[Part]:
+    for part in FORMATS[job.format](job.source):
+        for segment in part.segments:
+            check_length(plain(segment.content), f"The text at line {segment.line:,} of {name_of(job.source.path)}")
+        yield part if part.segments else _without_text(part)
+
+
+def _without_text(part: Part) -> Part:
+    return Part([Segment([""])], lambda _: part.write([]))  # A blank segment has it written in its turn.
+
+
+def _encoder(saved: Saved) -> Callable[[str], bytes]:
+    """Returns a function from text to the file's bytes. `saved` is known only once the input has begun."""
+    encoder = None
+
+    def encode(text: str) -> bytes:
+        nonlocal encoder
+        if not encoder:
+            encoder, text = codecs.getincrementalencoder(saved.encoding)(), "\N{BYTE ORDER MARK}" * saved.bom + text
+        return encoder.encode(text)
+
+    return encode

@@ -1,0 +1,73 @@
+"""What goes through a system: lines are cut into sentences, and sentences are translated in windows."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from jaxdocmt.text.documents import Row
+from jaxdocmt.text.markup.stand_ins import Kept
+from jaxdocmt.text.sentences import has_letters, join_sentences
+from jaxdocmt.vocabulary.unknown_characters import Replacements
+
+
+class Translation(NamedTuple):
+    """Of a sentence or a line. A score is a log-probability, or what a reranker ranks by."""
+
+    text: str = ""
+    ids: Sequence[int] = ()  # As the model reads it when it is context.
+    score: float = 0.0
+    warnings: frozenset[str] = frozenset()
+    candidates: Sequence["Translation"] = ()  # Of an n-best list, itself among them.
+
+
+@dataclasses.dataclass(eq=False)
+class Sentence:
+    """A piece of a line, ready for a model."""
+
+    source: str
+    source_ids: list[int]
+    replacements: Replacements  # The text that the model reads, and the characters to put back.
+    kept: Kept = dataclasses.field(default_factory=Kept)
+    in_capitals: bool = False  # The model reads and writes it in sentence case.
+    fixed: Translation | None = None  # It needs no search: it is copied, or came with a translation.
+    only_context: bool = False  # Its translation was in the file, or in a primer.
+    offered: Sequence[Translation] = ()  # Candidates to choose among, with the scores that they came with.
+
+    # Only the driver sets these.
+    draft: Translation | None = None  # Made with no context.
+    translation: Translation | None = None  # The latest, which is final once the sentence is done.
+    done: bool = False
+
+    @property
+    def target(self) -> Translation:
+        return self.translation or self.fixed or Translation()
+
+
+class Window(NamedTuple):
+    """Sentences that a model reads together. Those of its context have their translations."""
+
+    context: list[Sentence]
+    new: list[Sentence]
+    number: int = 0  # Among the windows of a call.
+
+    @property
+    def sentences(self) -> list[Sentence]:
+        return self.context + self.new
+
+
+class Line(NamedTuple):
+    row: Row
+    sentences: list[Sentence]
+
+    @property
+    def target(self) -> Translation:
+        """Returns the translation of a line that was not split."""
+        return self.sentences[0].target if self.sentences else Translation(candidates=[Translation()])
+
+    def joined(self, language: str) -> Translation:
+        """Returns its sentences' translations as one."""
+        if not has_letters(self.row.texts[0]):
+            return Translation(self.row.texts[0].rstrip())
+        targets = [sentence.target for sentence in self.sentences]
+        warnings = frozenset[str]().union(*(target.warnings for target in targets))
+        return Translation(join_sentences((target.text for target in targets), language), warnings=warnings)

@@ -1,0 +1,169 @@
+"""Translates one window with one model, or lists and scores its candidates."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+
+from jaxdocmt.engine.coroutines import Work, gather
+from jaxdocmt.metrics.faults import Fault, Original
+from jaxdocmt.metrics.similarity import resemble, untranslated
+from jaxdocmt.systems.guard import guard
+from jaxdocmt.systems.preprocessing import Preprocessor
+from jaxdocmt.systems.sentence import Sentence, Translation, Window
+from jaxdocmt.systems.warnings import CUT_SHORT, NOT_WRITTEN, warnings_of
+from jaxdocmt.systems.window_model import Prompt, WindowModel
+from jaxdocmt.vocabulary.unknown_tokens import Gap, filled, gaps, with_source_words
+
+Step = Callable[[Sentence, Sequence[Translation]], Work[Translation]]
+Beam = dict[str, bool]  # A sentence's hypotheses, best first, and whether each was stopped at the length limit.
+
+
+@dataclasses.dataclass(frozen=True)
+class Translator:
+    model: WindowModel
+    preprocessor: Preprocessor
+
+    @property
+    def guards(self) -> bool:
+        search = self.model.settings.search
+        return search.guard and not search.temperature  # A sample stays a sample.
+
+    async def translate(self, window: Window) -> list[Translation]:
+        if all(sentence.fixed for sentence in window.new):
+            return [sentence.target for sentence in window.new]
+        if not window.context and (draft := window.new[0].draft):
+            return [draft]
+        if self.model.settings.model.focused:
+            return await gather(self._translate_focused(window, sentence) for sentence in window.new)
+        hypotheses = await self.model.search(self._prompt(window))
+        beams = (self._beam(x, [own[at] for own in hypotheses]) for at, x in enumerate(window.new))
+        return await gather(self._choose(window, x, beam) for x, beam in zip(window.new, beams, strict=True))
+
+    async def score(self, window: Window) -> list[Translation]:
+        (scores,) = await self.model.score([(_sources(window), [x.target.ids for x in window.sentences])])
+        return [x.target._replace(score=y) for x, y in zip(window.new, scores[len(window.context) :], strict=True)]
+
+    async def list_candidates(self, window: Window, count: int, guarded: bool) -> list[Translation]:
+        """Gives each sentence scored candidates, after the best translations of those before it."""
+
+        async def candidates(sentence: Sentence, known: Sequence[Translation]) -> Translation:
+            found = [sentence.fixed] if sentence.fixed else await self._search_list(window, known, count, guarded)
+            scored = await self._scored(window, known, found)
+            return scored[0]._replace(candidates=scored)
+
+        return await self._in_turn(window, candidates)
+
+    async def pick_candidates(self, window: Window) -> list[Translation]:
+        """Ranks the offered candidates as search ranks hypotheses, and adds the scores that they came with."""
+        penalty = self.model.settings.search.length_penalty
+
+        async def pick(sentence: Sentence, known: Sequence[Translation]) -> Translation:
+            scored = await self._scored(window, known, sentence.offered)
+            totals = [
+                x.score / (len(x.ids) + 1) ** penalty + y.score for x, y in zip(scored, sentence.offered, strict=True)
+            ]
+            return scored[totals.index(max(totals))]._replace(candidates=scored)
+
+        return await self._in_turn(window, pick)
+
+    def _prompt(self, window: Window) -> Prompt:
+        sources, known = _sources(window), [sentence.target.ids for sentence in window.context]
+        for at, sentence in enumerate(window.context) if self.model.settings.target_frame.separator is None else ():
+            # Only punctuation parts this model's sentences. After a heading it would go on with a comma.
+            if sentence.source[-1].isalnum() and sentence.target.text[-1].isalnum():
+                target = self.model.target_vocabulary
+                sources[at] = self.model.source_vocabulary.encode(f"{sentence.replacements.text}.")
+                known[at] = target.encode(f"{target.decode(known[at])}.")
+        return Prompt(sources, known, len(window.new), window.number)
+
+    async def _translate_focused(self, window: Window, sentence: Sentence) -> Translation:
+        if sentence.fixed:
+            return sentence.fixed
+        prompt = Prompt(_sources(window), [[]] * window.sentences.index(sentence), draw=window.number)
+        return await self._choose(
+            window, sentence, self._beam(sentence, [x for (x,) in await self.model.search(prompt)])
+        )
+
+    def _beam(self, sentence: Sentence, hypotheses: Sequence[list[int]]) -> Beam:
+        limit, beam = self.model.limit(sentence.source_ids), Beam()
+        for ids in hypotheses:
+            beam.setdefault(self.model.target_vocabulary.decode(ids).strip(), len(ids) == limit)
+        return beam
+
+    async def _choose(self, window: Window, sentence: Sentence, beam: Beam) -> Translation:
+        """Returns the translation to use: the beam's best, unless context has derailed it or the guard objects."""
+        if sentence.fixed:
+            return sentence.fixed
+        settings, best, read = self.model.settings, next(iter(beam)), sentence.replacements.text
+        # With no separator, a model may translate the wrong sentence, and that would be the next window's prefix.
+        if sentence.draft and not resemble(self.preprocessor.restored(sentence, best).text, sentence.draft.text):
+            return sentence.draft
+        # After one untranslated sentence a model copies the next too, and so on to the document's end.
+        may_copy = settings.source_lang == settings.target_lang or settings.search.temperature
+        if len(window.sentences) > 1 and not may_copy and untranslated(read, best):
+            alone = self._beam(sentence, [ids for (ids,) in await self.model.search(Prompt([sentence.source_ids]))])
+            beam = beam if untranslated(read, next(iter(alone))) else alone
+        best, faults = next(iter(beam)), set[Fault]()
+        if self.guards:
+            best, faults = await guard(self._original(sentence), [*beam], self._again)
+        return await self._restored(sentence, best, warnings_of(faults) | ({CUT_SHORT} if beam.get(best) else set()))
+
+    async def _again(self, text: str) -> list[str]:
+        """Returns the hypotheses for a rewording of a sentence."""
+        hypotheses = await self.model.search(Prompt([self.model.source_vocabulary.encode(text)]))
+        return [self.model.target_vocabulary.decode(ids).strip() for (ids,) in hypotheses]
+
+    def _original(self, sentence: Sentence) -> Original:
+        languages = self.model.settings.source_lang, self.model.settings.target_lang
+        return Original(sentence.replacements.text, languages, sentence.kept)
+
+    async def _restored(self, sentence: Sentence, written: str, warnings: frozenset[str]) -> Translation:
+        """Returns a hypothesis as a translation, with the likeliest character for each unknown token."""
+        vocabulary, written = self.model.target_vocabulary, with_source_words(written, sentence.source)
+
+        async def likeliest(gap: Gap) -> str:
+            readings = [*map(vocabulary.encode, gap.readings.values())]
+            scores = await self.model.score_openings(sentence.source_ids, readings) if len(readings) > 1 else [0.0]
+            return [*gap.readings, ""][scores.index(max(scores))]
+
+        found = [*gaps(written, self.model.settings.target_lang, vocabulary.lacks)]
+        characters = dict(zip((gap.at for gap in found), await gather(map(likeliest, found)), strict=True))
+        warnings |= set() if all(characters.values()) else {NOT_WRITTEN}
+        return self.preprocessor.restored(sentence, filled(written, characters), warnings)
+
+    async def _search_list(
+        self, window: Window, known: Sequence[Translation], count: int, guarded: bool
+    ) -> list[Translation]:
+        sentence = window.sentences[len(known)]
+        prompt = Prompt(_sources(window), [x.ids for x in known], draw=window.number)
+        beam = self._beam(sentence, [ids for (ids,) in await self.model.search(prompt, count)])
+        faults = {text: self._original(sentence).faults(text) if guarded else set() for text in beam}
+        mildest = min(faults.values(), key=sum)  # A reranker may choose only among the hypotheses that have no worse.
+        warnings = {x: warnings_of(mildest) | ({CUT_SHORT} if beam[x] else set()) for x in beam if faults[x] == mildest}
+        translations: dict[str, Translation] = {}
+        for translation in await gather(self._restored(sentence, *each) for each in warnings.items()):
+            translations.setdefault(translation.text, translation)
+        return [*translations.values()][:count]
+
+    async def _scored(
+        self, window: Window, known: Sequence[Translation], candidates: Sequence[Translation]
+    ) -> list[Translation]:
+        """Gives each candidate the score that `score` would: of its text, with no stand-ins and in its own case."""
+        sources = [self.model.source_vocabulary.encode(x.source) for x in window.sentences]
+        encode = self.model.target_vocabulary.encode
+        before = [encode(x.text) for x in known]
+        scores = await self.model.score([(sources, [*before, encode(x.text)]) for x in candidates])
+        return [candidate._replace(score=own[-1]) for candidate, own in zip(candidates, scores, strict=True)]
+
+    async def _in_turn(self, window: Window, step: Step) -> list[Translation]:
+        """Takes a step for each new sentence, with the translations before it. A focused model reads none of those."""
+        if self.model.settings.model.focused:
+            first = len(window.context)
+            return await gather(step(x, [Translation()] * at) for at, x in enumerate(window.new, start=first))
+        known = [sentence.target for sentence in window.context]
+        for sentence in window.new:
+            known.append(await step(sentence, known))
+        return known[len(window.context) :]
+
+
+def _sources(window: Window) -> list[Sequence[int]]:
+    return [sentence.source_ids for sentence in window.sentences]

@@ -1,0 +1,140 @@
+"""Puts windows of sentences to an engine, with the model's control tokens and the system's search settings."""
+
+import dataclasses
+import math
+import zlib
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jaxdocmt.decoding import search
+from jaxdocmt.decoding.constraints import TokenMasks
+from jaxdocmt.decoding.document_beam import Choice, Path
+from jaxdocmt.decoding.scoring import MAX_SCORED_TOKENS
+from jaxdocmt.engine.coroutines import ask
+from jaxdocmt.engine.engine import Engine
+from jaxdocmt.engine.requests import Method, PathRequest, ScoreRequest, SearchRequest
+from jaxdocmt.errors import UserError, require
+from jaxdocmt.metrics.distractors import outlasting
+from jaxdocmt.metrics.mbr import agreement
+from jaxdocmt.models.inference import TransformerDecoder
+from jaxdocmt.models.transformer import Params, Transformer
+from jaxdocmt.runtime.kernels import fastest_dtype
+from jaxdocmt.systems.settings import DirectSettings
+from jaxdocmt.vocabulary.subwords import Vocabulary
+
+SHORTEST_OPENING_ROW = 64  # Openings of one source differ only at their ends, so they pack into few tokens.
+
+Sentences = Sequence[Sequence[int]]
+
+
+class Prompt(NamedTuple):
+    """Asks for `wanted` sentences of a window, after those that are known."""
+
+    sources: Sentences
+    known: Sentences = ()
+    wanted: int = 1
+    draw: int = 0  # With `fresh_samples`, prompts that differ only in this get different samples.
+
+
+def make_engine(settings: DirectSettings, members: Sequence[Params], target: Vocabulary, dtype: str | None) -> Engine:
+    ids_V = np.arange(settings.model.target_vocabulary)
+    words_V = np.isin(ids_V, target.writable)
+    separator = settings.target_frame.terminator(last=False)
+    masks = TokenMasks(words_V, words_V & np.isin(ids_V, target.visible), settings.model.start_id, separator)
+    member = TransformerDecoder(Transformer(settings.model, dtype or fastest_dtype()))
+    return Engine(member, members, masks, settings.source_frame.eos)
+
+
+@dataclasses.dataclass(frozen=True)
+class WindowModel:
+    settings: DirectSettings
+    source_vocabulary: Vocabulary
+    target_vocabulary: Vocabulary
+    engine: Engine
+
+    def limit(self, source: Sequence[int]) -> int:
+        """Returns the most subwords in a sentence's translation. It stops a model that repeats itself."""
+        return math.ceil(2 * max(1, self.settings.length_ratio) * len(source)) + 10
+
+    async def search(self, prompt: Prompt, keep: int = 1) -> list[list[list[int]]]:
+        """Returns hypotheses, best first, and at least `keep` if there are so many. Each is a list of sentences."""
+        hypotheses = await ask(self.engine, self._request(prompt, keep))
+        found = [self.settings.target_frame.split(hypothesis.tokens) for hypothesis in hypotheses]
+        if not self.settings.search.mbr_samples:
+            return found
+        texts = [" ".join(map(self.target_vocabulary.decode, sentences)) for sentences in found]
+        return [found[index] for index in np.argsort(-agreement(texts).round(9), kind="stable")]
+
+    async def score(self, windows: Sequence[tuple[Sentences, Sentences]]) -> list[list[float]]:
+        """Returns the log-probability of each target sentence, with its terminator. The targets may stop short."""
+        source, target = self.settings.source_frame, self.settings.target_frame
+        pairs = [(tuple(source.join(x)), tuple(target.join(y, ends=len(y) == len(x)))) for x, y in windows]
+        for pair in pairs:
+            self._check_length(*pair)
+        opening, gap = len(target.opening), len(target.after(last=False))
+        starts = (np.cumsum([opening, *(len(ids) + gap for ids in targets[:-1])]) for _, targets in windows)
+        scores = await ask(self.engine, ScoreRequest(pairs))
+        return [np.add.reduceat(own, at, dtype=float).tolist() for own, at in zip(scores, starts, strict=True)]
+
+    async def score_openings(self, source: Sequence[int], openings: Sentences) -> list[float]:
+        """Returns the log-probability that a sentence's translation begins with each of the openings."""
+        framed = tuple(self.settings.source_frame.join([source]))
+        pairs = [(framed, (*self.settings.target_frame.opening, *opening)) for opening in openings]
+        return [float(x.sum()) for x in await ask(self.engine, ScoreRequest(pairs, SHORTEST_OPENING_ROW))]
+
+    async def choose(self, document: Sequence[Choice], beam_size: int, keep: int) -> list[Path]:
+        """Returns a language model's best paths through the candidates of a document's sentences."""
+        self._check_positions(sum(max(map(len, choice.tokens)) for choice in document))
+        return list(await ask(self.engine, PathRequest(document, beam_size, keep)))
+
+    def _request(self, prompt: Prompt, keep: int) -> SearchRequest:
+        settings, first = self.settings, len(prompt.known)
+        wanted, source = prompt.sources[first : first + prompt.wanted], settings.source_frame.join(prompt.sources)
+        focus, draw = first if settings.model.focused else None, prompt.draw if settings.search.fresh_samples else 0
+        return SearchRequest(
+            source=source + self._distractor(prompt.sources) if settings.search.source_contrast else source,
+            method=self._method(keep),
+            prefix=() if focus else settings.target_frame.join(prompt.known, ends=False),
+            focus=focus,
+            sentences=settings.context.max_sentences,
+            limits=[self.limit(sentence) for sentence in wanted],
+            terminator=settings.target_frame.terminator(last=first + prompt.wanted == len(prompt.sources)),
+            likely_length=math.ceil(settings.length_ratio * sum(len(ids) + 1 for ids in wanted)),
+            # From the text, not its place in the file, so that a sample does not depend on its neighbours.
+            seed=zlib.crc32(repr((settings.search.seed, source, first, draw)).encode()),
+        )
+
+    def _method(self, keep: int) -> Method:
+        own = self.settings.search
+        how: Any = (search.beam_step, max(keep, own.beam_size), own.length_penalty)
+        if own.mbr_samples:
+            how = (search.epsilon_step, max(keep, own.mbr_samples), own.temperature or 1)
+        elif own.temperature:
+            how = (search.sample_step, keep, own.temperature)
+        return Method(*how)._replace(source_contrast=own.source_contrast)
+
+    def _distractor(self, sources: Sentences) -> list[int]:
+        """Returns as many unrelated sentences to contrast the source with, cut to the size of a window."""
+        room = self.settings.context.max_tokens / sum(len(ids) + 1 for ids in sources)
+        others = [outlasting(ids, self.source_vocabulary.encode)[: int(room * (len(ids) + 1))] for ids in sources]
+        return self.settings.source_frame.join(others)
+
+    def _check_length(self, source: Sequence[int], target: Sequence[int]) -> None:
+        length, most = max(len(source), len(target)), max(MAX_SCORED_TOKENS, 2 * self.settings.context.max_tokens)
+        self._check_positions(length)
+        if length > most:
+            opening = self.source_vocabulary.decode(source[len(self.settings.source_frame.opening) : -1][:40])[:40]
+            raise UserError(
+                f"The pair that begins {opening!r} has {length:,} subwords on one side, and the limit for scoring is "
+                f"{most:,}. Put its sentences on separate lines."
+            )
+
+    def _check_positions(self, length: int) -> None:
+        model = self.settings.model
+        require(
+            model.positions != "learned" or length <= model.position_rows,
+            f"A text to score has {length:,} subwords, and this model reads at most {model.position_rows:,}. "
+            "Put its sentences on separate lines.",
+        )

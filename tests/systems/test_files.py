@@ -1,0 +1,47 @@
+"""`translate_file`, which the command calls too."""
+
+from pathlib import Path
+
+import pytest
+
+import jaxdocmt
+from tests.helpers import replace_search
+
+
+@pytest.fixture
+def system(saved, monkeypatch):
+    system = jaxdocmt.load(saved, guard=False)
+    encode, decode = system.source_vocabulary.encode, system.source_vocabulary.decode
+    replace_search(monkeypatch, lambda x: [[encode(decode(ids).replace("X", "").title() + "!") for ids in x.sources]])
+    return system
+
+
+def test_a_file_is_translated_in_its_format_and_its_warnings_are_returned(system, write, tmp_path):
+    path = write("a.md", "# hi\n\nsee {name}\n")
+    summary = system.translate_file(str(path), tmp_path / "out.md")
+    assert (tmp_path / "out.md").read_text() == "# Hi!\n\nSee ! {name}\n"
+    assert summary.translated == [path]
+    assert summary.warnings[path][0].startswith("On line 3, the place of a tag")
+
+
+def test_a_folders_summary_says_what_became_of_each_file(system, write, tmp_path):
+    for name, content in {
+        "a.txt": "one\n",
+        "b.txt": b"\xff\n",
+        "c/d.txt": "two\n",
+        "e.py": "f = 1\n",
+        "g.txt": "",
+    }.items():
+        write(f"in/{name}", content)
+    write("out/a.txt", "An earlier translation.\n")
+    summary = system.translate_file(tmp_path / "in", tmp_path / "out")
+    assert sorted(map(str, summary.translated)) == ["a.txt", "c/d.txt", "g.txt"]
+    assert (summary.copied, [*summary.failed], summary.replaced) == ([Path("e.py")], [Path("b.txt")], [Path("a.txt")])
+    assert [(tmp_path / "out" / x).read_text() for x in ("a.txt", "c/d.txt", "g.txt")] == ["One!\n", "Two!\n", ""]
+
+
+def test_neither_the_input_nor_the_model_is_written_over(system, saved, write):
+    path = write("a.txt", "one\n")
+    for output in (path, saved / "system.json"):
+        with pytest.raises(jaxdocmt.UserError, match="would replace"):
+            system.translate_file(path, output)
