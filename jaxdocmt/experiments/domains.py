@@ -23,7 +23,7 @@ AVERAGED = ("bleu", "chrf", "oov", "flagged", "detached", "chrf_under_10", "orac
 
 
 class Judge(NamedTuple):
-    """It checks every system of a run, so that their shares can be compared."""
+    """The model that flags translations. One judges all systems of a run, so that their shares can be compared."""
 
     name: str
     checker: Checker
@@ -33,7 +33,7 @@ class Judge(NamedTuple):
 def measure_domains(
     run: RunContext, part: parts.System, built: TrainedSystem, tests: dict[str, Any], judge: Judge
 ) -> dict[str, Any]:
-    """Adds to each test set's scores. A mean is unweighted, as the paper's are."""
+    """Adds OOV and failure rates to each set in `tests`. Returns the unweighted means in and out of domain."""
     for (name, dataset), oov in zip(run.data.test.items(), _oov(run, part), strict=True):
         tests[name] |= {"oov": oov, **_failures(run, built, name, dataset, judge)}
         if name in run.data.other_domains and isinstance(built.system, NoisyChannel):
@@ -52,7 +52,7 @@ def measure_domains(
 
 
 def choose_judge(run: RunContext, plan: dict[str, parts.System]) -> Judge:
-    """Without `data.judge`, the first system that also knows the way back, or else the first neural one."""
+    """Returns `data.judge`, or else the first system that also translates backwards, or else the first neural one."""
     if judge := named_judge(run):
         return judge
 
@@ -68,6 +68,7 @@ def choose_judge(run: RunContext, plan: dict[str, parts.System]) -> Judge:
 
 
 def named_judge(run: RunContext) -> Judge | None:
+    """Returns the model that `data.judge` names, if it names one."""
     data = run.setup.data
 
     def load() -> Judge:
@@ -81,6 +82,7 @@ def named_judge(run: RunContext) -> Judge | None:
 
 
 def _oov(run: RunContext, part: parts.System) -> list[float]:
+    """Returns, for each test set, the percentage of source words that the system's training text lacks."""
     corpus = getattr(next(parts.models_in(part), part), "corpus", parts.parallel())
     training, tests = run.parallel(corpus), list(run.data.test.values())
 

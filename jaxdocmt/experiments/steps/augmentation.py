@@ -27,7 +27,10 @@ def translate_corpus(
     temperature: float = 1.0,
     most_lines: int = 0,
 ) -> Dataset:
-    """With a seed, the translations are samples at `temperature`. `most_lines=0` takes all."""
+    """Returns the dataset with its source replaced by `built`'s translation of it.
+
+    With a seed, the translations are samples at `temperature`. `most_lines=0` takes all lines.
+    """
     built = built.with_search(source_contrast=0.0, mbr_samples=0)
     if seed is not None:  # The settings of beam search are reset, so that changing them redoes nothing here.
         built = built.with_search(temperature=temperature, fresh_samples=True, beam_size=1, length_penalty=1.0)
@@ -70,5 +73,5 @@ def _write_other_side(folder: Path, pairs: Callable[[], Iterator[Row]], marked: 
 
 
 def _one_line(text: str) -> str:
-    """In a file's first line, a CR would be taken for the way that its lines end."""
+    """Replaces CRs, since one in a file's first line would be taken for the file's line ending."""
     return text.replace("\r", " ")

@@ -50,7 +50,7 @@ def read_translation(step: Step) -> Iterator[str]:
 
 
 def score_sets(run: RunContext, built: TrainedSystem, name: str, datasets: Sequence[Dataset]) -> dict[str, Any]:
-    """The metrics of the sets taken together."""
+    """Returns a system's BLEU and chrF on the sets taken together."""
     translations = [translate_set(run, built, name, dataset) for dataset in datasets]
 
     def make(folder: Path) -> dict[str, Any]:
@@ -84,7 +84,7 @@ def compare_on_set(run: RunContext, built: TrainedSystem, baseline: TrainedSyste
 
 
 def measure_likelihood(run: RunContext, built: TrainedSystem, dataset: Dataset) -> dict[str, float]:
-    """A language model's perplexity, and the CXMI of any one model that reads context."""
+    """Returns a language model's perplexity, and the CXMI of any single model that reads context."""
     model = built.system
     if not isinstance(model, DirectSystem) or not (isinstance(model, LanguageModel) or model.max_sentences > 1):
         return {}
@@ -117,6 +117,6 @@ def score_contrasts(run: RunContext, built: TrainedSystem, name: str, baseline: 
 
 
 def _judged_rows(dataset: Dataset, *translations: Step) -> Iterator[Row]:
-    """The first translation, the reference, and any other translations."""
+    """Yields rows of the first translation, the reference, and any other translations."""
     for row, first, *others in zip(dataset.split.pairs(), *map(read_translation, translations), strict=True):
         yield row._replace(texts=(first, row.texts[1], *others))

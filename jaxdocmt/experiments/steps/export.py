@@ -1,4 +1,4 @@
-"""Makes a system of trained models, and saves it."""
+"""Makes a system of trained models, with the identity that names the steps which use it."""
 
 import dataclasses
 import hashlib
@@ -46,6 +46,7 @@ class TrainedSystem(NamedTuple):
 
 
 def assemble(run: RunContext, part: Model, label: str, members: list[TrainedModel]) -> TrainedSystem:
+    """Returns trained models as one system, which takes no longer input than their training examples had."""
     scheme, (_, start, seen, _) = run.setup.scheme(part), members[0]
     if seen.most_sentences < scheme.max_sentences:
         _log.warning(

@@ -1,4 +1,4 @@
-"""What a model is before its first update: new, or another model made ready for its examples."""
+"""A model before its first update: new, or another model with what its new training needs added."""
 
 import dataclasses
 from collections.abc import Callable, Sequence
@@ -26,6 +26,8 @@ _TABLES = {"source_embedding", "target_embedding", "output_embedding", "output_b
 
 
 class InitialModel(NamedTuple):
+    """A model's tokenisers, shape and weights before its first update."""
+
     source: Tokeniser
     target: Tokeniser
     settings: ModelSettings
@@ -92,7 +94,7 @@ def _is_unigram(vocabulary: Vocabulary) -> bool:
 
 
 def fit_to(start: InitialModel, part: Model, scheme: ContextScheme) -> InitialModel:
-    """Adds what the part's context and corpus need, and the start lacks."""
+    """Returns the initial model with the tokens and weights added that the part's context and corpus need."""
     if not part.both_ways:
         start = _with_frames(start, *(dataclasses.replace(side.frame, turned_opening=None) for side in start[:2]))
     if not part.translates and start.source != start.target:
@@ -114,7 +116,7 @@ def fit_to(start: InitialModel, part: Model, scheme: ContextScheme) -> InitialMo
 
 
 def _changed(start: InitialModel, settings: ModelSettings, name: str, **weights: Any) -> InitialModel:
-    """A weight that is `None` is taken out."""
+    """Returns the initial model with other settings and some weights replaced. `None` removes a weight."""
 
     def params() -> Params:
         return {key: value for key, value in (start.params() | weights).items() if value is not None}
@@ -123,9 +125,9 @@ def _changed(start: InitialModel, settings: ModelSettings, name: str, **weights:
 
 
 def _with_separator(start: InitialModel) -> InitialModel:
-    """A sentence model has never seen a separator. It starts as the nearest token that the model knows.
+    """Prepares a sentence model for documents: its separator's embedding starts as that of a similar token.
 
-    A vocabulary that has no separator gets one, past the last row of either table.
+    A vocabulary without a separator gets one, past the last row of either table.
     """
     settings, separator = start.settings, start.target.frame.separator
     if separator is None:
@@ -149,13 +151,13 @@ def _with_separator(start: InitialModel) -> InitialModel:
 
 
 def _like_a_separator(side: Tokeniser) -> int:
-    """A model that was trained here has only met the end of a sentence. A published one has read on after a dash."""
+    """Returns the token to copy: the end of a sentence for our models, and a dash for published ones."""
     own, dash = side.frame.separator is not None, side.vocabulary.encode("a \N{EN DASH}")[-1]
     return side.frame.eos if own or dash == side.vocabulary.unknown else dash
 
 
 def _with_tags(start: InitialModel) -> InitialModel:
-    """Two new tokens, past the last row, open a source and name its direction."""
+    """Adds two tokens to the vocabulary, which open a source and name its direction."""
     require(start.settings.shared_embeddings, "A model of both directions must start from one with a joint vocabulary.")
     first, (source, target) = start.settings.target_vocabulary, (start.source.frame, start.target.frame)
 
@@ -181,7 +183,7 @@ def _with_frames(start: InitialModel, source: Template, target: Template) -> Ini
 
 
 def _with_rows(params: Params, rows: int) -> Params:
-    """Copies the tables, with at least so many rows. A new one is the mean of the old."""
+    """Returns the weights with each embedding table grown to `rows` at least. A new row is the mean of the old."""
     tables = {name: np.asarray(params[name]) for name in params.keys() & _TABLES}
     return params | {
         name: np.concatenate([x, np.broadcast_to(x.mean(axis=0), (max(0, rows - len(x)), *x.shape[1:]))])

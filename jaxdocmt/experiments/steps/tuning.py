@@ -45,7 +45,7 @@ def untuned(run: RunContext, built: TrainedSystem) -> TrainedSystem:
 
 
 def tune_search(run: RunContext, built: TrainedSystem) -> TrainedSystem:
-    """Of equals, and with no dev set, keeps the length penalty nearest 1."""
+    """Returns the system with the length penalty that has the best dev BLEU: of equals, the nearest to 1."""
     if len(run.setup.searches) == 1 or not run.data.dev:
         return untuned(run, built)
 
@@ -64,7 +64,7 @@ def _searches(run: RunContext) -> list[SearchSettings]:
 
 
 def _searching(built: TrainedSystem, search: SearchSettings) -> TrainedSystem:
-    """A model takes no more context than it reads, and a sliding window keeps its own."""
+    """Returns the system with this search, but no more context than it reads. A sliding window keeps its own."""
     changes = dict(vars(search))
     context, model = changes.pop("context_sentences"), built.system.parts.get("repairer", built.system)
     if not cast(DirectSystem, model).settings.context.stepwise:
@@ -87,7 +87,7 @@ def tune_weights(run: RunContext, built: TrainedSystem) -> TrainedSystem:
 
 
 def best_weights(run: RunContext, built: TrainedSystem, name: str, datasets: Sequence[Dataset]) -> dict[str, Any]:
-    """With their BLEU on these sets, and its gain over the weights that the system has."""
+    """Returns the weights that do best on these sets, their BLEU, and its gain over the system's own weights."""
     system, stored = cast(NoisyChannel, built.system), _store_candidates(run, built, name, datasets)
 
     def make(folder: Path) -> dict[str, Any]:
@@ -132,6 +132,7 @@ def search_weights(
 
 
 def grid(formula: Formula) -> np.ndarray:
+    """Returns the [W, 4] settings of the weights that are tried for this formula."""
     if formula is Formula.MEANS:  # In hundredths: in floats, two points would have a channel weight just under 0.
         points = itertools.product(range(100, -1, -10), [*range(10), *range(10, 101, 10)])
         return np.array([(direct, 100 - direct - lm, lm, lm) for direct, lm in points if direct + lm <= 100]) / 100
@@ -144,7 +145,7 @@ def grid(formula: Formula) -> np.ndarray:
 
 
 def _store_candidates(run: RunContext, built: TrainedSystem, name: str, datasets: Sequence[Dataset]) -> Step:
-    """A line for each window of the sets, with its n-best lists, their scores and their BLEU counts."""
+    """Returns a step with a JSON line for each window of the sets: its n-best lists, their terms and BLEU counts."""
 
     def rescore(rows: list[Row]) -> Iterator[str]:
         system = cast(NoisyChannel, built.system).with_search(split_sentences=False, context_sentences=0)
