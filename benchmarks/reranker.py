@@ -20,7 +20,7 @@ from jaxdocmt.models.settings import SIZES, ModelSettings
 from jaxdocmt.models.transformer import initial_params
 from jaxdocmt.systems.direct import DirectSystem
 from jaxdocmt.systems.language_model import LanguageModel
-from jaxdocmt.systems.noisy_channel import Candidates, NoisyChannel, Reading
+from jaxdocmt.systems.noisy_channel import Candidates, DocumentHypothesis, NoisyChannel
 from jaxdocmt.systems.settings import DirectSettings, RerankSettings, SearchSettings
 from jaxdocmt.text.documents import Candidate, Row, in_blocks
 from jaxdocmt.vocabulary.storage import read_vocabulary
@@ -30,8 +30,8 @@ from jaxdocmt.vocabulary.subwords import EOS, SEPARATOR
 class Rereading(NoisyChannel):
     """The same beam, batched, but each candidate is read with its whole prefix."""
 
-    async def read(self, window: Sequence[Candidates], weights: Sequence[float], keep: int) -> list[Reading]:
-        beam, encode = [Reading((), [])], self.lm.target_vocabulary.encode
+    async def read(self, window: Sequence[Candidates], weights: Sequence[float], keep: int) -> list[DocumentHypothesis]:
+        beam, encode = [DocumentHypothesis((), [])], self.lm.target_vocabulary.encode
         for each in window:
             prefixes = [[encode(x.texts[pick]) for x, pick in zip(window, own.picks, strict=False)] for own in beam]
             texts = [[*prefix, encode(text)] for prefix, text in itertools.product(prefixes, each.texts)]
@@ -39,7 +39,11 @@ class Rereading(NoisyChannel):
             scores = await self.lm.model.score([([[number]] * len(text), text) for number, text in enumerate(texts)])
             lm_KN = np.reshape([score[-1] for score in scores], (len(beam), -1))
             terms = [[*own.terms, each.with_lm(lm_N)] for own, lm_N in zip(beam, lm_KN, strict=True)]
-            beam = [Reading((*x.picks, n), y) for x, y in zip(beam, terms, strict=True) for n in range(len(each.texts))]
+            beam = [
+                DocumentHypothesis((*x.picks, n), y)
+                for x, y in zip(beam, terms, strict=True)
+                for n in range(len(each.texts))
+            ]
             beam.sort(key=lambda own: -sum(x[pick] @ np.array(weights) for pick, x in zip(*own, strict=True)))
             del beam[self.settings.beam_size :]
         return beam[:keep]

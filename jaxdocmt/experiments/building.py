@@ -35,13 +35,14 @@ def build(run: RunContext, part: parts.System, label: str = "") -> TrainedSystem
             return run.once(part, lambda: tune_search(run, pretrained_baseline(run, label)))._replace(label=label)
         case parts.PhraseBased(corpus):
             return build_phrase_based(run, run.parallel(corpus), label)
-        case parts.NoisyChannel(direct, channel, lm, formula):
+        case parts.NoisyChannel(direct, channel, lm, formula, features):
             pieces = {"direct": build(run, direct), "channel": _direct(run, channel, "channel"), "lm": build(run, lm)}
             # A pretrained language model gets no penalty for subwords that our corpus lacks: it has seen other text.
             penalised = formula == Formula.MEANS and not run.setup.pretrained(lm)
             unseen = _unseen(trained_model(run, lm, str(lm), 0)) if penalised else ()
+            weights = FIRST_WEIGHTS[Formula(formula)] + (1.0,) * len(features)
             settings = dataclasses.replace(
-                run.setup.rerank, formula=Formula(formula), weights=FIRST_WEIGHTS[Formula(formula)], unseen=unseen
+                run.setup.rerank, formula=Formula(formula), weights=weights, unseen=unseen, features=features
             )
             return tune_weights(run, _joined(label, part, NoisyChannel, pieces, settings=settings))
     built = _direct(run, part, label=label)

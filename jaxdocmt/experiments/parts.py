@@ -107,6 +107,7 @@ class NoisyChannel:
     channel: Model
     lm: Model
     formula: str
+    features: tuple[Extension, ...] = ()
 
 
 @dataclasses.dataclass(frozen=True)
@@ -219,13 +220,19 @@ def repair(*, draft: Model, repairer: Model) -> Repair:
     return Repair(draft, repairer)
 
 
-def noisy_channel(*, direct: Model, channel: Model, lm: Model) -> NoisyChannel:
-    """Reranks `direct`'s n-best lists: the paper's NoisyChannelSent or, if `lm` reads documents, NoisyChannelDoc."""
+def noisy_channel(
+    *, direct: Model, channel: Model, lm: Model, features: Sequence[Callable[..., Any]] = ()
+) -> NoisyChannel:
+    """Reranks `direct`'s n-best lists: the paper's NoisyChannelSent or, if `lm` reads documents, NoisyChannelDoc.
+
+    `features` are registered scores of the candidates, whose weights are tuned with those of the models.
+    """
     require(
         _is_forward(direct) and _is_backward(channel) and lm.is_language_model,
         "A noisy channel takes a forward model, a reverse one and a language model.",
     )
-    return NoisyChannel(direct, channel, lm, "sums" if lm.context.reads_documents else "per_source_token")
+    formula = "sums" if lm.context.reads_documents else "per_source_token"
+    return NoisyChannel(direct, channel, lm, formula, _extensions("features", features))
 
 
 def phrase_based(*, corpus: Corpus | None = None) -> PhraseBased:

@@ -47,7 +47,7 @@ def mert(
         if len(tried) < most_passes:
             own = pooled.values()
             pool = Pool([np.array([*x]) for x in own], [np.array([*x.values()]) for x in own], bleu)
-            weights = tuple(optimise(pool, np.array(weights)).tolist())
+            weights = tuple(optimise(pool, np.array(weights, float)).tolist())
     return tried
 
 

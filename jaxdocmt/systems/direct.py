@@ -135,7 +135,8 @@ class DirectSystem(System):
         windows = []
         for source, target in zip(sources, targets, strict=True):
             sentences = [self._pair(*texts) for texts in zip(source, target, strict=True)]
-            own = sentences[self.settings.context.last_window(self.windowing.lengths(sentences)).start :]
+            last = self.settings.context.last_window(self.windowing.lengths(sentences), [x.source for x in sentences])
+            own = sentences[last.start :]
             windows.append(([x.source_ids for x in own], [x.target.ids for x in own]))
         return [scores[-1] for scores in await self.model.score(windows)]
 

@@ -146,7 +146,8 @@ class _Cutter:
             sentences, at = before + new, at + len(new)
             for sentence in new:
                 sentence.done |= sentence.only_context
-            cuts = () if is_context else scheme.windows(self._windowing.lengths(sentences), context, len(before))
+            lengths, sources = self._windowing.lengths(sentences), [x.source for x in sentences]
+            cuts = () if is_context else scheme.windows(lengths, context, len(before), sources)
             windows += [Window(sentences[start:first], sentences[first:stop]) for start, first, stop in cuts]
         return windows
 

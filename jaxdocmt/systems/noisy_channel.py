@@ -2,9 +2,10 @@
 
 A language model of lone sentences makes each line a choice of its own. One of documents makes it a beam over sentences.
 
-Shapes: N candidates; 4 terms, in the order of `RerankSettings.weights`.
+Shapes: N candidates; F terms, in the order of `RerankSettings.weights`.
 """
 
+import contextlib
 import dataclasses
 import functools
 import itertools
@@ -15,7 +16,8 @@ import numpy as np
 
 from jaxdocmt.decoding.document_beam import Choice
 from jaxdocmt.engine.coroutines import run
-from jaxdocmt.errors import require
+from jaxdocmt.errors import UserError, require
+from jaxdocmt.extensions import Extension
 from jaxdocmt.systems.direct import DirectSystem
 from jaxdocmt.systems.driver import Order, Process, Windowing, drive
 from jaxdocmt.systems.language_model import LanguageModel
@@ -26,7 +28,7 @@ from jaxdocmt.systems.warnings import targets_of
 from jaxdocmt.text.documents import Candidate
 from jaxdocmt.text.styles import Style
 
-LM = 2  # Its place among the terms.
+LM = 2  # The language model's place among the terms.
 UNSEEN_PENALTY = -100  # In the place of the language model's score.
 
 
@@ -34,23 +36,25 @@ class Candidates(NamedTuple):
     """One sentence's translations, with all that does not depend on the translations before it."""
 
     texts: Sequence[str]
-    terms_N4: np.ndarray  # The language model's column holds what its score is to be multiplied by.
+    terms_NF: np.ndarray  # The language model's column holds what its score is to be multiplied by.
     list_scores: Sequence[float] = ()  # From another toolkit's n-best list. They are added to the weighted sums.
 
     def with_lm(self, scores_N: np.ndarray) -> np.ndarray:
-        return np.where(np.arange(4) == LM, self.terms_N4 * np.reshape(scores_N, (-1, 1)), self.terms_N4)
+        return np.where(
+            np.arange(self.terms_NF.shape[1]) == LM, self.terms_NF * np.reshape(scores_N, (-1, 1)), self.terms_NF
+        )
 
 
-class Reading(NamedTuple):
-    """One way through a window's candidates."""
+class DocumentHypothesis(NamedTuple):
+    """A choice of one candidate for each sentence of a window."""
 
     picks: Sequence[int]
-    terms: list[np.ndarray]  # [N, 4] for each sentence, after the picks before it.
+    terms: list[np.ndarray]  # [N, F] for each sentence, after the picks before it.
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class NoisyChannel(System):
-    """Its score of a target is the weighted sum that it ranks by."""
+    """Three models and the weights of their scores. It scores a target by the weighted sum that it ranks by."""
 
     kind = "noisy_channel"
 
@@ -114,7 +118,7 @@ class NoisyChannel(System):
         direct, lm = (model.score_last(sources, targets) for model in (self.direct, self.lm))
         lists = [(x[-1], [Translation(y[-1], score=z)]) for x, y, z in zip(sources, targets, direct, strict=True)]
         terms = (each.with_lm(np.array(score))[0] for each, score in zip(run(self.terms(lists)), lm, strict=True))
-        return [float(terms_4 @ self.settings.weights) for terms_4 in terms]
+        return [float(terms_F @ self.settings.weights) for terms_F in terms]
 
     async def terms(self, lists: Sequence[tuple[str, Sequence[Translation]]]) -> list[Candidates]:
         """Returns each source's candidates with their terms, for which it scores the source given each of them."""
@@ -130,19 +134,20 @@ class NoisyChannel(System):
                 terms_N4[:, 0] /= terms_N4[:, 3]
                 terms_N4[:, 1] /= self.channel.length(source)
                 terms_N4[:, 2:] = [*map(self._lm_or_penalty, texts)]
-            found.append(Candidates(texts, terms_N4))
+            features = [_feature_values(feature, source, texts) for feature in self.settings.features]
+            found.append(Candidates(texts, np.column_stack([terms_N4, *features])))
         return found
 
-    async def read(self, window: Sequence[Candidates], weights: Sequence[float], keep: int) -> list[Reading]:
-        """Returns a window's best readings under these weights."""
+    async def read(self, window: Sequence[Candidates], weights: Sequence[float], keep: int) -> list[DocumentHypothesis]:
+        """Returns a window's best hypotheses under these weights."""
         eos, encode = self.lm.settings.target_frame.eos, self.lm.target_vocabulary.encode
 
         def choice(each: Candidates) -> Choice:
             without_lm_N = each.with_lm(np.zeros(1)) @ weights + np.asarray(each.list_scores or 0.0)
-            return Choice([(*encode(x), eos) for x in each.texts], without_lm_N, weights[LM] * each.terms_N4[:, LM])
+            return Choice([(*encode(x), eos) for x in each.texts], without_lm_N, weights[LM] * each.terms_NF[:, LM])
 
         paths = await self.lm.model.choose([*map(choice, window)], self.settings.beam_size, keep)
-        return [Reading(path.picks, [*map(Candidates.with_lm, window, path.lm_scores)]) for path in paths]
+        return [DocumentHypothesis(path.picks, [*map(Candidates.with_lm, window, path.lm_scores)]) for path in paths]
 
     def in_windows(
         self, blocks: Blocks, listed: Callable[[Blocks], Iterator[Line]], process: Process
@@ -175,7 +180,9 @@ class NoisyChannel(System):
 
     async def _choose(self, window: Window) -> list[Translation]:
         own = await self.terms([(sentence.source, sentence.target.candidates) for sentence in window.new])
-        lists = [Candidates([sentence.target.text], np.zeros((1, 4))) for sentence in window.context]
+        lists = [
+            Candidates([sentence.target.text], np.zeros((1, len(self.settings.weights)))) for sentence in window.context
+        ]
         lists += [x._replace(list_scores=[y.score for y in z.offered]) for x, z in zip(own, window.new, strict=True)]
         (best,), chosen = await self.read(lists, self.settings.weights, 1), []
         for place, sentence in enumerate(window.new, start=len(window.context)):
@@ -184,3 +191,14 @@ class NoisyChannel(System):
             pick = others.pop(best.picks[place])
             chosen.append(pick._replace(candidates=[pick, *sorted(others, key=lambda x: -x.score)]))
         return chosen
+
+
+def _feature_values(feature: Extension, source: str, texts: Sequence[str]) -> np.ndarray:
+    values = feature.resolve()(source, list(texts))
+    with contextlib.suppress(TypeError, ValueError):
+        if (values_N := np.array(values, float)).shape == (len(texts),) and np.isfinite(values_N).all():
+            return values_N
+    raise UserError(
+        f"The feature {feature.name} gave {values!r:.80} for the {len(texts)} candidates of {source!r:.80}.\n"
+        "Make it return a list with one finite number for each."
+    )

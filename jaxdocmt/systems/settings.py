@@ -6,6 +6,7 @@ import enum
 from jaxdocmt.data.context import ContextScheme
 from jaxdocmt.data.templates import OWN_TEMPLATE, Template
 from jaxdocmt.errors import require
+from jaxdocmt.extensions import Extension
 from jaxdocmt.models.settings import ModelSettings
 from jaxdocmt.text.styles import Style
 
@@ -71,8 +72,10 @@ class RerankSettings:
     beam_size: int = 5  # Over sentences.
     context_sentences: int = 0  # Of the chunk before, for the language model.
     formula: Formula = Formula.SUMS
-    weights: tuple[float, ...] = (1.0, 1.0, 1.0, 1.0)  # Of the direct, channel and language models, and of a bonus.
+    # Of the direct, channel and language models, of the formula's bonus, and then of each feature.
+    weights: tuple[float, ...] = (1.0, 1.0, 1.0, 1.0)
     unseen: tuple[int, ...] = ()  # The language model's subwords that its training text lacks.
+    features: tuple[Extension, ...] = ()  # Users' functions of a source and its candidates.
 
     def __post_init__(self) -> None:
         for name, kind in (("formula", Formula), ("weights", tuple), ("unseen", tuple)):  # JSON gives others.

@@ -35,7 +35,10 @@ def decode_settings(fields: Any, kind: type[Settings]) -> Settings:
 
 
 def validate(system: System) -> None:
-    """Checks that the settings are usable, that they fit the weights and vocabularies, and that weights are finite."""
+    """Checks that the settings are usable, that they fit the weights and vocabularies, and that weights are finite.
+
+    An extension whose code is not loaded is no damage, and raises a `UserError`.
+    """
     for part in system.parts.values():
         validate(part)
     _expect(all(map(str.strip, system.languages)), "a language is empty")
@@ -44,9 +47,10 @@ def validate(system: System) -> None:
         _check_ranges(_model_ranges(system))
         _check_model(system)
         if scheme := system.settings.context.extension:
-            scheme.resolve()  # Its code may be missing.
+            scheme.resolve()
     elif isinstance(system, NoisyChannel | PhraseBased):
-        weights, count = system.settings.weights, len(type(system.settings).weights)
+        features = [x.resolve() for x in system.settings.features] if isinstance(system, NoisyChannel) else []
+        weights, count = system.settings.weights, len(type(system.settings).weights) + len(features)
         _check_ranges(iter([("the number of weights", len(weights), count, count)]))
         _check_ranges(("a weight", weight, -_LARGEST, _LARGEST) for weight in weights)
 

@@ -6,9 +6,12 @@ import pytest
 import sacrebleu
 
 from jaxdocmt.engine.coroutines import gather, run
+from jaxdocmt.errors import UserError
 from jaxdocmt.experiments.steps.tuning import FIRST_WEIGHTS, grid, search_weights
+from jaxdocmt.extensions import Extension, register
 from jaxdocmt.metrics.corpus import new_metrics
 from jaxdocmt.metrics.mert import Pool, coordinate_ascent
+from jaxdocmt.systems.sentence import Translation
 from jaxdocmt.systems.settings import Formula
 from jaxdocmt.text.documents import Candidate
 from tests.helpers import pairs, untrained_reranker
@@ -37,6 +40,32 @@ def test_the_weights_come_to_trust_the_one_model_that_knows_the_reference(lm_sen
     best = search_weights(system, windows, counts, bleu)
     assert true_bleu(FIRST_WEIGHTS[formula]) < best["bleu"] == pytest.approx(true_bleu(best["weights"]))
     assert best["bleu"] == pytest.approx(100)
+
+
+@pytest.mark.parametrize(("lm_sentences", "scale"), [(1, 1), (1, -500), (2, -0.5)])
+def test_a_users_feature_that_knows_the_reference_gets_a_weight_of_its_sign(lm_sentences, scale):
+    @register("test_tuning.oracle", version=1)
+    def oracle(source, candidates):
+        return [scale * (text == references[source]) for text in candidates]
+
+    references, bleu = dict(pairs(6)), new_metrics("de")["bleu"]
+    system = untrained_reranker(lm_sentences, weights=(1, 1, 1, 1, 1), features=(Extension.of(oracle),))
+    lists = [(x, [Translation("Nein.", score=0.0), Translation(y, score=-20.0)]) for x, y in references.items()]
+    found = run(system.terms(lists))
+    counts = [
+        [np.array([bleu.add(text, y) for text in x.texts])] for x, y in zip(found, references.values(), strict=True)
+    ]
+    best = search_weights(system, [[x] for x in found], counts, bleu)
+    assert best["bleu"] == pytest.approx(100)
+    assert best["weights"][4] * scale > 0
+
+
+@pytest.mark.parametrize("values", [None, 1.0, [1.0], [1.0, np.nan], ["a", "b"], [[1.0], [1.0, 2.0]]])
+def test_a_feature_must_give_one_finite_number_for_each_candidate(values):
+    feature = register("test_tuning.wrong", version=1)(lambda source, candidates: values)
+    system = untrained_reranker(1, weights=(1, 1, 1, 1, 1), features=(Extension.of(feature),))
+    with pytest.raises(UserError, match="one finite number for each"):
+        run(system.terms([("Yes.", [Translation("Ja."), Translation("Nein.")])]))
 
 
 def papers_grid():

@@ -12,9 +12,11 @@ from jaxdocmt.data.context import ContextScheme
 from jaxdocmt.data.corpus import find_split
 from jaxdocmt.data.examples import Examples, Tokeniser, write_examples
 from jaxdocmt.errors import UserError
+from jaxdocmt.extensions import Extension, register
 from jaxdocmt.models.inference import TransformerDecoder
 from jaxdocmt.models.transformer import Transformer
 from jaxdocmt.training import loop
+from jaxdocmt.training.objective import target_logits
 from jaxdocmt.training.optimizer import learning_rate, make_optimizer
 from jaxdocmt.training.settings import RunSettings, TrainSettings
 from tests.helpers import model_settings, random_params, small_vocabulary
@@ -31,7 +33,7 @@ def train(corpus, tmp_path):
         False,
     )
 
-    def run(name, dropout=0.1, device_tokens=256, on_step=lambda history: None, **changes):
+    def run(name, dropout=0.1, device_tokens=256, on_step=lambda history: None, terms=(), **changes):
         model = model_settings(len(small_vocabulary()), dropout=dropout, decoder_layers=1)
         settings = TrainSettings(steps=4, batch_tokens=256, learning_rate=0.01, warmup_steps=2, validate_every=1)
         job = loop.Job(
@@ -43,6 +45,7 @@ def train(corpus, tmp_path):
             run=RunSettings(log_every=1, checkpoint_every=1, device_tokens=device_tokens),
             checkpoint_folder=tmp_path / name,
             curve_folder=tmp_path / "curves",
+            losses=[*map(Extension.of, terms)],
         )
         return *loop.train(job, on_step), job
 
@@ -55,6 +58,23 @@ def losses(history):
 
 def assert_close(left, right):
     jax.tree.map(lambda x, y: np.testing.assert_allclose(x, y, atol=1e-6), left, right)
+
+
+def test_a_users_term_that_negates_the_cross_entropy_leaves_no_loss_and_no_gradient(train):
+    @register("test_training.negated", version=1)
+    def negated(model, params, batch, seeds):
+        log_probs = jax.nn.log_softmax(target_logits(model, params, batch, seeds))
+        return (jax.nn.one_hot(batch.target_BT, log_probs.shape[-1]) * log_probs).sum(
+            where=batch.target_examples_BT[..., None] > 0
+        )
+
+    params, history, job = train(
+        "a", device_tokens=128, terms=[negated], label_smoothing=0, optimizer="nesterov", steps=2
+    )
+    assert losses(history) == pytest.approx([0, 0], abs=1e-4)
+    assert_close(params, job.initial_params())
+    with pytest.raises(UserError, match="must return one number"):
+        train("b", terms=[register("test_training.rows", version=1)(lambda model, params, batch, seeds: seeds)])
 
 
 def test_the_schedule_is_the_papers():

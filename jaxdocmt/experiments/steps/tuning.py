@@ -1,9 +1,10 @@
 """Chooses a system's length penalty, or its reranking weights, by BLEU on dev.
 
-Shapes: W settings of the weights, N candidates.
+Shapes: W settings of the weights, F terms, N candidates.
 """
 
 import dataclasses
+import functools
 import itertools
 import json
 import logging
@@ -21,7 +22,7 @@ from jaxdocmt.experiments.steps.export import TrainedSystem
 from jaxdocmt.experiments.steps.shards import SHARDS, in_shards, one_for_each_process
 from jaxdocmt.experiments.store import Step
 from jaxdocmt.metrics.corpus import CorpusMetric, new_metrics
-from jaxdocmt.metrics.mert import Entry, Weights, grid_search, mert
+from jaxdocmt.metrics.mert import Entry, Pool, Weights, grid_search, mert
 from jaxdocmt.systems.direct import DirectSystem
 from jaxdocmt.systems.noisy_channel import Candidates, NoisyChannel
 from jaxdocmt.systems.sentence import Sentence, Translation, Window
@@ -30,6 +31,7 @@ from jaxdocmt.text.documents import Row, in_blocks
 
 CANDIDATES = "candidates.jsonl"
 MOST_PASSES = 4
+FEATURE_WEIGHTS = np.append(0, np.outer(np.geomspace(1e-3, 1e3, 61), [1, -1]))  # A user's feature may have any scale.
 # Where tuning starts, and what a system has without a dev set. The last are the paper's for German to English.
 FIRST_WEIGHTS = {
     Formula.SUMS: (1.0, 1.0, 1.0, 1.0),
@@ -80,8 +82,9 @@ def tune_weights(run: RunContext, built: TrainedSystem) -> TrainedSystem:
     if not run.data.dev:
         return built._replace(system=system)
     best = best_weights(run, built._replace(system=system), "dev", run.data.dev)
-    terms = ["direct", "channel", "language model", *["length"] * (system.settings.formula is Formula.SUMS)]
-    weights = ", ".join(f"{term} {weight:.2f}" for term, weight in zip(terms, best["weights"], strict=False))
+    bonus = "length" if system.settings.formula is Formula.SUMS else ""
+    terms = ["direct", "channel", "language model", bonus, *(feature.name for feature in system.settings.features)]
+    weights = ", ".join(f"{term} {weight:.3g}" for term, weight in zip(terms, best["weights"], strict=True) if term)
     _log.info(f"{built.label}: weights {weights}, dev BLEU {best['bleu']:.1f}.")
     return built._replace(system=system.with_settings(weights=best["weights"]))
 
@@ -125,10 +128,28 @@ def search_weights(
     def picked(tables: Sequence[np.ndarray], picks: Sequence[int]) -> Any:
         return sum(table[pick] for table, pick in zip(tables, picks, strict=True))
 
-    grid_W4 = np.concatenate([[start], grid(system.settings.formula)])
-    tried = mert(decode, lambda pool, _: grid_search(pool, grid_W4), start, MOST_PASSES, bleu)
+    grid_W4 = np.concatenate([[start[:4]], grid(system.settings.formula)])
+    tried = mert(decode, functools.partial(_optimise, grid_W4), start, MOST_PASSES, bleu)
     best = max(tried, key=tried.__getitem__)
     return {"weights": [*map(float, best)], "bleu": tried[best], "gain": tried[best] - tried[start]}
+
+
+def _optimise(grid_W4: np.ndarray, pool: Pool, weights_F: np.ndarray) -> np.ndarray:
+    """Searches the grid for the models' weights. Before and after that, it searches a line for each user's feature."""
+
+    def search(columns: slice, values: np.ndarray) -> None:
+        tried_WF = np.tile(weights_F, (len(values), 1))
+        tried_WF[:, columns] = values
+        weights_F[:] = grid_search(pool, tried_WF)
+
+    def search_features() -> None:
+        for column in range(4, len(weights_F)):
+            search(slice(column, column + 1), np.append(weights_F[column], FEATURE_WEIGHTS)[:, None])
+
+    search_features()
+    search(slice(4), grid_W4)
+    search_features()
+    return weights_F
 
 
 def grid(formula: Formula) -> np.ndarray:
@@ -165,10 +186,10 @@ def _store_candidates(run: RunContext, built: TrainedSystem, name: str, datasets
         gathered = iter(coroutines.run(system.terms(lists)))
 
         def record(sentence: Sentence) -> dict[str, Any]:
-            texts, terms_N4, _ = next(gathered)
+            texts, terms_NF, _ = next(gathered)
             # A piece of a line that was too long has no reference, and counts for nothing.
             pairs = [(text, references[sentence]) if sentence in references else ("", "") for text in texts]
-            return {"texts": texts, "terms": terms_N4.tolist(), "counts": [bleu.add(*pair).tolist() for pair in pairs]}
+            return {"texts": texts, "terms": terms_NF.tolist(), "counts": [bleu.add(*pair).tolist() for pair in pairs]}
 
         return (json.dumps([*map(record, window.new)]) for window in windows)
 
