@@ -34,24 +34,28 @@ def run(options: argparse.Namespace) -> None:
         logging.getLogger("jaxdocmt").setLevel(logging.ERROR)
     outcome = run_experiment(named, options.workdir, options.name, console.progress)
     if cluster.is_leader():
-        _print_outcome(outcome, named.config.data.metric)
+        _print_outcome(
+            outcome, named.config.data.metric, [options.config.partition(":")[0], *(options.extensions or ())]
+        )
 
 
-def _print_outcome(outcome: "Outcome", metric: str) -> None:
+def _print_outcome(outcome: "Outcome", metric: str, code: list[Any]) -> None:
     workdir, bucket = outcome.store.workdir, outcome.store.bucket
     if any(results["synthetic"] for results in outcome.results.values()):
         print("\nSynthetic corpus: these scores show what a method does, not translation quality.")
     _print_scores(tables.score_table(outcome.results, metric), outcome.baseline, bool(outcome.study))
     _print_domains(outcome.results)
     _print_sample(["source", "reference", *outcome.results], outcome.sample)
-    last = shlex.quote(str(workdir / "systems" / [*outcome.results][-1]))
+    flags = "".join(f" --extensions={shlex.quote(str(file))}" for file in code if outcome.has_extensions)
+    last = shlex.quote(str(workdir / "systems" / [*outcome.results][-1])) + flags
     print(f"\nSaved in {workdir / 'systems'}{f' and {outcome.study}' if outcome.study else ''}. To use one:")
     print(
         f"  jaxdocmt translate --model={last} --input=FILE"
         if outcome.translates
         else f"  jaxdocmt score --model={last} --source=FILE --target=FILE"
     )
-    print(f"To see tables, plots and translations on a page:\n  jaxdocmt report --workdir={shlex.quote(str(workdir))}")
+    print("To see tables, plots and translations on a page:")
+    print(f"  jaxdocmt report --workdir={shlex.quote(str(workdir))}{flags}")
     if bucket:
         print(f"All of that is also in {bucket.url}.")
 

@@ -25,6 +25,7 @@ from jaxdocmt.progress import Progress, no_progress
 from jaxdocmt.runtime import cluster
 from jaxdocmt.systems.language_model import LanguageModel
 from jaxdocmt.systems.noisy_channel import NoisyChannel
+from jaxdocmt.systems.validation import extensions_of
 from jaxdocmt.text.documents import Row, group
 from jaxdocmt.training import signals
 
@@ -38,6 +39,7 @@ class Outcome(NamedTuple):
     translates: bool
     baseline: str
     store: Store
+    has_extensions: bool  # Whether a saved system needs the user's code.
 
 
 def run_experiment(
@@ -78,7 +80,8 @@ def _run(named: NamedConfig, store: Store, name: str | None, progress: Progress)
     translates = all(map(_translates, systems.values()))
     with store.files.unchanged():
         sample = _sample(run, [*map(systems.__getitem__, plan)]) if translates else []
-    return Outcome(as_json(results), sample, study, translates, first, store)
+    has_extensions = any(any(extensions_of(built.system)) for built in systems.values())
+    return Outcome(as_json(results), sample, study, translates, first, store, has_extensions)
 
 
 def baseline_of(plan: dict[str, parts.System]) -> str:

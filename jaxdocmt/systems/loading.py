@@ -18,7 +18,7 @@ from jaxdocmt.systems.language_model import LanguageModel
 from jaxdocmt.systems.pretrained import read_pretrained
 from jaxdocmt.systems.saving import MANIFEST, read_system
 from jaxdocmt.systems.system import System
-from jaxdocmt.systems.validation import validate
+from jaxdocmt.systems.validation import extensions_of, validate
 from jaxdocmt.text.languages import same_language
 
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
@@ -58,6 +58,8 @@ def open_model(model: str, direction: Direction) -> System:
     except (OSError, ValueError, KeyError, TypeError, RuntimeError, safetensors.SafetensorError) as error:
         cause = f"no {error}" if isinstance(error, KeyError) else error
         raise UserError(f"The model in {folder} is damaged ({cause}).\nCopy the whole folder again.") from error
+    for extension in extensions_of(system):
+        extension.resolve()  # Missing code is reported now, and not in the middle of a document.
     direction = direction._replace(source=None) if isinstance(system, LanguageModel) else direction
     if isinstance(system, DirectSystem) and system.bidirectional and not direction.fits(*system.languages):
         system = system.reversed() if direction.fits(*system.languages[::-1]) else system

@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 
 from jaxdocmt.errors import UserError
+from jaxdocmt.extensions import Extension
 from jaxdocmt.models.layers import ACTIVATIONS
 from jaxdocmt.models.transformer import param_shapes
 from jaxdocmt.systems.direct import DirectSystem
@@ -35,10 +36,7 @@ def decode_settings(fields: Any, kind: type[Settings]) -> Settings:
 
 
 def validate(system: System) -> None:
-    """Checks that the settings are usable, that they fit the weights and vocabularies, and that weights are finite.
-
-    An extension whose code is not loaded is no damage, and raises a `UserError`.
-    """
+    """Checks that the settings are usable, that they fit the weights and vocabularies, and that weights are finite."""
     for part in system.parts.values():
         validate(part)
     _expect(all(map(str.strip, system.languages)), "a language is empty")
@@ -46,13 +44,21 @@ def validate(system: System) -> None:
         _expect(system.members, "it has no weights")
         _check_ranges(_model_ranges(system))
         _check_model(system)
-        if scheme := system.settings.context.extension:
-            scheme.resolve()
     elif isinstance(system, NoisyChannel | PhraseBased):
-        features = [x.resolve() for x in system.settings.features] if isinstance(system, NoisyChannel) else []
+        features = system.settings.features if isinstance(system, NoisyChannel) else ()
         weights, count = system.settings.weights, len(type(system.settings).weights) + len(features)
         _check_ranges(iter([("the number of weights", len(weights), count, count)]))
         _check_ranges(("a weight", weight, -_LARGEST, _LARGEST) for weight in weights)
+
+
+def extensions_of(system: System) -> Iterator[Extension]:
+    """Yields the extensions whose code a system needs in order to run."""
+    for part in system.parts.values():
+        yield from extensions_of(part)
+    if isinstance(system, DirectSystem) and system.settings.context.extension:
+        yield system.settings.context.extension
+    if isinstance(system, NoisyChannel):
+        yield from system.settings.features
 
 
 def _unknown_keys(given: Any, known: Any) -> Iterator[str]:

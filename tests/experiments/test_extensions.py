@@ -44,6 +44,7 @@ def is_known(source, candidates):
 def get_config(setup="demo"):
     config = setups.load(setup)
     config.rerank.nbest = 2
+    config.context.max_tokens = 64
     context = parts.window(scheme=ContextUnless(("New", "Next")))
     direct = parts.model(context=context, losses=[toll])
     config.system = parts.noisy_channel(
@@ -66,7 +67,7 @@ def test_a_users_three_extensions_train_save_load_and_translate(cli, corpus, wri
     config, run = write("ideas.py", CONFIG), tmp_path / "run"
     for path in corpus.glob("test.*"):
         path.unlink()
-    cli(f"--config={config}", *job(corpus, run)[1:])
+    assert f"--extensions={config}" in cli(f"--config={config}", *job(corpus, run)[1:]).out
     direct, channel, _ = results(run, "ideas")["training"]
     assert direct["train"][0][1] > 100 > max(direct["dev"][0][1], channel["train"][0][1])
 
