@@ -91,7 +91,8 @@ def untrained_system(max_sentences=3, seeds=(0,), stepwise=False, **shape):
 def untrained_lm(max_sentences=3):
     system = untrained_system(max_sentences, encoder_layers=0)
     settings = dataclasses.replace(system.settings, target_frame=Template(SEPARATOR, SEPARATOR))
-    return LanguageModel(**vars(system) | {"settings": settings})
+    fields = {field.name: getattr(system, field.name) for field in dataclasses.fields(system) if field.init}
+    return LanguageModel(**fields | {"settings": settings})
 
 
 def untrained_reranker(lm_sentences=3, direct=None, **settings):

@@ -13,7 +13,6 @@ from jaxdocmt.metrics.corpus import new_metrics
 from jaxdocmt.metrics.mert import Pool, coordinate_ascent
 from jaxdocmt.systems.sentence import Translation
 from jaxdocmt.systems.settings import Formula
-from jaxdocmt.text.documents import Candidate
 from tests.helpers import pairs, untrained_reranker
 
 
@@ -24,8 +23,11 @@ def test_the_weights_come_to_trust_the_one_model_that_knows_the_reference(lm_sen
         new_metrics("de")["bleu"],
     )
     (sources, references), wrong = zip(*pairs(12), strict=True), [text for _, text in pairs(12, seed=1)]
-    lists = [(x, [Candidate(z, -8.0), Candidate(y, -1.0)]) for x, y, z in zip(sources, references, wrong, strict=True)]
-    gathered = system.gather(lists)
+    lists = [
+        (x, [Translation(z, score=-8.0), Translation(y, score=-1.0)])
+        for x, y, z in zip(sources, references, wrong, strict=True)
+    ]
+    gathered = run(system.terms(lists))
     counts = [np.array([bleu.add(text, y) for text in x.texts]) for x, y in zip(gathered, references, strict=True)]
     windows, counts = ([x[at : at + lm_sentences] for at in range(0, 12, lm_sentences)] for x in (gathered, counts))
 
@@ -83,20 +85,22 @@ def test_the_grid_search_finds_the_best_point_of_a_plain_loop_over_the_papers_fo
     system = untrained_reranker(1, formula="means", weights=(1, 0, 0, 0), nbest=6)
     encode = system.lm.target_vocabulary.encode
     system = system.with_settings(unseen=encode("Niemand"))
-    lists = [[Candidate(y, -3 * rng.random()) for _, y in dict.fromkeys(pairs(6, seed))] for seed in range(1, 11)]
+    lists = [
+        [Translation(y, score=-3 * rng.random()) for _, y in dict.fromkeys(pairs(6, seed))] for seed in range(1, 11)
+    ]
 
     def means(x, y, direct):
         channel, lm = system.channel.score([[y]], [[x]])[0][0], system.lm.score([[x]], [[y]])[0][0]
         length = len(encode(y)) + 1
         return direct / length, channel / (len(encode(x)) + 1), -100 if "Niemand" in y else lm / length
 
-    terms = [np.array([means(x, *each) for each in own]) for x, own in zip(sources, lists, strict=True)]
+    terms = [np.array([means(x, each.text, each.score) for each in own]) for x, own in zip(sources, lists, strict=True)]
 
     def plain_bleu(weights):
         picks = [own[np.argmax(x @ np.array(weights, float))].text for x, own in zip(terms, lists, strict=True)]
         return sacrebleu.corpus_bleu(picks, [references]).score
 
-    gathered = system.gather(list(zip(sources, lists, strict=True)))
+    gathered = run(system.terms(list(zip(sources, lists, strict=True))))
     counts = [[np.array([bleu.add(text, y) for text in x.texts])] for x, y in zip(gathered, references, strict=True)]
     best = search_weights(system, [[x] for x in gathered], counts, bleu)
     assert best["bleu"] == pytest.approx(max(map(plain_bleu, papers_grid()))) == plain_bleu(best["weights"][:3])
