@@ -82,6 +82,17 @@ def test_standalone_codes_that_are_a_pair_of_tags_hold_their_words(translate, op
     assert same(output, xliff_1(file(source + target)))
 
 
+def test_standalone_codes_of_version_2_are_paired_by_their_original_data(translate):
+    data = '<originalData><data id="a">&lt;b&gt;</data><data id="b">&lt;/b&gt;</data></originalData>'
+    held = '<ph id="1" dataRef="a"/>here<ph id="2" dataRef="b"/>'
+    source = f"<source>Click {held} now please</source>"
+    output = translate(
+        "a.xlf", xliff_2(f"{data}<segment>{source}</segment>"), model=lambda text: " ".join(text.split()[::-1])
+    )
+    target = f"<target>please now {held} Click</target>"
+    assert same(output, xliff_2(f'{data}<segment state="translated">{source}{target}</segment>'))
+
+
 def test_an_approved_translation_is_reused_with_the_units_own_tags(translate):
     approved = 'id="2" approved="yes"><source>Pay <x id="7"/></source><target><x id="7"/> zahlen</target>'
     draft = 'id="3"><source>Go</source><target>Los</target>'
