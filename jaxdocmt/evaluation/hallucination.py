@@ -40,12 +40,13 @@ class Finding(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Checker:
+    """Finds hallucinations and other faults in translations, without references."""
     model: DirectSystem | None  # Without one, only the text is checked.
     backward: bool = False  # It translates from the target's language.
 
     @classmethod
     def of(cls, system: System, backward: bool = False) -> "Checker":
-        """Prefers a backward model: one that wrote a hallucination finds it likely."""
+        """Returns a system's checker. It prefers a backward model, as one that wrote a hallucination finds it likely."""
         if isinstance(system, LanguageModel):
             raise UserError("A language model reads no source, so it cannot check. Give a model that translates.")
         if isinstance(system, DirectSystem):
@@ -56,7 +57,7 @@ class Checker:
 
     @classmethod
     def load(cls, model: str, direction: Direction, dtype: str | None, forward: System | None = None) -> "Checker":
-        """`forward` is the same model in the given direction, if that is open already."""
+        """Opens a model, backward if it can be. `forward` is that model in the given direction, if already open."""
         if direction.source or direction.target:
             try:
                 back = load_system(model, source_lang=direction.target, target_lang=direction.source, dtype=dtype)
@@ -76,11 +77,11 @@ class Checker:
             ) from None
 
     def check(self, sources: Documents, targets: Documents) -> list[list[Finding]]:
-        """A `risk` and `flags` for each line of each document."""
+        """Returns a `risk` and `flags` for each line of each document."""
         return shaped_like(sources, self.check_lines(as_blocks(sources, targets)))
 
     def check_lines(self, blocks: Blocks) -> Iterator[Finding]:
-        """Each row is a source and its translation, and is taken alone."""
+        """Yields a finding for each row of a source and its translation, whatever its context."""
         for block in blocks:
             pairs = [(clean(row.texts[0]), clean(row.texts[1])) for row in block]
             open_pairs = list(dict.fromkeys(pair for pair in pairs if _plain_risk(*pair) is None)) if self.model else []
@@ -105,7 +106,7 @@ def risk_of(signals: Signals) -> float:
 
 
 def _plain_risk(source: str, target: str) -> float | None:
-    """Of a pair that needs no model."""
+    """Returns the risk of a pair that needs no model, such as one with an empty side, or else None."""
     if source == target and not has_letters(source):
         return 0.0
     return None if source and target else 100.0

@@ -13,7 +13,7 @@ MOST_SENTENCES = 10  # Unless more are asked for. Each sentence's window is scor
 
 
 def perplexity(model: DirectSystem, rows: Iterable[Row]) -> dict[str, float]:
-    """The end of a sentence counts as a subword and as a word. Only the second figure compares across vocabularies."""
+    """Returns the targets' perplexity by subword and by word. A sentence's end counts as one of each."""
     subwords = words = 0
 
     def counted() -> Iterator[Row]:
@@ -27,7 +27,7 @@ def perplexity(model: DirectSystem, rows: Iterable[Row]) -> dict[str, float]:
 
 
 def cxmi(model: DirectSystem, rows: Iterable[Row], context: int | None = None) -> float:
-    """Nats a subword by which the sentences before it make a reference likelier (Fernandes et al., 2021)."""
+    """Returns the nats a subword by which context makes the references likelier (Fernandes et al., 2021)."""
     gain = subwords = 0.0
     for block in batched(
         _windows(rows, min(model.max_sentences, MOST_SENTENCES) if context is None else context + 1), BLOCK_LINES
