@@ -18,6 +18,7 @@ def read_line_by_line(source: Source) -> Iterator[Part]:
 
 def segment_of(row: Row, number: int) -> Segment:
     """Returns a line as a segment. It keeps its indent and its tabs, and loses other white space at its end."""
-    indent, text, end = row.texts[0].partition(row.texts[0].strip() or "\n")
-    content = indent + (clean(text) if has_letters(text) else text) + "\t" * end.count("\t") if text else ""
+    line, text = row.texts[0], row.texts[0].strip()
+    indent, tabs = line[: len(line) - len(line.lstrip(" \t"))], line.count("\t", len(line.rstrip()))
+    content = indent + (clean(text) if has_letters(text) else text) + "\t" * tabs if text else ""
     return Segment([content], number, row.opens_document)

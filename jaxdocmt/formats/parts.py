@@ -1,7 +1,6 @@
 """What every format is given, and what it yields."""
 
 import dataclasses
-import logging
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -15,8 +14,6 @@ from jaxdocmt.text.markup.marks import Marked
 SYSTEM = "jaxdocmt"  # Its name in a submission to WMT.
 MAX_TEXT_BYTES, MAX_TEXT_LINES = 10_000_000, 500_000  # Three times "War and Peace". Parsing takes memory by the line.
 _LINE = re.compile(r"(?=.|\n)([^\r\n]*)(?:\r\n?|\n|\Z)")
-
-_log = logging.getLogger(__name__)
 
 
 class Segment(NamedTuple):
@@ -58,6 +55,7 @@ class Source:
     encoding_flag: str = "--encoding"
     linked: frozenset[str] = frozenset()  # What follows the # in the links of the other pages in its folder.
     saved: Saved = dataclasses.field(default_factory=Saved)
+    warnings: list[str] = dataclasses.field(default_factory=list)  # A format adds to them as it writes.
 
     def text(self, most_bytes: int = MAX_TEXT_BYTES) -> str:
         """Reads the whole file. The limit on its lines grows with the limit on its bytes."""
@@ -77,7 +75,7 @@ class Source:
     def doubt_language(self, stated: Sequence[str | None]) -> None:
         """Warns if the file states another source language than the one it was read in."""
         for language in sorted({x for x in stated if x and not self.fits(0, x)}):
-            _log.warning(f"{name_of(self.path)} says that it is in {language}, but was read as {self.languages[0]}.")
+            self.warnings.append(f"The file says that it is in {language}, but was read as {self.languages[0]}.")
 
 
 Format = Callable[[Source], Iterator[Part]]

@@ -4,7 +4,6 @@ import dataclasses
 import functools
 import html
 import itertools
-import logging
 import math
 import re
 import unicodedata
@@ -29,8 +28,6 @@ _AFTER_CAPTION = re.compile(r"(?:</\w+>|[\s:])*")
 _NOTES = ("♪", "♫", "♬")
 _QUOTED = re.compile(r'["“„«][^"“”„«»]+["”“»]')
 _DOTS = ("...", "…")
-
-_log = logging.getLogger(__name__)
 
 
 @dataclasses.dataclass(eq=False)
@@ -78,7 +75,9 @@ def read_subtitles(source: Source, vtt: bool) -> Iterator[Part]:
                 overfull += [cue.line] * (len(lines) > LINES or any(width_of(units_of(x)) > WIDTH for x in lines))
         if overfull:
             places = listed(overfull, 20)
-            _log.warning(f"Cues that do not fit {LINES} lines of {WIDTH} characters, by the input's line: {places}.")
+            source.warnings.append(
+                f"Cues that do not fit {LINES} lines of {WIDTH} characters, by the input's line: {places}."
+            )
         return spliced(text, splices)
 
     yield Part(segments, write)

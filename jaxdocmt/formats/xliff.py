@@ -1,7 +1,6 @@
 """XLIFF 1.2 and 2. Only the targets that are missing or out of date are written."""
 
 import copy
-import logging
 from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -10,8 +9,6 @@ from jaxdocmt.formats.parts import Entry, Part, Segment, Source
 from jaxdocmt.formats.xliff_status import Status, statuses_in
 from jaxdocmt.formats.xml_files import XML_LANG, XML_SPACE, Element, add_after, as_text, name, read_root
 from jaxdocmt.text.markup.marks import Marked, plain, words_of
-
-_log = logging.getLogger(__name__)
 
 
 class _Slot(NamedTuple):
@@ -41,7 +38,9 @@ def read_xliff(source: Source, root: Element = None) -> Iterator[Part]:
     def write(translations: Sequence[Marked]) -> str:
         source.doubt_language([_language(file, 0) for file in wanted])
         for language in sorted({_language(file, 1) or "" for file in {*files} - {*wanted}}):
-            _log.warning(f"What the file asks to have in {language} is left as it is. Translate the output into that.")
+            source.warnings.append(
+                f"What the file asks to have in {language} is left as it is. Translate the output into that."
+            )
         for slot, translation, own in zip(used, translations, reused, strict=True):
             if slot.known is None:
                 _fill(slot, translation if own is None else own, source)
@@ -167,6 +166,6 @@ def _name_target_language(slots: Sequence[_Slot], source: Source) -> None:
         stated, written = holder.get(key), source.languages[1]
         if not source.fits(1, stated):
             outcome = "so it now has both" if (holder, key) in kept else "and now says so"
-            _log.warning(f"The file asked for {stated}, but was translated into {written}, {outcome}.")
+            source.warnings.append(f"The file asked for {stated}, but was translated into {written}, {outcome}.")
         if not stated or not (source.fits(1, stated) or (holder, key) in kept):
             holder.set(key, written)

@@ -79,7 +79,8 @@ def translate_jobs(system: System, jobs: Sequence[Job], primer: Primer) -> Itera
         yield jobs[number], ((part, translated) for _, part, translated in own)
 
 
-def write_job(job: Job, pieces: Pieces, output: contextlib.AbstractContextManager[Output]) -> Warnings:
+def write_job(job: Job, pieces: Pieces, output: contextlib.AbstractContextManager[Output]) -> list[str]:
+    """Writes a job's translations, and returns its warnings."""
     warnings, found = Warnings(), list[Marked]()
     piped = job.format == "lines" and job.output == STDIN  # Lines there are for another program.
     encode = _encoder(Saved() if piped else job.source.saved)
@@ -97,7 +98,7 @@ def write_job(job: Job, pieces: Pieces, output: contextlib.AbstractContextManage
                 if job.output == STDIN:
                     file.buffer.flush()
             advance(done, translated)
-    return warnings
+    return warnings.messages() + job.source.warnings
 
 
 def _parts(job: Job) -> Iterable[Part]:

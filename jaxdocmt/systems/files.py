@@ -59,9 +59,9 @@ class FileTranslation:
         system = self.system_for(job.declared)
         for _, pieces in translate_jobs(system, [job], self.primer):
             warnings = write_job(job, pieces, self.opener(system, job))
-        warnings.log()
-        path = self.source.path
-        return Summary(translated=[path], warnings={path: warnings.messages()} if warnings.messages() else {})
+        for warning in warnings:
+            _log.warning(warning)
+        return Summary(translated=[self.source.path], warnings={self.source.path: warnings} if warnings else {})
 
     def job(self) -> Job:
         """Checks a lone file and its output. That is done before the model is loaded, which takes seconds."""
@@ -98,7 +98,7 @@ class FileTranslation:
         jobs, others = list[Job](), list[Path]()
         linked = frozenset(_fragments_in([folder / name for name in listing.files], self.source.encoding))
         for name in listing.files:
-            own = dataclasses.replace(self.source, path=folder / name, linked=linked, saved=Saved())
+            own = dataclasses.replace(self.source, path=folder / name, linked=linked, saved=Saved(), warnings=[])
             if not is_hidden(name) and (format := format_in_folder(own, self.format, self._source_language)):
                 with unless_it_fails(name):
                     jobs.append(survey(Job(own, format, output / name)))
@@ -132,10 +132,10 @@ class FileTranslation:
                     name = left.pop(0).source.path.relative_to(self.source.path)
                     _log.info(f"{job.source.path} → {job.output}")
                     with _unless_it_fails(summary, self.source.path, name), destination.writing(name):
-                        warnings = write_job(job, pieces, self.opener(system, job))
-                        warnings.log(f"{job.source.path}: ")
+                        for warning in write_job(job, pieces, self.opener(system, job)):
+                            _log.warning(f"{job.source.path}: {warning}")
+                            summary.warnings.setdefault(name, []).append(warning)
                         summary.translated.append(name)
-                        summary.warnings |= {name: warnings.messages()} if warnings.messages() else {}
 
 
 def read_primer(path: Path, encoding: str) -> Primer:

@@ -65,9 +65,7 @@ async def guard(source: Original, hypotheses: Sequence[str], search: Callable[[s
         usual = next((content_length(x) for x in others if not source.faults(x)), usual)
     targets = [*others, best] if copied_label and not faults else [best, *others, *translated(hypotheses)]
     best = source.best(_with_mended(source, targets), usual)
-    faults = source.faults(best, usual)
-    # The source itself misleads no reader, as an invention does.
-    return Verdict(source.text, {Fault.UNTRANSLATED}) if Fault.INVENTION in faults else Verdict(best, faults)
+    return Verdict(best, source.faults(best, usual))
 
 
 def _may_be_stock(source: str, target: str) -> bool:

@@ -11,7 +11,7 @@ from jaxdocmt.systems.preprocessing import Preprocessor
 from jaxdocmt.systems.sentence import Sentence, Translation, Window
 from jaxdocmt.systems.warnings import CUT_SHORT, NOT_WRITTEN, warnings_of
 from jaxdocmt.systems.window_model import Prompt, WindowModel
-from jaxdocmt.vocabulary.unknown_tokens import Gap, filled, gaps, with_source_words
+from jaxdocmt.vocabulary.unknown_tokens import UNWRITTEN, Gap, filled, gaps, with_source_words
 
 Step = Callable[[Sentence, Sequence[Translation]], Work[Translation]]
 Beam = dict[str, bool]  # A sentence's hypotheses, best first, and whether each was stopped at the length limit.
@@ -125,6 +125,8 @@ class Translator:
             scores = await self.model.score_openings(sentence.source_ids, readings) if len(readings) > 1 else [0.0]
             return [*gap.readings, ""][scores.index(max(scores))]
 
+        if UNWRITTEN in sentence.replacements.text:  # The model has copied the source's own.
+            return self.preprocessor.restored(sentence, written, warnings)
         found = [*gaps(written, self.model.settings.target_lang, vocabulary.lacks)]
         characters = dict(zip((gap.at for gap in found), await gather(map(likeliest, found)), strict=True))
         warnings |= set() if all(characters.values()) else {NOT_WRITTEN}

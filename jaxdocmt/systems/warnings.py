@@ -50,9 +50,9 @@ class Warnings:
             messages.append(f"On line{'s' * (count > 1)} {lines}{others}, {warning}.")
         return messages
 
-    def log(self, prefix: str = "") -> None:
+    def log(self) -> None:
         for message in self.messages():
-            _log.warning(prefix + message)
+            _log.warning(message)
 
 
 def targets_of(lines: Iterable[Line]) -> Iterator[Translation]:

@@ -19,7 +19,7 @@ def lines(output):
 
 
 def test_translate_gives_what_python_gives(cli, model, untrained, write, tmp_path):
-    cli("translate", *model, f"--input={write('in', TEXT.encode('utf-16'))}", f"--output={tmp_path}/out")
+    cli("translate", *model, "--noguard", f"--input={write('in', TEXT.encode('utf-16'))}", f"--output={tmp_path}/out")
     assert [lines((tmp_path / "out").read_bytes().decode("utf-16"))] == untrained.translate([lines(TEXT)])
 
 

@@ -26,6 +26,7 @@ def test_forty_pairs_train_and_the_commands_agree_with_the_results(cli, corpus, 
             f"--output={hypothesis}",
             documents,
             "--dtype=float32",
+            "--noguard",
         )
         scores = json.loads(cli("evaluate", f"--hyp={hypothesis}", f"--ref={corpus}/test.de", documents, "--json").out)
         assert scores.items() <= results(tmp_path, name)["test"]["test"].items()

@@ -136,7 +136,7 @@ def test_the_student_starts_from_the_teachers_weights_and_learns_its_translation
     jobs = []
     monkeypatch.setattr(training, "train", train)
     cli(*job(corpus, tmp_path, "distillation", augment__teacher_beam=2))
-    teacher = jaxdocmt.load(tmp_path / "systems/sent", beam_size=2, dtype="float32")
+    teacher = jaxdocmt.load(tmp_path / "systems/sent", beam_size=2, dtype="float32", guard=False)
     jax.tree.map(np.testing.assert_array_equal, jobs[1].initial_params(), teacher.members[0])
     for split, course in (("train", jobs[1].examples), ("dev", jobs[1].dev_examples)):
         tokens, _, frame = course.stored.sides[1]

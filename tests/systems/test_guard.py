@@ -86,10 +86,6 @@ def test_a_short_sentence_in_the_target_language_is_not_rewritten():
     assert verdict("Das Zimmer ist super.", ["Das Zimmer ist super sauber."]) == ("Das Zimmer ist super.", set())
 
 
-def test_the_source_is_kept_rather_than_an_invention():
-    assert verdict("Our trip.", [STOCK], {}) == ("Our trip.", {Fault.UNTRANSLATED})
-
-
 def test_a_clause_that_was_copied_is_a_fault():
     source = Original("What a great match last night, see you soon", ("en", "de"))
     assert source.faults("Was für ein great match last night, bis bald") == {Fault.UNTRANSLATED}

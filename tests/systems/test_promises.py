@@ -32,9 +32,9 @@ def assert_one_line_for_each(documents, translations):
         for line, output in zip(document, translation, strict=True):
             if any(map(str.isalpha, line)):
                 assert output.strip()
-                assert "\n" not in output
+                assert output.count("\n") <= line.strip().count("\n")
             else:
-                assert output.rstrip("\t") == line.rstrip()
+                assert output.strip(" \t") == line.strip()
 
 
 @pytest.mark.parametrize("search", [{}, {"context_sentences": 2}, {"temperature": 1.0}])

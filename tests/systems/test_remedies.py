@@ -34,7 +34,9 @@ def test_mbr_keeps_the_sample_that_agrees_best_whatever_its_neighbours():
     texts = [system.target_vocabulary.decode(ids) for (ids,) in samples]
     assert len(texts) == 5
     assert mean_chrf(texts)[0] == pytest.approx(max(mean_chrf(texts)))
-    assert system.translate([SOURCE[::-1]])[0][1] == system.translate([SOURCE[:1]])[0][0] == texts[0].strip()
+    assert (
+        system.translate([SOURCE[::-1]])[0][1] == system.translate([SOURCE[:1]])[0][0] == texts[0].replace("\ufffd", "")
+    )
 
 
 def test_contrastive_search_scores_each_token_by_the_difference_of_two_probabilities():

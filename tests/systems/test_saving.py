@@ -18,7 +18,7 @@ def copy(saved, tmp_path):
 
 
 def test_a_copied_system_translates_as_the_original(untrained, copy):
-    assert jaxdocmt.load(copy, dtype="float32").translate(DOCUMENTS) == untrained.translate(DOCUMENTS)
+    assert jaxdocmt.load(copy, dtype="float32", guard=False).translate(DOCUMENTS) == untrained.translate(DOCUMENTS)
     assert {path.suffix for path in copy.iterdir()} == {".json", ".spm", ".safetensors"}
 
 
