@@ -3,7 +3,7 @@ PYTHON ?= $(shell for name in python3 python3.11 python3.12 python3.13 python3.1
 	$$name -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$name && break; done)
 BIN := .venv/bin
 
-.PHONY: run test test-slow lint bench
+.PHONY: run test test-slow test-all lint bench
 
 run: .venv/installed
 	$(BIN)/python -m jaxdocmt.main --config=configs/doc2doc.py
@@ -12,7 +12,10 @@ test: .venv/installed-dev
 	$(BIN)/python -m pytest -n 2
 
 test-slow: .venv/installed-peers
-	$(BIN)/python -m pytest -m slow -n 2 --dist=loadfile
+	$(BIN)/python -m pytest -m slow -n 2
+
+test-all: .venv/installed-peers
+	$(BIN)/python -m pytest -m '' -n 2
 
 bench: .venv/installed-peers
 	$(BIN)/python -m benchmarks

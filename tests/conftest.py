@@ -1,6 +1,10 @@
 import contextlib
+import functools
+import gc
+import importlib.metadata
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import hypothesis
@@ -8,26 +12,46 @@ import pytest
 
 # Before anything imports JAX. Processes that the tests start share these compiled programs.
 os.environ["JAX_COMPILATION_CACHE_DIR"] = str(Path(__file__).parents[1] / ".pytest_cache" / "jax")
-os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0.1"
+os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
 os.environ["JAX_DEFAULT_MATMUL_PRECISION"] = "highest"  # For the plain formulas that tests compare with.
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # The first process would take all of a GPU.
 os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "true"  # Tiny models spend their time compiling.
+os.environ["XLA_FLAGS"] = "--xla_cpu_parallel_codegen_split_count=1"  # The other core runs other tests.
+if importlib.metadata.version("jaxlib").startswith("0.10."):  # Later ones lack the old emitters, which compile faster.
+    os.environ["XLA_FLAGS"] += " --xla_cpu_use_fusion_emitters=false"
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Or every process would compile the package anew.
+sys.dont_write_bytecode = False
+gc.set_threshold(50_000)  # Tracing makes many objects, which JAX's caches keep alive.
 
 import jax
 
 from jaxdocmt.main import main
 from jaxdocmt.systems.saving import save_system
+from jaxdocmt.training import loop, step
 from tests import helpers
 
 hypothesis.settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=50)
 hypothesis.settings.load_profile("seeded")
+loop.cached_train_step = functools.cache(step.TrainStep)  # A run needs a few of them, and the tests dozens.
+
+
+def pytest_collection_modifyitems(items):
+    """Puts the files with slow tests first, so that the quick ones even out the workers' loads at the end."""
+    slow = {item.path for item in items if item.get_closest_marker("slow")}
+    items.sort(key=lambda item: (item.path.name != "test_end_to_end.py", item.path not in slow))
+
+
+def pytest_sessionfinish():
+    gc.freeze()  # Pytest and Python would each search all of JAX's caches for garbage, several times.
 
 
 @pytest.fixture(scope="module")
 def optimised():
-    """For tests with models of a real size."""
+    """For tests with models of a real size. Processes that they start compile as a user's do."""
     with pytest.MonkeyPatch.context() as patch:
         patch.delenv("JAX_DISABLE_MOST_OPTIMIZATIONS")
+        jax.devices()  # This process reads XLA_FLAGS once, and must still find them.
+        patch.delenv("XLA_FLAGS")
         jax.config.update("jax_disable_most_optimizations", False)
         yield
         jax.config.update("jax_disable_most_optimizations", True)

@@ -107,7 +107,7 @@ def untrained_reranker(lm_sentences=3, direct=None, **settings):
 def job(corpus, workdir, config="sent", **settings):
     """The arguments of a short main job. In a key, two underscores stand for a dot."""
     defaults = {"data__path": corpus, "train__steps": 6, "train__batch_tokens": 256, "train__log_every": 1}
-    defaults |= {"train__dtype": "float32", "model__dropout": 0.1, "search__beam_size": 1}
+    defaults |= {"model__size": "micro", "train__dtype": "float32", "model__dropout": 0.1, "search__beam_size": 1}
     flags = [f"--config.{key.replace('__', '.')}={value}" for key, value in (defaults | settings).items()]
     return [f"--config=configs/{config}.py", f"--workdir={workdir}", *flags]
 

@@ -58,7 +58,7 @@ def get_config() -> ConfigDict:
                 "sliding": False,  # Train on a window for each sentence, not on chunks end to end.
             },
             "model": {
-                "size": "base",  # tiny, mini, small, medium, base, big or deep.
+                "size": "base",  # micro, tiny, mini, small, medium, base, big or deep.
                 "dropout": 0.3,  # Of the embeddings and of each sublayer's output.
                 "attention_dropout": 0.0,  # Of attention weights. Language models have none,
                 "activation_dropout": 0.0,  # nor of the feed-forward layers' hidden units.

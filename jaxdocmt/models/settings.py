@@ -6,6 +6,7 @@ from typing import Any
 from jaxdocmt.errors import require
 
 SIZES: dict[str, dict[str, Any]] = {
+    "micro": {"width": 32, "heads": 4, "feed_forward": 64, "encoder_layers": 1, "decoder_layers": 1},
     "tiny": {"width": 64, "heads": 4, "feed_forward": 256, "encoder_layers": 2, "decoder_layers": 2},
     "mini": {"width": 128, "heads": 4, "feed_forward": 512, "encoder_layers": 3, "decoder_layers": 3},
     "small": {"width": 256, "heads": 4, "feed_forward": 512, "encoder_layers": 3, "decoder_layers": 3},
