@@ -4,7 +4,6 @@ import gc
 import importlib.metadata
 import os
 import shutil
-import sys
 from pathlib import Path
 
 import hypothesis
@@ -17,11 +16,9 @@ os.environ["JAX_DEFAULT_MATMUL_PRECISION"] = "highest"  # For the plain formulas
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # The first process would take all of a GPU.
 os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "true"  # Tiny models spend their time compiling.
 os.environ["XLA_FLAGS"] = "--xla_cpu_parallel_codegen_split_count=1"  # The other core runs other tests.
-if importlib.metadata.version("jaxlib").startswith("0.10."):  # Later ones lack the old emitters, which compile faster.
+if importlib.metadata.version("jaxlib").startswith("0.10."):  # 0.12 lacks the old emitters, which compile faster.
     os.environ["XLA_FLAGS"] += " --xla_cpu_use_fusion_emitters=false"
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Or every process would compile the package anew.
-sys.dont_write_bytecode = False
-gc.set_threshold(50_000)  # Tracing makes many objects, which JAX's caches keep alive.
 
 import jax
 
@@ -32,6 +29,7 @@ from tests import helpers
 
 hypothesis.settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=50)
 hypothesis.settings.load_profile("seeded")
+gc.set_threshold(50_000)  # Tracing makes many objects, which JAX's caches keep alive.
 loop.cached_train_step = functools.cache(step.TrainStep)  # A run needs a few of them, and the tests dozens.
 
 

@@ -19,12 +19,14 @@ ENTRIES = [
 ]
 
 
-def stand_in(score=len, reach=4, **style):
+def stand_in(score=len, max_sentences=4, **style):
     def score_last(sources, targets):
         system.asked += zip(sources, targets, strict=True)
         return [score(target[-1]) for target in targets]
 
-    system = SimpleNamespace(score_last=score_last, reach=reach, languages=("en", "ru"), style=Style(**style), asked=[])
+    system = SimpleNamespace(
+        score_last=score_last, max_sentences=max_sentences, languages=("en", "ru"), style=Style(**style), asked=[]
+    )
     return system
 
 
@@ -51,8 +53,8 @@ def test_mcnemars_test_counts_only_the_disagreements():
     ("options", "source", "target"),
     [
         ({}, ["Oh.", "We weren't, Jon."], ["Ох.", "Нет, Джон."]),
-        ({"reach": 1, "tokenised": True}, ["We weren 't , Jon ."], ["Нет , Джон ."]),
-        ({"reach": 1, "tokenised": True, "lower_case": True}, ["we weren 't , jon ."], ["нет , джон ."]),
+        ({"max_sentences": 1, "tokenised": True}, ["We weren 't , Jon ."], ["Нет , Джон ."]),
+        ({"max_sentences": 1, "tokenised": True, "lower_case": True}, ["we weren 't , jon ."], ["нет , джон ."]),
     ],
 )
 def test_a_suite_is_put_as_the_training_text_was(options, source, target):
