@@ -41,12 +41,13 @@ class Finding(NamedTuple):
 @dataclasses.dataclass(frozen=True)
 class Checker:
     """Finds hallucinations and other faults in translations, without references."""
+
     model: DirectSystem | None  # Without one, only the text is checked.
     backward: bool = False  # It translates from the target's language.
 
     @classmethod
     def of(cls, system: System, backward: bool = False) -> "Checker":
-        """Returns a system's checker. It prefers a backward model, as one that wrote a hallucination finds it likely."""
+        """Returns a system's checker: a backward model if any, as one that wrote a hallucination finds it likely."""
         if isinstance(system, LanguageModel):
             raise UserError("A language model reads no source, so it cannot check. Give a model that translates.")
         if isinstance(system, DirectSystem):
