@@ -47,7 +47,7 @@ class Checker:
 
     @classmethod
     def of(cls, system: System, backward: bool = False) -> "Checker":
-        """Returns a system's checker: a backward model if any, as one that wrote a hallucination finds it likely."""
+        """Returns a system's checker: a backward model if any, as a hallucination's writer finds it likely."""
         if isinstance(system, LanguageModel):
             raise UserError("A language model reads no source, so it cannot check. Give a model that translates.")
         if isinstance(system, DirectSystem):

@@ -15,10 +15,12 @@ from jaxdocmt.text.sentences import content_length
 # All were chosen on the dev sets in docs/translating.md. Lengths are shares of the source's.
 SHORTEST, SHORTEST_WITH_OTHER_SIGNS, LONGEST, MOST_REPETITION = 0.55, 0.8, 2.0, 0.25
 SHORTEST_BESIDE_OTHERS, LONGEST_BESIDE_OTHERS = 0.8, 1.35  # Shares of the length of other translations.
+SOME_REPETITION, FEWEST_NAMES = 0.1, 4
 FEW_WORDS, LEANING = 6, 0.58
 LONG_SENTENCE = 70  # In characters.
 COPIED_SHARE, FEWEST_COPIED = 0.8, 3
 _WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*")
+_NAME = regex.compile(r"(?<=\p{Ll},? )\p{Lu}\p{Ll}{3}")  # The start of a capitalised word inside a sentence.
 _THREE_WORDS = regex.compile(r"(?<!\S)\p{Ll}{3,}+(?: \p{Ll}{3,}+){2}\b")
 _STUTTER = regex.compile(r"\b(\w.{10,60}?\W)\1|(\W)\2{19}")
 _SENTENCE_END = regex.compile(r"\p{Ll}{3}[.!?]\W? \W?\p{Lu}|[。！？].")
@@ -64,6 +66,9 @@ class Original:
             Fault.LOOP: _loops(source, target),
             Fault.INVENTION: share > LONGEST or (share > 1 and beside_others > LONGEST_BESIDE_OTHERS),
         }
+        # A stock sentence of the source's own length has none of its names. A right one may have none either.
+        if (found[Fault.NUMBER] or repetition(source, target) > SOME_REPETITION) and _loses_all_names(source, target):
+            found[Fault.INVENTION] = True
         return {fault for fault, present in found.items() if present}
 
     def best(self, targets: Iterable[str], usual_length: float | None = None) -> str:
@@ -104,6 +109,13 @@ class Original:
         clauses = [x for x in _THREE_WORDS.findall(target, overlapped=True) if x in source]
         texts = [*clauses, " ".join(common)] if len(common) > FEWEST_COPIED else clauses
         return any(is_in(self.languages[0], text, rather_than=self.languages[1], least=0.7) for text in texts)
+
+
+def _loses_all_names(source: str, target: str) -> bool:
+    names, words = set(_NAME.findall(source)), source.split()
+    is_prose = sum(word[0].isupper() for word in words) < len(words) / 3  # Not a title, and not German.
+    same_script = bool(set(source.lower()) & set(target.lower()) & set("aeiou"))
+    return is_prose and same_script and len(names) >= FEWEST_NAMES and not any(name in target for name in names)
 
 
 def _loops(source: str, target: str) -> bool:

@@ -23,6 +23,7 @@ FEWEST_WORDS_TO_SPLIT = 6
 _OF_THE_WHOLE_BEAM = {Fault.LOOP, Fault.INVENTION, Fault.PLACEHOLDER_ORDER}
 _QUOTE = '["“”„«»]'
 _QUOTED = regex.compile(rf"({_QUOTE}*\s*)(.*?)((?:\s?{_QUOTE})*)([.,!?。]?)", regex.S)
+_LOOSE_START = regex.compile(r"^(?:-|, )(?=\p{L})")
 _LABEL = regex.compile(r"(.{4,40}?)([.:…!]+)")
 _INNER_SENTENCE_END = regex.compile(r"(?<=\p{Ll}{3}[.!?]\W?) (?=\W?\p{Lu})|(?<=[。！？])(?=.)")
 
@@ -39,6 +40,8 @@ class _Rewording(NamedTuple):
 
 async def guard(source: Original, hypotheses: Sequence[str], search: Callable[[str], Work[list[str]]]) -> Verdict:
     """Returns the translation to use. `search` gives the hypotheses for another text."""
+    if source.text[0].isalnum():  # For a lone noun, a model may write the end of a compound: -Bereich.
+        hypotheses = [_LOOSE_START.sub("", hypothesis) for hypothesis in hypotheses]
     first = hypotheses[0]
     if source.is_in_target_language(first):
         return Verdict(source.text, set())

@@ -4,7 +4,6 @@ The words for units and for large numbers, and the way numbers are written, are 
 """
 
 import functools
-import itertools
 import operator
 from collections import defaultdict
 from decimal import Decimal
@@ -41,7 +40,6 @@ _RECKONED = regex.compile(
     r"(?i)\d (?:dozen|hundred|lakh|crore)\b|\b(?:half|quarter|\d+) (?:past|after) \d|quarter to \d|24/7"
     r"|\b\d\d?(?:[.:]\d\d)?(?: o'clock)? (?:(?:in the|this|last|at) (?:afternoon|evening|night)|tonight|to \d+ ?p\.?m)"
 )
-FEWEST_GARBLED_DIGITS = 4  # A shorter number that differs is another number.
 _NEWS_SCALES = {"k": 10**3, "m": 10**6, "bn": 10**9}
 
 
@@ -77,12 +75,7 @@ def with_source_numbers(source: str, target: str, languages: Languages) -> str:
     own, other = _quantities(source, languages), _quantities(target, languages[::-1])
     spare = [x.number for x in own if not any(x.values[0] == y.values[0] for y in other)]
     for garbled in (x.number for x in _unmatched(other, own, source, languages[0])[::-1]):
-        digits = _digits(garbled)
-        alike = (
-            x if len(x) >= FEWEST_GARBLED_DIGITS and 0.7 <= len(digits) / len(x) <= 1.3 else ""
-            for x in map(_digits, spare)
-        )
-        shared = [_shared_start(x, digits) for x in alike]
+        shared = [_likeness(_digits(x), _digits(garbled)) for x in spare]
         if any(shared):
             number = _localised(spare.pop(shared.index(max(shared))), languages)
             target = target[: garbled.start] + number + target[garbled.stop :]
@@ -221,8 +214,12 @@ def _digits(number: Number) -> str:
     return "".join(filter(str.isdigit, number.text))
 
 
-def _shared_start(one: str, other: str) -> int:
-    return sum(itertools.takewhile(bool, map(operator.eq, one, other)))
+def _likeness(digits: str, copy: str) -> int:
+    """Returns how many digits of a number a garbled copy has in their place, or 0 if it is another number."""
+    same = sum(map(operator.eq, digits, copy))
+    one_is_wrong = len(digits) == len(copy) > 2 and same == len(digits) - 1
+    long_and_alike = len(digits) > 4 and 0.7 <= len(copy) / len(digits) <= 1.3 and digits[0] == copy[0]
+    return same if one_is_wrong or long_and_alike else 0
 
 
 def _localised(number: Number, languages: Languages) -> str:

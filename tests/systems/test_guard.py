@@ -89,3 +89,13 @@ def test_a_short_sentence_in_the_target_language_is_not_rewritten():
 def test_a_clause_that_was_copied_is_a_fault():
     source = Original("What a great match last night, see you soon", ("en", "de"))
     assert source.faults("Was für ein great match last night, bis bald") == {Fault.UNTRANSLATED}
+
+
+def test_a_sentence_that_has_lost_a_number_and_every_name_is_an_invention():
+    source = "On the way from Bristol to Leeds, the coach with Carter and Wilson on board was 40 minutes late again."
+    stock = "Die Kommission hat in diesem Zusammenhang eine ganze Reihe von wichtigen neuen Vorschlägen vorgelegt."
+    assert Fault.INVENTION in Original(source, ("en", "de")).faults(stock)
+
+
+def test_a_hyphen_that_the_source_does_not_open_with_is_dropped():
+    assert verdict("chapter", ["-Kapitel"]) == ("Kapitel", set())

@@ -33,6 +33,7 @@ def test_a_quantity_may_be_written_in_the_targets_own_way(source, target, langua
         ("We have 8,200,007 users.", "Wir haben 8.200.000 Nutzer.", "Wir haben 8.200.007 Nutzer."),
         ("Pay 2,345,678.90 now.", "Zahle 2.345.678.90 jetzt.", "Zahle 2.345.678,90 jetzt."),
         (f"Key {'1234567890' * 3}.", f"Code {'1234567890' * 2}123456789.", f"Code {'1234567890' * 3}."),
+        ("We lost 470 votes.", "Wir verloren 370 Stimmen.", "Wir verloren 470 Stimmen."),
         ("Take bus 52.", "Nimm den Bus.", None),
         ("Take bus 52.", "Nimm Bus 19.", None),
         ("It cost 2 billion.", "Es kostete 2 Billionen.", None),
