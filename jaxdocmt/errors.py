@@ -27,3 +27,10 @@ def require(condition: object, message: str) -> None:
 def listed(items: Sequence[object], most: int, separator: str = ", ") -> str:
     """Returns the first few items for a message, with the number of the others."""
     return separator.join(map(str, items[:most])) + f" and {len(items) - most:,} more" * (len(items) > most)
+
+
+def require_at_least(least: int, settings: object, group: str, *names: str) -> None:
+    """Raises a `UserError` if one of these fields, which are keys under `group` in a config, is below `least`."""
+    for name in names:
+        value = getattr(settings, name)
+        require(value >= least, f"{group}.{name} is {value}. Give {least} or more.")

@@ -11,7 +11,7 @@ from ml_collections import ConfigDict
 from jaxdocmt.data.context import ContextScheme
 from jaxdocmt.data.upsampling import Cues
 from jaxdocmt.data.variations import Regularization
-from jaxdocmt.errors import require
+from jaxdocmt.errors import require, require_at_least
 from jaxdocmt.experiments.config import choices
 from jaxdocmt.experiments.parts import BackTranslated, Model, RoundTrip
 from jaxdocmt.models.settings import DROPOUTS, SIZES, ModelSettings
@@ -49,8 +49,7 @@ class DataSettings:
     judge: str
 
     def __post_init__(self) -> None:
-        for name, value in (("max_words", self.max_words), ("most_generated", self.most_generated)):
-            require(value >= 0, f"data.{name} is {value}. Give 0 or more.")
+        require_at_least(0, self, "data", "max_words", "most_generated")
         require(self.max_ratio == 0 or self.max_ratio > 1, f"data.max_ratio is {self.max_ratio}. Give over 1, or 0.")
         require(self.metric in ("bleu", "chunk_bleu"), f"data.metric is {self.metric!r}. Use bleu or chunk_bleu.")
         require(self.path.strip(", "), "This setup has no corpus of its own. Name a folder with --config.data.path.")
@@ -79,9 +78,8 @@ class ModelChoices:
 
     def __post_init__(self) -> None:
         require(self.size in SIZES, f"model.size is {self.size!r}. Use one of {', '.join(SIZES)}.")
-        require(self.ensemble >= 1, f"model.ensemble is {self.ensemble}. Give 1 or more.")
-        require(self.warm_steps >= 0, f"model.warm_steps is {self.warm_steps}. Give 0 or more.")
-        require(self.pretrained_rate >= 0, f"model.pretrained_rate is {self.pretrained_rate}. Give 0 or more.")
+        require_at_least(1, self, "model", "ensemble")
+        require_at_least(0, self, "model", "warm_steps", "pretrained_rate")
         require(self.published_rate > 0, f"model.published_rate is {self.published_rate}. Give more than 0.")
         for name, others in (("pretrained_optimizer", ("", "auto")), ("published_optimizer", ("",))):
             require(
@@ -133,24 +131,13 @@ class AugmentSettings:
     teacher_beam: int
 
     def __post_init__(self) -> None:
-        for name, value in (
-            ("ensemble", self.ensemble),
-            ("upsample", min(self.upsample)),
-            ("round_trips", self.round_trips),
-            ("cue_repeats", self.cue_repeats),
-            ("teacher_beam", self.teacher_beam),
-        ):
-            require(value >= 1, f"augment.{name} is {value}. Give 1 or more.")
+        require_at_least(1, self, "augment", "ensemble", "round_trips", "cue_repeats", "teacher_beam")
+        require(min(self.upsample) >= 1, f"augment.upsample is {min(self.upsample)}. Give 1 or more.")
         require(
             self.teacher_beam <= MAX_BEAM_SIZE,
             f"augment.teacher_beam is {self.teacher_beam}. Give {MAX_BEAM_SIZE} at most.",
         )
-        for name, value in (
-            ("steps", self.steps),
-            ("multilingual_steps", self.multilingual_steps),
-            ("round_trip_lines", self.round_trip_lines),
-        ):
-            require(value >= 0, f"augment.{name} is {value}. Give 0 or more.")
+        require_at_least(0, self, "augment", "steps", "multilingual_steps", "round_trip_lines")
         for name, share in (("noise", self.noise), ("respelling", self.respelling)):
             require(0 <= share < 1, f"augment.{name} is {share}. Give 0 to below 1.")
         require(
@@ -176,7 +163,7 @@ class ReconstructionSchedule:
 
     def __post_init__(self) -> None:
         require(self.rate > 0, f"reconstruction.rate is {self.rate}. Give more than 0.")
-        require(self.steps >= 0, f"reconstruction.steps is {self.steps}. Give 0 or more.")
+        require_at_least(0, self, "reconstruction", "steps")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -185,8 +172,7 @@ class PhraseTuning:
     rounds: int
 
     def __post_init__(self) -> None:
-        for name, value in vars(self).items():
-            require(value >= 1, f"smt.{name} is {value}. Give 1 or more.")
+        require_at_least(1, self, "smt", "dev_pairs", "rounds")
 
 
 @dataclasses.dataclass(frozen=True)

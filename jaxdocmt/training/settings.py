@@ -2,15 +2,9 @@
 
 import dataclasses
 
-from jaxdocmt.errors import require
+from jaxdocmt.errors import require, require_at_least
 
 OPTIMIZERS = ("adam", "adafactor", "muon", "nesterov")
-
-
-def _require_at_least(settings: object, least: int, *names: str) -> None:
-    for name in names:
-        value = getattr(settings, name)
-        require(value >= least, f"train.{name} is {value}. Give {least} or more.")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -35,8 +29,8 @@ class TrainSettings:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        _require_at_least(self, 1, "steps", "batch_tokens", "warmup_steps", "validate_every")
-        _require_at_least(self, 0, "learning_rate", "clip_norm", "clip_value", "patience", "average_last")
+        require_at_least(1, self, "train", "steps", "batch_tokens", "warmup_steps", "validate_every")
+        require_at_least(0, self, "train", "learning_rate", "clip_norm", "clip_value", "patience", "average_last")
         for name in ("label_smoothing", "coword_dropout", "adam_beta2"):
             require(0 <= getattr(self, name) < 1, f"train.{name} is {getattr(self, name)}. Give 0 to below 1.")
         require(
@@ -77,4 +71,6 @@ class RunSettings:
 
     def __post_init__(self) -> None:
         require(self.dtype in ("", "float32", "bfloat16"), f"train.dtype is {self.dtype!r}. Use float32 or bfloat16.")
-        _require_at_least(self, 1, "checkpoint_every", "log_every", "device_tokens", "param_shards", "tensor_shards")
+        require_at_least(
+            1, self, "train", "checkpoint_every", "log_every", "device_tokens", "param_shards", "tensor_shards"
+        )
