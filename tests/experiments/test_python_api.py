@@ -8,16 +8,13 @@ from jaxdocmt.experiments import parts, setups
 from jaxdocmt.experiments.config import load_config
 from tests.helpers import job, results
 
-SHORT = {"train.steps": 6, "train.batch_tokens": 256, "train.log_every": 1, "train.dtype": "float32"}
-SHORT |= {"model.dropout": 0.1, "search.beam_size": 1}
-
 
 def test_run_returns_what_the_command_saves_and_shares_its_steps(cli, corpus, tmp_path, capsys):
     @contextlib.contextmanager
     def progress(label, total, unit):
         yield lambda done, note="": seen.append((label, done, total))
 
-    seen, overrides = [], SHORT | {"data.path": corpus}
+    seen, overrides = [], dict(flag.removeprefix("--config.").split("=", 1) for flag in job(corpus, tmp_path)[2:])
     found = jaxdocmt.run("configs/sent.py:demo", workdir=str(tmp_path), overrides=overrides, progress=progress)
     assert found == {"sent": results(tmp_path)}
     assert ("Training sent", 6, 6) in seen
