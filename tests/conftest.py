@@ -43,6 +43,16 @@ def pytest_sessionfinish():
     gc.freeze()  # Pytest and Python would each search all of JAX's caches for garbage, several times.
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _processes_without_torch(tmp_path_factory):
+    """Most users lack PyTorch. Where it is installed, tensorboardX spends seconds of each process on importing it."""
+    folder = tmp_path_factory.mktemp("without_torch")
+    (folder / "torch.py").write_text("raise ImportError")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
+        yield
+
+
 @pytest.fixture(scope="module")
 def optimised():
     """For tests with models of a real size. Processes that they start compile as a user's do."""

@@ -67,7 +67,7 @@ def model_settings(vocabulary, **changes):
 
 @functools.cache
 def random_params(settings, seed=0):
-    return jax.device_get(jax.jit(initial_params, static_argnums=0)(settings, jax.random.key(seed)))
+    return jax.device_get(initial_params(settings, jax.random.key(seed)))
 
 
 def untrained_system(max_sentences=3, seeds=(0,), stepwise=False, **shape):

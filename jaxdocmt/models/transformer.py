@@ -243,10 +243,14 @@ def output_logits(states: Array, params: Any, dtype: str) -> Array:
     return logits_NV.reshape(*states.shape[:-1], -1)
 
 
+_ONE_TOKEN = Batch(*[jax.ShapeDtypeStruct((1, 1), jnp.int32)] * 4)
+
+
 def initial_params(settings: ModelSettings, key: Array) -> Params:
-    one = jnp.ones((1, 1), jnp.int32)
-    return dict(Transformer(settings).init(key, Batch(one, one, one, one))["params"])
+    """Draws a model's weights. Plain `init` would also run the model, and compile each operation on its own."""
+    return dict(Transformer(settings).lazy_init(key, _ONE_TOKEN)["params"])
 
 
+@functools.cache
 def param_shapes(settings: ModelSettings) -> Params:
-    return jax.eval_shape(lambda: initial_params(settings, jax.random.key(0)))
+    return dict(jax.eval_shape(lambda x: Transformer(settings).init(jax.random.key(0), x), _ONE_TOKEN)["params"])

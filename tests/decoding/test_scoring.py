@@ -1,3 +1,4 @@
+import jax
 import numpy as np
 import pytest
 
@@ -20,6 +21,6 @@ def test_targets_scored_as_trees_score_as_they_do_alone(changes):
 
     pairs = [(source, tokens()) for source in [tokens() for _ in range(4)] for _ in range(40)]
     (source, in_source), (target, in_target) = (pad(side, len(pairs), 12) for side in zip(*pairs, strict=True))
-    expected = np.asarray(decoder.score(params, Batch(source, in_source, target, in_target)))
+    expected = np.asarray(jax.jit(decoder.score)(params, Batch(source, in_source, target, in_target)))
     (found,) = answers(bare_engine(settings, [params]), [ScoreRequest(pairs)])
     np.testing.assert_allclose(np.concatenate(found), expected[in_target > 0], atol=1e-5)

@@ -90,6 +90,6 @@ def test_the_command_ranks_as_score_does_and_names_a_set_after_its_file(cli, sav
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("name", "accuracy"), [("deixis_test", 50), ("lex_cohesion_test", 45.8667)])
-def test_a_system_without_context_gets_the_published_chance(real_data, optimised, name, accuracy):
+def test_a_system_without_context_gets_the_published_chance(real_data, name, accuracy):
     examples = read_suites([real_data / f"contrastive/voita-en-ru/{name}.json"], ["en", "ru"])[name]
     assert summarise(examples, judge(untrained_system(1), examples))["accuracy"] == pytest.approx(accuracy, abs=1e-4)

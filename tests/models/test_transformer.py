@@ -93,9 +93,8 @@ def test_attention_in_blocks_equals_attention_at_once(monkeypatch):
     batch = one_a_row(SOURCES, TARGETS)
     expected = scorer(model_settings(10))(batch)
     monkeypatch.setattr(layers, "QUERY_BLOCK", 2)
-    jax.clear_caches()
-    np.testing.assert_allclose(scorer(model_settings(10))(batch), expected, atol=1e-5)
-    jax.clear_caches()
+    # A model that differs only in training, so that JAX traces it anew.
+    np.testing.assert_allclose(scorer(model_settings(10, dropout=0.123))(batch), expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("key", ["attention_dropout", "activation_dropout"])

@@ -1,5 +1,6 @@
 import itertools
 
+import jax
 import numpy as np
 import pytest
 
@@ -11,7 +12,7 @@ from jaxdocmt.systems.loading import load_system
 from jaxdocmt.systems.window_model import Prompt
 from tests.helpers import pairs
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("optimised")]
+pytestmark = pytest.mark.slow
 
 T5, FLAN, GPT2 = "google-t5/t5-small", "google/flan-t5-small", "openai-community/gpt2"
 # For each model: what transformers wants before a source, and how its tokeniser is told the languages.
@@ -43,7 +44,8 @@ def ours(folder, **options):
 def logits(system, source, target):
     source, target, (params,) = np.array([source]), np.array([target]), system.members
     batch = Batch(source, np.ones_like(source), target, np.ones_like(target))
-    return output_logits(Transformer(system.settings.model).apply({"params": params}, batch), params, "float32")[0]
+    states = jax.jit(Transformer(system.settings.model).apply)({"params": params}, batch)
+    return output_logits(states, params, "float32")[0]
 
 
 @pytest.mark.parametrize("name", TRANSLATORS)

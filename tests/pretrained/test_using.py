@@ -14,7 +14,7 @@ from jaxdocmt.experiments.steps import initialisation
 from jaxdocmt.text.languages import choose_language
 from tests.helpers import ROOT, job, pairs, results
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("optimised")]
+pytestmark = pytest.mark.slow
 
 T5 = "google-t5/t5-small"
 ENGLISH_TO_GERMAN = {"source_lang": "en", "target_lang": "de"}

@@ -73,9 +73,10 @@ def test_the_forward_pass_is_the_plain_loss_of_each_source_given_its_samples_tok
 def test_a_sample_without_noise_is_its_own_sources_greedy_translation(openings, shape):
     model, params, objective, batch = prepare(openings, noise=0.0, **shape)
     params = params | {"target_embedding": params["target_embedding"] * 0.1}  # Or a token would only repeat itself.
+    apply = jax.jit(model.apply)
     for way, source, sample in sampled(model, params, objective, batch):
         alone = packed([[([*openings[way][0], *source, EOS], [*openings[way][1], *sample])]])
-        likeliest = output_logits(jax.jit(model.apply)({"params": params}, alone), params, "float32").argmax(-1)[0]
+        likeliest = output_logits(apply({"params": params}, alone), params, "float32").argmax(-1)[0]
         assert sample[-1] == EOS
         assert sample[:-1] == likeliest[len(openings[way][1]) :][: len(sample) - 1].tolist()
 
@@ -84,7 +85,7 @@ def test_with_gumbel_noise_a_first_token_follows_the_models_distribution():
     model, params, objective, batch = prepare()
     many = Batch(*(jnp.repeat(x[1:2, :8], 4000, axis=0) for x in batch[:4]))
     tokens, _ = jax.jit(objective.sample, static_argnums=0)(model, params, many, np.arange(4000, dtype=np.uint32))
-    expected = jax.nn.softmax(output_logits(model.apply({"params": params}, batch), params, "float32")[1, 0])
+    expected = jax.nn.softmax(output_logits(jax.jit(model.apply)({"params": params}, batch), params, "float32")[1, 0])
     np.testing.assert_allclose(np.bincount(tokens[:, 1], minlength=12) / 4000, expected, atol=0.025)
 
 
@@ -95,7 +96,7 @@ def test_the_gradient_reaches_the_model_that_sampled_although_the_loss_does_not_
     for stack in ("encoder", "decoder"):
         assert np.abs(gradients[stack]["layers_0"]["feed_forward"]["inner"]["kernel"]).max() > 1e-4
     # Soft tokens would change the loss. One-hot ones stay the same until another is the likeliest.
-    assert loss(jax.tree.map(lambda x, gradient: x + 1e-5 * gradient, params, gradients))[0] == value
+    assert loss(jax.tree.map(lambda x, gradient: x + 1e-5 * np.asarray(gradient), params, gradients))[0] == value
 
 
 def test_the_gradient_in_bfloat16_is_close_to_that_in_float32():

@@ -95,14 +95,14 @@ def test_the_losses_are_those_of_a_plain_optax_loop(train):
         return -TransformerDecoder(job.model).score(params, batch).mean(where=batch.target_examples_BT > 0)
 
     params = job.initial_params()
-    state, update = optimizer.init(params), jax.jit(optimizer.update)
+    state, update, apply = jax.jit(optimizer.init)(params), jax.jit(optimizer.update), jax.jit(optax.apply_updates)
     for found, (batch, _) in zip(
         losses(history), packing.batches(job.examples, 256, 0, packing.Cursor()), strict=False
     ):
         loss, gradients = loss_of(params, batch)
         assert found == pytest.approx(float(loss), rel=1e-4)
         updates, state = update(gradients, state)
-        params = optax.apply_updates(params, updates)
+        params = apply(params, updates)
 
 
 def first_moves(train, optimizer):
