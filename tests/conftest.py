@@ -44,12 +44,10 @@ def pytest_sessionfinish():
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _processes_without_torch(tmp_path_factory):
-    """Most users lack PyTorch. Where it is installed, tensorboardX spends seconds of each process on importing it."""
-    folder = tmp_path_factory.mktemp("without_torch")
-    (folder / "torch.py").write_text("raise ImportError")
+def _quick_processes():
+    """Gives the processes that tests start the modules of `site/`. As a fixture, it leaves pytest's workers alone."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
+        patch.setenv("PYTHONPATH", str(helpers.ROOT / "tests/site"), prepend=os.pathsep)
         yield
 
 

@@ -2,7 +2,7 @@ import os
 import re
 import subprocess
 import sys
-import sysconfig
+from pathlib import Path
 from random import Random
 from statistics import mean
 
@@ -74,13 +74,15 @@ def test_a_wheel_built_from_the_git_url_runs_outside_the_checkout(tmp_path):
     subprocess.run([*pip, "wheel", "--no-deps", f"--wheel-dir={tmp_path}", f"git+{ROOT.as_uri()}"], check=True)
     subprocess.run([*pip, "install", "--no-deps", f"--target={installed}", *tmp_path.glob("*.whl")], check=True)
     # With -S the dependencies are found, but not the hook through which an editable install finds the checkout.
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(installed), sysconfig.get_path("purelib")])}
+    dependencies = Path(pytest.__file__).parents[1]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, [installed, ROOT / "tests/site", dependencies]))}
     command = [
         sys.executable,
         "-S",
         installed / "bin/jaxdocmt",
         "--config=configs/doc2doc.py",
         "--config.train.steps=3",
+        "--config.model.size=micro",
     ]
     subprocess.run([*command, "--config.search.beam_size=1"], cwd=tmp_path, env=environment, check=True)
     assert results(tmp_path / "runs/demo", "doc2doc")["contrastive"].keys() == CHANCES.keys()

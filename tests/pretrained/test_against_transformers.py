@@ -93,7 +93,7 @@ def test_greedy_search_through_the_cache_is_the_same(name, model_folder, peer):
     assert found[:-1] == [words[index] for index in expected[:-1, words].argmax(-1)]
 
 
-def test_greedy_translations_of_news_are_identical(model_folder, peer, real_data):
+def test_greedy_translations_of_news_are_identical(model_folder, peer, real_data, optimised):
     split = find_split(real_data / "wmt-news-en-de/newstest2018", "en", "de")
     lines = sorted((row.texts[0] for row in itertools.islice(split.pairs(), 200)), key=len)
     folder, expected = model_folder(T5), []
