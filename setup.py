@@ -25,6 +25,7 @@ setup(
         "babel>=2.16",
         "faker>=30",  # Its lists of people's names tell speakers from other labels in subtitles.
         "filelock>=3.13",
+        "flatbuffers>=24",  # JAX needs it to store a traced program.
         "flax>=0.12.8",
         "fsspec>=2024.2",
         "huggingface-hub>=1",

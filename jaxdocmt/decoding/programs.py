@@ -9,11 +9,12 @@ import numpy as np
 from jax import Array, lax
 
 from jaxdocmt.decoding import search as searching
-from jaxdocmt.decoding.constraints import Goal, TokenMasks
+from jaxdocmt.decoding.constraints import Goal, Progress, TokenMasks
 from jaxdocmt.decoding.decoder import Decoder
-from jaxdocmt.decoding.search import Search, Strategy
+from jaxdocmt.decoding.search import Finished, Search, Strategy
 from jaxdocmt.runtime.kernels import QUERY_BLOCK
 from jaxdocmt.runtime.process import release_freed_memory
+from jaxdocmt.runtime.tracing import register_results, traced_once
 
 Model = tuple[Any, TokenMasks]  # With the weights.
 
@@ -49,6 +50,9 @@ class State(NamedTuple):
     outgrown_B: Array  # Done for lack of steps or slots, and without a result.
 
 
+register_results(State, Search, Goal, Progress, Finished)
+
+
 def empty_state(decoder: Decoder, shape: Shape, prefills: bool, model: Model, inputs: Inputs, device: Any) -> State:
     """Made on the host, which compiles nothing, and an array at a time, so that the whole is never there twice."""
 
@@ -57,7 +61,7 @@ def empty_state(decoder: Decoder, shape: Shape, prefills: bool, model: Model, in
         return array.block_until_ready()
 
     release_freed_memory()  # The last pool's.
-    pool = jax.tree.map(filled, _begin.eval_shape(decoder, shape, prefills, model, inputs))
+    pool = jax.tree.map(filled, _begin.eval_shape(decoder, shape._replace(rows=0), prefills, model, inputs))
     return pool._replace(search=pool.search._replace(done_B=filled(pool.search.done_B, True)))
 
 
@@ -69,11 +73,12 @@ def admit(
 
     With `prefills`, prefixes are read in one pass. That is a further program, and only pays for long ones.
     """
-    new = _begin(decoder, shape, prefills, model, inputs)
+    new = _begin(decoder, shape._replace(rows=0), prefills, model, inputs)  # The same for a pool of any size.
     return jax.tree.map(lambda old, new: old.at[rows_R].set(new, mode="drop"), pool, new)
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1), donate_argnums=2)
+@traced_once(static=2)
 def advance(decoder: Decoder, strategy: Strategy, pool: State, model: Model, setting: Array, until: Until) -> State:
     params, alphabet = model
 
@@ -98,6 +103,7 @@ def with_rows(pool: State, rows_B: Array, count: Array) -> State:
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1, 2))
+@traced_once(static=3)
 def _begin(decoder: Decoder, shape: Shape, prefills: bool, model: Model, inputs: Inputs) -> State:
     (params, alphabet), (source_US, present_US, goal, focus_2R) = model, inputs
     cache = decoder.start(params, source_US, present_US, shape.hypotheses, shape.slots, shape.source_length)

@@ -11,6 +11,7 @@ import numpy as np
 from jaxdocmt.data.batches import Batch, padded_length
 from jaxdocmt.decoding.decoder import Decoder
 from jaxdocmt.decoding.trees import Pair, TreeRow, assemble, pack
+from jaxdocmt.runtime.tracing import traced_once
 from jaxdocmt.runtime.workers import Job, Worker
 from jaxdocmt.text.documents import batched
 
@@ -36,5 +37,6 @@ def score_jobs(decoder: Decoder, pairs: Sequence[Pair], batch_multiplier: int, s
 
 
 @functools.partial(jax.jit, static_argnums=0)
+@traced_once(static=1)
 def _score(decoder: Decoder, params: Any, batch: Batch) -> jax.Array:
     return decoder.score(params, batch)

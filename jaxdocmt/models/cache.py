@@ -17,6 +17,7 @@ from jax import Array
 from jaxdocmt.models.layers import KeyValues
 from jaxdocmt.models.settings import ModelSettings
 from jaxdocmt.models.token_positions import TokenPositions
+from jaxdocmt.runtime.tracing import register_results
 
 
 class BeamAncestry(NamedTuple):
@@ -92,6 +93,9 @@ class Cache(NamedTuple):
     source: tuple[KeyValues, ...]  # Once a row, not once a hypothesis.
     past: tuple[KeyValues, ...]  # An array a layer: a stacked one would be copied at every step.
     ancestry: BeamAncestry
+
+
+register_results(Cache, BeamAncestry, KeyValues, TokenPositions)
 
 
 class Past(NamedTuple):
