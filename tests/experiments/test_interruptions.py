@@ -88,7 +88,7 @@ def test_a_run_resumes_on_another_mesh(job, unbroken, tmp_path):
 
 
 def test_a_translation_does_not_depend_on_the_number_of_devices(corpus, saved):
-    arguments = ["translate", f"--model={saved}", f"--input={corpus}/train.en", "--dtype=float32"]
+    arguments = ["translate", f"--model={saved}", f"--input={corpus}/train.en", "--dtype=float32", "--noguard"]
     one, three = (finish(start(arguments, devices))[0] for devices in (1, 3))
     assert one.count("\n") == 40
     assert one == three

@@ -67,7 +67,9 @@ def test_a_config_gives_the_studys_system_which_translates_as_it_was_tested(stud
         cli(*arguments(name))
         assert results(workdir, name)["training"] == before["training"]
     copy, test = shutil.copytree(workdir / "systems" / name, tmp_path / "copy"), workdir / "near/test"
-    cli("translate", f"--model={copy}", "--dtype=float32", f"--input={test}.en", f"--output={tmp_path}/out")
+    cli(
+        "translate", f"--model={copy}", "--dtype=float32", "--noguard", f"--input={test}.en", f"--output={tmp_path}/out"
+    )
     scores = json.loads(cli("evaluate", f"--hyp={tmp_path}/out", f"--ref={test}.de", "--json").out)
     judge = jaxdocmt.load_checker(workdir / "systems/multilingual", dtype="float32")
     (findings,) = judge.check(
