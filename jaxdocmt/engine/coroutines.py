@@ -41,6 +41,14 @@ class _Question(NamedTuple):
     request: Request
 
 
+class _Submission(NamedTuple):
+    """What the requests that are submitted together have in common."""
+
+    engine: Engine
+    deadline: float
+    scoring: bool
+
+
 @types.coroutine
 def _suspend(reason: _Question | list[Work[Any]]) -> Generator[Any, Any, Any]:
     return (yield reason)
@@ -71,7 +79,7 @@ class Loop:
 
     def __init__(self) -> None:
         self._tasks, self._ready = set[Task[Any]](), deque[tuple[Task[Any], Any]]()
-        self._unsent = defaultdict[tuple[Engine, float, bool], list[tuple[Task[Any], Request]]](list)
+        self._unsent = defaultdict[_Submission, list[tuple[Task[Any], Request]]](list)
         self._sent, self._sent_by_deadline = dict[Future[Any], Task[Any]](), Counter[float]()
         self._answered = queue.SimpleQueue[Future[Any]]()
 
@@ -95,9 +103,9 @@ class Loop:
         while self._ready:
             self._resume(*self._ready.popleft())
         # Scoring packs best in large batches, so it waits until all else of its deadline has been answered.
-        for key in sorted(self._unsent, key=lambda key: not key[2]):
-            engine, deadline, searches = key
-            if searches or not self._sent_by_deadline[deadline]:
+        for key in sorted(self._unsent, key=lambda key: key.scoring):
+            engine, deadline, scoring = key
+            if not scoring or not self._sent_by_deadline[deadline]:
                 tasks, requests = zip(*self._unsent.pop(key), strict=True)
                 self._sent_by_deadline[deadline] += len(tasks)
                 for task, future in zip(tasks, engine.submit(requests, deadline), strict=True):
@@ -113,6 +121,7 @@ class Loop:
             task = self._sent.pop(future)
             self._sent_by_deadline[task.deadline] -= 1
             self._ready.append((task, future.result()))
+        self._sent_by_deadline = +self._sent_by_deadline  # Without the zeros, which a pipe would add for ever.
 
     def _resume(self, task: Task[Any], value: Any) -> None:
         try:
@@ -125,7 +134,7 @@ class Loop:
         if isinstance(reason, Task):
             reason.waiters.append(task)
         elif isinstance(reason, _Question):
-            searches = isinstance(reason.request, SearchRequest)
-            self._unsent[reason.engine, task.deadline, searches].append((task, reason.request))
+            scoring = not isinstance(reason.request, SearchRequest)
+            self._unsent[_Submission(reason.engine, task.deadline, scoring)].append((task, reason.request))
         else:
             self._ready.append((task, [self.start(coroutine, task.deadline) for coroutine in reason]))

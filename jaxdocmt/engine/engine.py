@@ -31,7 +31,7 @@ from jaxdocmt.models.transformer import Params
 from jaxdocmt.runtime.workers import Job, Worker, make_workers
 
 IDLE_SECONDS = 30.0
-MOST_POOLS = 3  # That a worker runs by turns.
+MOST_POOLS = 3  # That a worker runs by turns, besides one for the most urgent request.
 
 _engines: weakref.WeakSet["Engine"] = weakref.WeakSet()
 
@@ -75,6 +75,8 @@ class Engine:
                 batches[type(request), request[1:]].append((request, future))
         planned = [self._plan(alike) for alike in batches.values()]
         with self._changed:
+            if self._closed:
+                raise RuntimeError("The engine is closed, since the process is ending.")
             for waiting in searches:
                 self._enqueue(Kind.of(waiting.request), waiting)
             self._jobs.extend((job, batch) for jobs, batch in planned for job in jobs)
@@ -125,7 +127,7 @@ class Engine:
                 job = self._jobs.popleft() if self._jobs else None
                 running = [kind for kind, pool in pools.items() if pool.occupants]
                 urgent = sorted(self._queues, key=lambda kind: self._queues[kind][0][:3])
-                kinds = [*dict.fromkeys(running + urgent)][:MOST_POOLS]
+                kinds = [*dict.fromkeys(running + urgent[: max(1, MOST_POOLS - len(running))])]
                 if set(kinds) - pools.keys():  # An empty pool is kept only until its memory is needed.
                     kept = {kind: pools.get(kind) or self._pool(kind, worker) for kind in kinds}
                     pools.clear()
@@ -147,25 +149,27 @@ class Engine:
     def _turn(self, kind: Kind, pool: Pool) -> None:
         """Fills a pool's free rows, steps it, and answers the requests that have ended."""
         with self._changed:
-            running = sum(len(pools[kind].occupants) for pools in self._pools if kind in pools)
+            running = sum(len(of_one[kind].occupants) for of_one in self._pools if kind in of_one)
             demand = (running + len(self._queues.get(kind, ()))) / len(self._workers)
         pool.resize(demand)
-        while True:
-            with self._changed:
-                queue = self._queues.get(kind)
-                lacking = pool.rows_lacking(queue) if queue else 1
-                rows = pool.take_group(queue) if queue and lacking <= 0 else []
-                if queue == []:
-                    del self._queues[kind]
-            if not rows:
-                break
+        while rows := self._take_group(kind, pool):
             pool.admit(rows)
-        for waiting, hypotheses in pool.advance(max(1, lacking)) if pool.occupants else ():
+        with self._changed:  # It stops when the next group has room or, with none waiting, at each answer.
+            wanted = max(1, pool.rows_lacking(self._queues[kind])) if kind in self._queues else 1
+        for waiting, hypotheses in pool.advance(wanted) if pool.occupants else ():
             if hypotheses is None:
                 with self._changed:
                     self._enqueue(kind._replace(length=2 * kind.length), waiting)
             else:
                 _settle(waiting.future.set_result, hypotheses)
+
+    def _take_group(self, kind: Kind, pool: Pool) -> list[int]:
+        with self._changed:
+            queue = self._queues.get(kind)
+            rows = pool.take_group(queue) if queue and pool.rows_lacking(queue) <= 0 else []
+            if queue == []:
+                del self._queues[kind]
+            return rows
 
     def _isolate(self, kind: Kind, pools: dict[Kind, Pool], error: Exception) -> None:
         """Tries each request of a failed pool alone, so that only the one at fault gets the error."""

@@ -4,6 +4,7 @@ There is a kind of pool for each power of two of length. A search starts in the 
 in the rare case that it outgrows it, starts again in the next. A pool has one of three sizes, which follows the demand.
 """
 
+import functools
 import heapq
 import math
 import time
@@ -61,10 +62,14 @@ class Pool:
         """`compiled` has the shapes that the engine's pools have had."""
         self.occupants: dict[int, Waiting] = {}  # By row.
         self._kind, self._decoder, self._worker, self._compiled = kind, decoder, worker, compiled
-        self._model = (worker.params, jax.device_put(masks, worker.device))
+        self._masks = masks
         self._shapes = _shapes(kind, worker.batch_multiplier)
         self._shape, self._too_large, self._wasted_seconds = self._shapes[0], False, 0.0
         self._state: Any = None  # Its arrays are made when it first gets a search.
+
+    @functools.cached_property
+    def _model(self) -> programs.Model:
+        return self._worker.params, jax.device_put(self._masks, self._worker.device)
 
     def resize(self, demand: float) -> None:
         """Takes the size that suits so many searches, its own included, and frees the rows of cancelled ones."""
@@ -93,9 +98,9 @@ class Pool:
             if queue[0].future.cancelled():
                 heapq.heappop(queue)
                 continue
-            if rows and shape.rows > shape.sources == len(sources) and tuple(queue[0].request.source) not in sources:
-                break
             sources.add(tuple(queue[0].request.source))
+            if len(sources) > shape.sources:  # Only focused requests can be more than their sources.
+                break
             rows.append(next(free))
             self.occupants[rows[-1]] = heapq.heappop(queue)
         return rows

@@ -19,7 +19,8 @@ from jaxdocmt.models.pretrained.family import Direction
 from jaxdocmt.systems.direct import DirectSystem
 from jaxdocmt.systems.language_model import LanguageModel
 from jaxdocmt.systems.loading import load_system
-from jaxdocmt.systems.system import Blocks, Documents, System, as_blocks, shaped_like
+from jaxdocmt.systems.system import Blocks, Documents, System, as_rows, shaped_like
+from jaxdocmt.text.documents import in_blocks
 from jaxdocmt.text.languages import LanguageNeeded, same_language
 from jaxdocmt.text.sentences import has_letters
 
@@ -79,7 +80,7 @@ class Checker:
 
     def check(self, sources: Documents, targets: Documents) -> list[list[Finding]]:
         """Returns a `risk` and `flags` for each line of each document."""
-        return shaped_like(sources, self.check_lines(as_blocks(sources, targets)))
+        return shaped_like(sources, self.check_lines(in_blocks(as_rows(sources, targets))))
 
     def check_lines(self, blocks: Blocks) -> Iterator[Finding]:
         """Yields a finding for each row of a source and its translation, whatever its context."""

@@ -19,19 +19,23 @@ from jaxdocmt.systems.sentence import Line, Sentence, Translation, Window
 from jaxdocmt.text.documents import BLOCK_LINES, Row, batched
 
 OPEN_REQUESTS, MOST_LINES = 256, 4 * BLOCK_LINES  # The next block is read when there are fewer of both.
-SECONDS_A_LINE = 0.02  # For a block's deadline, so that a caller with one line overtakes another's book.
+SECONDS_A_LINE = 10  # For a block's deadline, so that a caller with one line overtakes another's book.
 RUNS_A_BLOCK = 64
+SWEEPS = 2  # A choice that is passed on for ever, such as a form of address, would advance by only one run a sweep.
 
 Process = Callable[[Window], Work[list[Translation]]]  # Returns the translations of a window's new sentences.
 
 
 class Order(enum.Enum):
-    """How the windows of a document wait for each other. The value is the fewest windows in a run."""
+    """How the windows of a document wait for each other."""
 
-    INDEPENDENT = 1  # None reads another's result.
-    FROM_DRAFTS = 3  # Each sentence is first processed alone, and that is the guess.
-    FROM_NOTHING = 8  # A run starts with no context.
-    IN_TURN = math.inf
+    INDEPENDENT = enum.auto()  # None reads another's result.
+    FROM_DRAFTS = enum.auto()  # Each sentence is first processed alone, and that is the guess.
+    FROM_NOTHING = enum.auto()  # A run starts with no context.
+    IN_TURN = enum.auto()
+
+
+SHORTEST_RUN = {Order.FROM_DRAFTS: 3, Order.FROM_NOTHING: 8}  # In windows. The first of a run may be done in vain.
 
 
 class Windowing(NamedTuple):
@@ -56,15 +60,16 @@ def drive(
     order: Order,
 ) -> Iterator[Line]:
     """Yields each line as soon as it and those before it are done. An empty block says that the input has paused."""
-    lines, cutter, order = deque[Line](), _Cutter(windowing), order if windowing.context else Order.INDEPENDENT
+    order = order if windowing.context else Order.INDEPENDENT
+    lines, cutter, deadline = deque[Line](), _Cutter(windowing), 0.0
     last_task: Task[None] | None = None
     with Loop() as loop:
         for block in itertools.chain(blocks, [None]):
             new = [Line(row, [] if row.blank else to_sentences(row)) for row in block or ()]
             lines.extend(new)
             documents, asides = cutter.cut(new, ends=block is None)
-            deadline = time.monotonic() + SECONDS_A_LINE * len(new)
-            run = max(order.value, math.ceil(sum(map(len, documents)) / RUNS_A_BLOCK))
+            deadline = max(deadline + 1e-3, time.monotonic() + SECONDS_A_LINE * len(new))
+            run = max(SHORTEST_RUN.get(order, 1), math.ceil(sum(map(len, documents)) / RUNS_A_BLOCK))
             for at, windows in enumerate(documents):  # The first goes on from the block before.
                 last_task = loop.start(_document(windows, process, order, run, None if at else last_task), deadline)
             for windows in asides:
@@ -73,14 +78,13 @@ def drive(
                 open_requests = loop.advance()
                 while lines and all(sentence.done for sentence in lines[0].sentences):
                     yield lines.popleft()
-                if not open_requests or (block and open_requests < OPEN_REQUESTS and len(lines) < MOST_LINES):
+                wants_input = block and open_requests < OPEN_REQUESTS and len(lines) < MOST_LINES
+                if wants_input or not open_requests:
                     break
                 loop.wait()
 
 
-async def _document(
-    windows: list[Window], process: Process, order: Order, run: float, before: Task[None] | None
-) -> None:
+async def _document(windows: list[Window], process: Process, order: Order, run: int, before: Task[None] | None) -> None:
     """Processes the windows that a block has of one document. `before` is the task of its earlier ones."""
     read: dict[int, list[str]] = {}  # The context that each window was last processed with.
 
@@ -107,9 +111,9 @@ async def _document(
         await gather(draft(sentence) for window in windows for sentence in window.new)
     if before:
         await before
-    # A choice that is passed on for ever, such as a form of address, would advance by only one run a sweep.
-    for _ in range(2 if run < len(windows) else 0):
-        await gather(in_turn(some, final=False) for some in batched(places, int(run)))
+    if order in SHORTEST_RUN and run < len(windows):
+        for _ in range(SWEEPS):
+            await gather(in_turn(some, final=False) for some in batched(places, run))
     await in_turn(places, final=True)
 
 
@@ -124,10 +128,12 @@ class _Cutter:
         """Returns the windows of each document, and of each line that stands aside from the documents."""
         documents, asides, scheme = [self._context + self._uncut], [], self._windowing.scheme
         for line in lines:
-            if not line.row.aside and (line.row.opens_document or line.row.blank):
-                documents.append([])
-            asides += [line.sentences] if line.row.aside else []
-            documents[-1] += [] if line.row.aside else line.sentences
+            if line.row.aside:
+                asides.append(line.sentences)
+            elif line.row.opens_document or line.row.blank:
+                documents.append([*line.sentences])
+            else:
+                documents[-1] += line.sentences
         known = set(self._context)
         windows = [self._windows(document, known) for document in documents]
         last, self._uncut = documents[-1], []

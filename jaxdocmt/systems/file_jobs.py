@@ -32,6 +32,10 @@ class Job(NamedTuple):
     declared: tuple[str, str] = ("", "")  # The languages that the file names.
 
 
+class SharedStreamError(Exception):
+    """The system has refused a text of one of several files, and not necessarily of the one that is being written."""
+
+
 Output = tuple[TextIO, Callable[[int, Translated], None]]  # The open file, and what to tell of each segment done.
 Opener = Callable[[System, Job], contextlib.AbstractContextManager[Output]]
 # Each segment's translation, with the part that it belongs to. A file opens with None, and may end with an error.
@@ -74,8 +78,16 @@ def translate_jobs(system: System, jobs: Sequence[Job], primer: Primer) -> Itera
                 owners.append((number, error))
                 yield Segment([""])
 
-    found = ((*owners.popleft(), translated) for translated in system.stream(arriving_blocks(segments()), primer))
-    for number, own in itertools.groupby(found, lambda piece: piece[0]):
+    def found() -> Iterator[tuple[int, Part | Exception | None, Translated]]:
+        try:
+            for translated in system.stream(arriving_blocks(segments()), primer):
+                yield *owners.popleft(), translated
+        except UserError as error:
+            if len(jobs) > 1:
+                raise SharedStreamError from error
+            raise
+
+    for number, own in itertools.groupby(found(), lambda piece: piece[0]):
         yield jobs[number], ((part, translated) for _, part, translated in own)
 
 

@@ -17,7 +17,16 @@ from jaxdocmt.formats.markdown.anchors import linked_fragments
 from jaxdocmt.formats.names import SUFFIXES, suffix_of
 from jaxdocmt.formats.parts import Source
 from jaxdocmt.formats.tsv import tsv_entries
-from jaxdocmt.systems.file_jobs import Job, Opener, open_quietly, survey, translate_jobs, write_job
+from jaxdocmt.systems.file_jobs import (
+    Job,
+    Opener,
+    Pieces,
+    SharedStreamError,
+    open_quietly,
+    survey,
+    translate_jobs,
+    write_job,
+)
 from jaxdocmt.systems.segments import Primer
 from jaxdocmt.systems.system import System
 
@@ -122,20 +131,30 @@ class FileTranslation:
     def _translate_all(self, jobs: list[Job], destination: OutputFolder, summary: Summary) -> None:
         """A model that lacks its languages is found out before anything is written, and each pair is loaded once."""
 
+        folder = self.source.path
+
+        def write(system: System, job: Job, pieces: Pieces) -> None:
+            name = job.source.path.relative_to(folder)
+            _log.info(f"{job.source.path} → {job.output}")
+            with _unless_it_fails(summary, folder, name), destination.writing(name):
+                for warning in write_job(job, pieces, self.opener(system, job)):
+                    _log.warning(f"{job.source.path}: {warning}")
+                    summary.warnings.setdefault(name, []).append(warning)
+                summary.translated.append(name)
+
         def kind(job: Job) -> tuple[tuple[str, str], bool]:
             return job.declared, job.has_targets
 
         for (declared, _), alike in itertools.groupby(sorted(jobs, key=kind), kind):
             system, left = self.system_for(declared), [*alike]
-            while left:  # An error of the system ends the stream, and costs only the file that was being written.
-                for job, pieces in translate_jobs(system, [*left], self.primer):
-                    name = left.pop(0).source.path.relative_to(self.source.path)
-                    _log.info(f"{job.source.path} → {job.output}")
-                    with _unless_it_fails(summary, self.source.path, name), destination.writing(name):
-                        for warning in write_job(job, pieces, self.opener(system, job)):
-                            _log.warning(f"{job.source.path}: {warning}")
-                            summary.warnings.setdefault(name, []).append(warning)
-                        summary.translated.append(name)
+            with contextlib.suppress(SharedStreamError):
+                for job, pieces in translate_jobs(system, [*left], self.primer) if len(left) > 1 else ():
+                    write(system, job, pieces)
+                    left.pop(0)
+            for job in left:  # After an error of the system, each goes alone, so that only the one at fault fails.
+                with _unless_it_fails(summary, folder, job.source.path.relative_to(folder)):
+                    for _, pieces in translate_jobs(system, [job], self.primer):
+                        write(system, job, pieces)
 
 
 def read_primer(path: Path, encoding: str) -> Primer:

@@ -1,9 +1,7 @@
-"""Takes segments with tags and placeholders through any system, which sees only plain lines."""
+"""Makes plain rows of a segment with tags and placeholders, and the segment's translation of theirs."""
 
-import itertools
 import re
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from jaxdocmt.formats.parts import Segment
@@ -16,7 +14,6 @@ from jaxdocmt.text.markup.units import Units
 from jaxdocmt.text.sentences import has_letters
 
 Primer = Sequence[tuple[str, str]]
-TranslateLines = Callable[[Iterable[Sequence[Row]]], Iterator[Translation]]
 
 _LINE_END = re.compile(r"[ \t]{0,200}[\r\n]\s*")
 
@@ -29,46 +26,32 @@ class Translated(NamedTuple):
     warnings: frozenset[str] = frozenset()
 
 
-def translate_segments(
-    translate: TranslateLines, blocks: Iterable[Sequence[Segment]], primer: Primer = (), entities: bool = True
-) -> Iterator[Translated]:
-    """Yields each segment's translation. Every document opens with the primer's pairs, as if just translated.
+class PlainSegment:
+    """A segment as rows of plain text. Without `entities`, `&apos;` stays a word, as in Moses's tokens."""
 
-    A system that was trained on Moses's tokens reads `&apos;` as a word, and wants no `entities` decoded.
-    """
-    # A segment's rows are the phrases that place its tags, then any of the primer's, and last those of its units.
-    waiting = deque[tuple[Segment, Units, list[str], int]]()
-    opening = [Row((source,), False, known=target) for source, target in primer]
+    def __init__(self, segment: Segment, entities: bool) -> None:
+        self._segment, self._units = segment, Units(segment.content, entities)
+        units = self._units.stripped if segment.known is None else []
+        self._phrases = {phrase: unit.kept for unit in units for phrase in sorted(unit.phrases)}
+        self._own = _rows(segment, self._units)
+        self.blank = self._own[0].blank
 
-    def as_rows() -> Iterator[list[Row]]:
-        opens = True
-        for block in blocks:
-            rows = list[Row]()
-            for segment in block:
-                units = Units(segment.content, entities)
-                own, opens = _rows(segment, units), opens or segment.opens_document
-                phrases = {
-                    x: unit.kept for unit in units.stripped if segment.known is None for x in sorted(unit.phrases)
-                }
-                first, *others = [*opening, *own] if opens and not own[0].blank else own
-                rows += [_row(phrase, kept)._replace(aside=True) for phrase, kept in phrases.items()]
-                rows += [first._replace(opens_document=opens), *others]
-                waiting.append((segment, units, [*phrases], len(phrases) + 1 + len(others)))
-                opens = own[0].blank
-            yield rows
+    def rows(self, opens_document: bool, primer: Primer) -> list[Row]:
+        """Returns the phrases that place its tags, the primer if it opens a document, and last its own text."""
+        phrases = [_row(phrase, kept)._replace(aside=True) for phrase, kept in self._phrases.items()]
+        known = [Row((source,), False, known=target) for source, target in primer if opens_document and not self.blank]
+        first, *others = known + self._own
+        return [*phrases, first._replace(opens_document=opens_document), *others]
 
-    translations = translate(as_rows())
-    for first in translations:
-        segment, units, phrases, count = waiting.popleft()
-        found = [first, *itertools.islice(translations, count - 1)]
-        if segment.known is not None:
-            yield Translated(segment, segment.content)
-            continue
-        own = found[count - len(units.stripped) :]
-        content, certain = units.restore(
-            [x.text for x in own], {x: y.text for x, y in zip(phrases, found, strict=False)}
-        )
-        yield Translated(segment, content, frozenset([] if certain else [NOT_PLACED]).union(*(x.warnings for x in own)))
+    def restore(self, translations: Sequence[Translation]) -> Translated:
+        """Returns the segment's translation, given those of its rows."""
+        if self._segment.known is not None or not self._units.stripped:
+            return Translated(self._segment, self._segment.content)
+        own = translations[-len(self._own) :]
+        phrases = {phrase: found.text for phrase, found in zip(self._phrases, translations, strict=False)}
+        content, certain = self._units.restore([found.text for found in own], phrases)
+        warnings = frozenset([] if certain else [NOT_PLACED]).union(*(found.warnings for found in own))
+        return Translated(self._segment, content, warnings)
 
 
 def _rows(segment: Segment, units: Units) -> list[Row]:

@@ -5,6 +5,7 @@ import dataclasses
 import itertools
 import logging
 import os
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
@@ -13,7 +14,7 @@ from jaxdocmt.errors import require
 from jaxdocmt.files.lines import check_length
 from jaxdocmt.formats.line_by_line import segment_of
 from jaxdocmt.formats.parts import Segment, Source
-from jaxdocmt.systems.segments import Primer, Translated, translate_segments
+from jaxdocmt.systems.segments import PlainSegment, Primer, Translated
 from jaxdocmt.systems.sentence import Translation
 from jaxdocmt.systems.warnings import Warnings
 from jaxdocmt.text.documents import Candidate, Row, in_blocks
@@ -48,8 +49,7 @@ class System(abc.ABC):
 
         `primer` is sentences with their translations, which every document is taken to follow.
         """
-        rows = itertools.chain.from_iterable(as_blocks(documents))
-        return shaped_like(documents, self.primed(primer).translate_rows(rows, primer))
+        return shaped_like(documents, self.primed(primer).translate_rows(as_rows(documents), primer))
 
     def translate_file(
         self,
@@ -81,11 +81,31 @@ class System(abc.ABC):
 
     def score(self, sources: Documents, targets: Documents) -> list[list[float]]:
         """Returns the log-probability of each target line in its document, in nats."""
-        return shaped_like(sources, self.score_lines(as_blocks(sources, targets)))
+        return shaped_like(sources, self.score_lines(in_blocks(as_rows(sources, targets))))
 
     def stream(self, blocks: Iterable[Sequence[Segment]], primer: Primer = ()) -> Iterator[Translated]:
-        """Yields the translation of each segment, in order. Lists and files all come through here."""
-        return translate_segments(self.translate_lines, blocks, primer, entities=not self.style.tokenised)
+        """Yields the translation of each segment, in order. Lists and files all come through here.
+
+        Every document opens with the primer's pairs, as if they had just been translated.
+        """
+        waiting = deque[tuple[PlainSegment, int]]()  # With how many rows each has.
+
+        def plain_blocks() -> Iterator[list[Row]]:
+            opens_document = True
+            for block in blocks:
+                rows = list[Row]()
+                for segment in block:
+                    own = PlainSegment(segment, entities=not self.style.tokenised)
+                    own_rows = own.rows(opens_document or segment.opens_document, primer)
+                    waiting.append((own, len(own_rows)))
+                    rows += own_rows
+                    opens_document = own.blank
+                yield rows
+
+        translations = self.translate_lines(plain_blocks())
+        for first in translations:
+            own, count = waiting.popleft()
+            yield own.restore([first, *itertools.islice(translations, count - 1)])
 
     def translate_rows(self, rows: Iterable[Row], primer: Primer = (), warn: bool = True) -> Iterator[str]:
         """Yields the translation of each line, and logs their warnings at the end."""
@@ -167,7 +187,8 @@ class System(abc.ABC):
         """The log-probability of each document's last sentence, given all the earlier ones that it reads."""
 
 
-def as_blocks(*sides: Documents) -> Blocks:
+def as_rows(*sides: Documents) -> list[Row]:
+    """Checks lists of documents that match line for line, and returns their lines side by side."""
     for side in sides:
         require(
             isinstance(side, Sequence) and all(map(_is_document, side)),
@@ -184,7 +205,7 @@ def as_blocks(*sides: Documents) -> Blocks:
             f"Document {number:,} has {len(document[0]):,} source lines but {len(document[-1]):,} target lines.",
         )
         rows += [Row(texts, opens_document=index == 0) for index, texts in enumerate(zip(*document, strict=True))]
-    return in_blocks(rows)
+    return rows
 
 
 def _is_document(value: object) -> bool:

@@ -3,6 +3,7 @@
 import itertools
 import queue
 import threading
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -12,6 +13,7 @@ from jaxdocmt.text.markup.stand_ins import Kept
 
 BLOCK_LINES = 1024
 PATIENCE_SECONDS = 0.05  # A pipe that is silent for so long gets what it has sent translated.
+SECONDS_A_BLOCK = 1.0  # And one that is never silent waits no longer than this.
 Item = TypeVar("Item")
 
 
@@ -98,7 +100,7 @@ def arriving_blocks(items: Iterable[Item]) -> Iterator[list[Item]]:
             waiting.put(error)
 
     threading.Thread(target=read, daemon=True).start()
-    block, paused = list[Item](), True
+    block, paused, began = list[Item](), True, 0.0
     try:
         while True:
             try:
@@ -108,13 +110,15 @@ def arriving_blocks(items: Iterable[Item]) -> Iterator[list[Item]]:
                 block, paused = [], True
                 continue
             if isinstance(item, Exception):
+                yield from (block, [])
                 raise item
             if item is None:
                 yield block
                 return
+            began = began if block else time.monotonic()
             block.append(item)
             paused = False
-            if len(block) == BLOCK_LINES:
+            if len(block) == BLOCK_LINES or (waiting.empty() and time.monotonic() - began > SECONDS_A_BLOCK):
                 yield block
                 block = []
     finally:

@@ -1,3 +1,4 @@
+import concurrent.futures
 import dataclasses
 import itertools
 from collections import Counter
@@ -219,3 +220,13 @@ def test_an_error_fails_only_its_request_and_a_cancelled_one_holds_up_none():
     cancelled.cancel()
     assert isinstance(bad.exception(), ValueError)
     assert [future.result()[0].tokens for future in good] == expected
+
+
+def test_an_urgent_request_overtakes_those_that_wait():
+    model, order = engine(0), []
+    *others, task = tasks_of_many_lengths(400)
+    futures = [*model.submit(others, deadline=2.0), *model.submit([task], deadline=1.0)]
+    for future in futures:
+        future.add_done_callback(order.append)
+    concurrent.futures.wait(futures)
+    assert order.index(futures[-1]) < 200

@@ -6,8 +6,7 @@ from hypothesis import strategies as st
 from lxml import etree
 
 from jaxdocmt.formats.parts import Segment
-from jaxdocmt.systems.segments import translate_segments
-from jaxdocmt.systems.sentence import Translation
+from jaxdocmt.systems.segments import PlainSegment
 from jaxdocmt.text.markup.marks import plain
 from jaxdocmt.text.markup.units import Units
 
@@ -150,13 +149,11 @@ def test_tabs_and_an_indent_stay_and_each_field_is_translated_apart(translate):
 
 
 def test_a_line_of_tags_ends_no_document():
-    rows = []
-
-    def note(blocks):
-        return (rows.append(row) or Translation(row.texts[0]) for block in blocks for row in block)
-
-    [*translate_segments(note, [[Segment([line]) for line in ("One.", "<br>", "Two.", "", "Three.")]])]
-    assert [(row.opens_document, row.blank) for row in rows] == [(x in (0, 4), x == 3) for x in range(5)]
+    assert [PlainSegment(Segment([line]), entities=True).blank for line in ("<br>", "<p></p>", " ")] == [
+        False,
+        False,
+        True,
+    ]
 
 
 def test_deep_nesting_is_no_trouble():

@@ -45,3 +45,19 @@ def test_neither_the_input_nor_the_model_is_written_over(system, saved, write):
     for output in (path, saved / "system.json"):
         with pytest.raises(jaxdocmt.UserError, match="would replace"):
             system.translate_file(path, output)
+
+
+def test_a_text_that_the_system_refuses_fails_only_its_own_file(system, write, tmp_path, monkeypatch):
+    def search(prompt):
+        if system.source_vocabulary.decode(prompt.sources[0]) == "three":
+            raise jaxdocmt.UserError("Not three.")
+        return [prompt.sources]
+
+    replace_search(monkeypatch, search)
+    for word in ("one", "three", "two"):
+        write(f"in/{word}.txt", f"{word}\n")
+    summary = system.translate_file(tmp_path / "in", tmp_path / "out")
+    assert (summary.translated, summary.failed) == (
+        [Path("one.txt"), Path("two.txt")],
+        {Path("three.txt"): "Not three."},
+    )

@@ -14,7 +14,7 @@ from jaxdocmt.engine.coroutines import run
 from jaxdocmt.errors import UserError
 from jaxdocmt.files.lines import clean
 from jaxdocmt.systems.direct import DirectSystem
-from jaxdocmt.systems.system import as_blocks
+from jaxdocmt.systems.system import as_rows
 from jaxdocmt.systems.window_model import WindowModel
 from jaxdocmt.text.documents import BLOCK_LINES, Row, in_blocks
 from jaxdocmt.vocabulary.subwords import EOS, SEPARATOR
@@ -173,7 +173,7 @@ def test_anything_but_a_list_of_documents_is_refused(untrained, documents):
 def test_a_listed_score_after_a_line_in_capitals_is_what_score_gives(untrained):
     source = ["WHERE IS THE LAMP?", "It is old."]
     system = dataclasses.replace(untrained, dtype="float32")
-    listed = [alternatives[0] for alternatives in system.nbest_lines(as_blocks([source]), 1)]
+    listed = [alternatives[0] for alternatives in system.nbest_lines([as_rows([source])], 1)]
     (scores,) = system.score([source], [[text for text, _ in listed]])
     assert [score for _, score in listed] == pytest.approx(scores, abs=1e-3)
 
