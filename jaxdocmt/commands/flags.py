@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from jaxdocmt import __version__
 from jaxdocmt.commands import human_flags
-from jaxdocmt.commands.parser import Parser, add_encoding, add_json, as_path
+from jaxdocmt.commands.parser import Parser, add_encoding, add_json, as_output, as_path
 from jaxdocmt.errors import UserError
 from jaxdocmt.formats.names import SCORED_SUFFIXES, SUFFIXES, format_named
 
@@ -45,7 +45,7 @@ def _translate(parser: Parser) -> None:
     add = parser.add_argument
     _model(parser)
     add("--input", type=as_path, default="-", metavar="F", help="a file or a folder (default: standard input)")
-    add("--output", type=as_path, default="-", metavar="F", help="likewise (default: standard output)")
+    add("--output", type=as_output, default="-", metavar="F", help="likewise (default: standard output)")
     formats = f"{', '.join(SUFFIXES)} (default: by the suffix, or else lines)"
     add("--format", type=format_named, choices=[*SUFFIXES], metavar="NAME", help=formats)
     add("--field", metavar="NAME", help="the one to translate in JSON Lines (default: text, src_text, source or src)")

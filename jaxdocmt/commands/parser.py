@@ -2,6 +2,7 @@
 
 import argparse
 import inspect
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
@@ -20,6 +21,11 @@ def as_path(text: str) -> Path:
     if text.startswith("gs://"):
         raise argparse.ArgumentTypeError("only training reads a bucket. Copy this here, with gcloud storage rsync")
     return Path(text).expanduser()
+
+
+def as_output(text: str) -> tuple[Path, bool]:
+    """Returns a path, and whether its last slash says that it is a folder."""
+    return as_path(text), text.endswith(("/", os.sep))
 
 
 def keywords(options: argparse.Namespace, function: Callable[..., object]) -> dict[str, Any]:

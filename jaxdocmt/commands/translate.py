@@ -30,7 +30,7 @@ _log = logging.getLogger(__name__)
 
 
 def run(options: argparse.Namespace) -> None:
-    inputs = [options.input, options.doc_ids, options.primer]
+    (output, into_folder), inputs = options.output, [options.input, options.doc_ids, options.primer]
     check_paths(inputs)
     require(
         not options.primer or options.context_sentences != 0,
@@ -38,7 +38,8 @@ def run(options: argparse.Namespace) -> None:
     )
     request = FileTranslation(
         source=Source(options.input, options.encoding, doc_ids=options.doc_ids, field=options.field),
-        output=options.output,
+        output=output,
+        into_folder=into_folder,
         system_for=_system_opener(options),
         format=options.format,
         primer=read_primer(options.primer, options.encoding) if options.primer else (),
@@ -54,7 +55,7 @@ def run(options: argparse.Namespace) -> None:
         _write_lists(options, request)
     else:
         if options.check:
-            output = options.output / options.input.name if options.output.is_dir() else options.output
+            output = output / options.input.name if into_folder or output.is_dir() else output
             distinct = options.check != STDIN and options.check.resolve() != output.resolve()
             require(distinct, "--check needs a file of its own.")
             check_paths(inputs, options.check, "--check", options.model)

@@ -11,6 +11,8 @@ import functools
 import heapq
 import itertools
 import operator
+import os
+import sys
 import threading
 import time
 import weakref
@@ -86,13 +88,12 @@ class Engine:
             self._changed.notify_all()
         return futures
 
-    def close(self) -> None:
-        """Waits for the workers to end their turns. A thread that is inside XLA would crash the exiting process."""
+    def close(self) -> list[threading.Thread]:
+        """Tells the workers to stop after their turns, and returns their threads."""
         with self._changed:
-            self._closed, threads = True, [*self._threads.values()]
+            self._closed = True
             self._changed.notify_all()
-        for thread in threads:
-            thread.join()
+            return [*self._threads.values()]
 
     def _plan(self, alike: list[tuple[Any, Future[Any]]]) -> tuple[list[Job], _Batch]:
         first, multiplier = alike[0][0], self._workers[0].batch_multiplier
@@ -209,5 +210,11 @@ def _settle(setter: Callable[[Any], None], value: Any) -> None:
 
 @atexit.register
 def _close_engines() -> None:
-    for engine in [*_engines]:
-        engine.close()
+    """A thread that is still inside XLA would crash the exiting process."""
+    threads = [thread for engine in [*_engines] for thread in engine.close()]
+    interrupted, patience = isinstance(getattr(sys, "last_value", None), KeyboardInterrupt), time.monotonic() + 1
+    for thread in threads:
+        thread.join(max(0, patience - time.monotonic()) if interrupted else None)
+    if any(thread.is_alive() for thread in threads):  # Compiling cannot be stopped, and Ctrl-C should not wait for it.
+        sys.stdout.flush()
+        os._exit(130)

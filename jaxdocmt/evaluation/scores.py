@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from jaxdocmt.errors import require
+from jaxdocmt.errors import UserError, require
 from jaxdocmt.evaluation.significance import compare
 from jaxdocmt.files.lines import STDIN
 from jaxdocmt.formats.names import SCORED_SUFFIXES, format_named
@@ -57,6 +57,8 @@ def each_reference(references: Any, hypotheses: Any) -> list[Any]:
     """Returns a list of references. They are several if they are paths, or nested deeper than the hypotheses."""
     if isinstance(references, str | os.PathLike) or not isinstance(references, Sequence):
         return [references]
+    if references and all(isinstance(item, str) and os.path.isfile(item) for item in references):
+        raise UserError("The references are names of files, which would be scored as lines. Give each as a Path.")
     has_paths = any(isinstance(item, os.PathLike) for item in references)
     return [*references] if has_paths or _depth(references) > (_depth(hypotheses) or 2) else [references]
 

@@ -59,7 +59,7 @@ class OutputFolder:
     """The folder that translations go to. If it lies inside the input, only files that we wrote are replaced."""
 
     def __init__(self, path: Path, input_folder: Path) -> None:
-        require(not path.exists() or path.is_dir(), "--input is a folder, so give --output one too.")
+        require(not path.exists() or path.is_dir(), "--input is a folder, so --output must name a folder too.")
         require(
             not _real(input_folder).is_relative_to(_real(path)),
             "--output holds the input, which its files could replace. Give another folder.",

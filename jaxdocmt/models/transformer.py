@@ -243,7 +243,8 @@ def output_logits(states: Array, params: Any, dtype: str) -> Array:
     return logits_NV.reshape(*states.shape[:-1], -1)
 
 
-_ONE_TOKEN = Batch(*[jax.ShapeDtypeStruct((1, 1), jnp.int32)] * 4)
+_ONE_ID: Any = jax.ShapeDtypeStruct((1, 1), jnp.int32)
+_ONE_TOKEN = Batch(_ONE_ID, _ONE_ID, _ONE_ID, _ONE_ID)
 
 
 def initial_params(settings: ModelSettings, key: Array) -> Params:

@@ -54,6 +54,7 @@ class FileTranslation:
 
     source: Source
     output: Path
+    into_folder: bool = False  # The output was written with a last slash, which a `Path` drops.
     system_for: SystemFor
     format: str | None = None
     primer: Primer = ()
@@ -76,6 +77,8 @@ class FileTranslation:
         """Checks a lone file and its output. That is done before the model is loaded, which takes seconds."""
         source, output = self.source, self.output
         require(self.format in (None, *FORMATS), f"The format is {self.format!r}. Use {', '.join(FORMATS)}.")
+        if self.into_folder:
+            output.mkdir(exist_ok=True)
         if output.is_dir():
             require(source.path != STDIN, f"--output is the folder {output}. Give a file's name.")
             output /= source.path.name
@@ -93,7 +96,7 @@ class FileTranslation:
         """A bad file does not stop the rest, but a harmful output stops all at the start."""
         folder, output = self.source.path, self.output
         require(not self.source.doc_ids, "--doc_ids is for one file, and --input is a folder.")
-        require(output != STDIN, "--input is a folder, so give --output one too.")
+        require(output != STDIN, "--input is a folder, so --output must name a folder too.")
         check_paths(self.other_inputs, output, model=self.model)
         destination, listing = OutputFolder(output, folder), listing_of(folder, output)
         require(listing.files, f"{folder} has no files to translate.")

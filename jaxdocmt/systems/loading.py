@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 import jax
+import msgspec
+import numpy as np
 import safetensors
 
 from jaxdocmt.errors import UserError, require
@@ -17,6 +19,7 @@ from jaxdocmt.systems.direct import DirectSystem
 from jaxdocmt.systems.language_model import LanguageModel
 from jaxdocmt.systems.pretrained import read_pretrained
 from jaxdocmt.systems.saving import MANIFEST, read_system
+from jaxdocmt.systems.settings import SearchSettings
 from jaxdocmt.systems.system import System
 from jaxdocmt.systems.validation import extensions_of, validate
 from jaxdocmt.text.languages import same_language
@@ -34,8 +37,13 @@ def load_system(
 ) -> System:
     """Opens a model, with the search settings in `search`. An option that is `None` stays as the system has it."""
     require(dtype in (None, "float32", "bfloat16"), f"dtype is {dtype!r}. Use float32 or bfloat16.")
+    changes = {name: x.item() if isinstance(x, np.generic) else x for name, x in search.items() if x is not None}
+    try:
+        msgspec.convert(changes, SearchSettings)
+        msgspec.convert({"source_lang": source_lang, "target_lang": target_lang}, dict[str, str | None])
+    except msgspec.ValidationError as error:
+        raise UserError(f"An option has the wrong type. {str(error).replace('`$.', '`')}.") from None
     system = open_model(model, Direction(source_lang, target_lang))
-    changes = {name: value for name, value in search.items() if value is not None}
     system = dataclasses.replace(_in_dtype(system, dtype), origin=model, context_given="context_sentences" in changes)
     return system.with_search(**changes)
 

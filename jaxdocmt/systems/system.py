@@ -68,10 +68,13 @@ class System(abc.ABC):
         """
         from jaxdocmt.systems.files import FileTranslation  # It needs this class.
 
+        paths = (input, output, *([] if doc_ids is None else [doc_ids]))
+        require(all(isinstance(x, str | os.PathLike) and x for x in paths), "Give paths for input, output and doc_ids.")
         source = Source(Path(input), encoding, doc_ids=Path(doc_ids) if doc_ids else None, field=field)
         request = FileTranslation(
             source=source,
             output=Path(output),
+            into_folder=os.fspath(output).endswith(("/", os.sep)),
             system_for=lambda _: self,
             format=format,
             primer=primer,

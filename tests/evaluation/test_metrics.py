@@ -5,6 +5,7 @@ import pytest
 import sacrebleu
 from sacrebleu.significance import PairedTest
 
+import jaxdocmt
 from jaxdocmt.evaluation.significance import compare
 from jaxdocmt.metrics.corpus import measure
 from jaxdocmt.text.documents import Row
@@ -83,3 +84,9 @@ def test_no_document_is_kept_once_it_is_scored():
 def test_one_chunk_is_no_evidence_of_a_difference():
     rows = [Row(("a b c d x", "a b c d e", "a b c d e"), False), Row(("f g h i", "f g h i", "f g h i"), False)]
     assert compare(rows)["chunk_bleu"]["p_value"] == 1
+
+
+def test_names_of_files_are_not_scored_as_lines(write):
+    path = str(write("a.de", "Es regnet.\nEs schneit.\n"))
+    with pytest.raises(jaxdocmt.UserError, match="Give each as a Path"):
+        jaxdocmt.evaluate(path, [path, path])

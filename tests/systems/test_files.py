@@ -61,3 +61,15 @@ def test_a_text_that_the_system_refuses_fails_only_its_own_file(system, write, t
         [Path("one.txt"), Path("two.txt")],
         {Path("three.txt"): "Not three."},
     )
+
+
+def test_an_output_with_a_last_slash_is_a_folder(system, saved, cli, write, tmp_path):
+    system.translate_file(write("a.txt", "one\n"), f"{tmp_path}/python/")
+    cli("translate", f"--model={saved}", "--noguard", f"--input={tmp_path}/a.txt", f"--output={tmp_path}/command/")
+    assert [(tmp_path / x / "a.txt").read_text() for x in ("python", "command")] == ["One!\n"] * 2
+
+
+@pytest.mark.parametrize("option", [{"beam_size": 2.5}, {"guard": "no"}, {"temperature": "x"}, {"target_lang": 3}])
+def test_an_option_of_the_wrong_type_is_refused(saved, option):
+    with pytest.raises(jaxdocmt.UserError, match="wrong type"):
+        jaxdocmt.load(saved, **option)
