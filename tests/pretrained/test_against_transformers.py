@@ -33,6 +33,7 @@ SOURCE, TARGET = (" ".join(side) for side in zip(*pairs(36), strict=True))
 def peer():
     from tests.pretrained.random_models import torch, transformers
 
+    torch.set_num_threads(1)  # Its threads spin while they wait for one that another worker keeps off its core.
     with torch.no_grad():
         yield transformers
 
