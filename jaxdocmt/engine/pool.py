@@ -79,7 +79,7 @@ class Pool:
         wanted = large if demand >= large.rows else medium if demand > 1.5 * small.rows else small
         worth_it = (self._kind.method, wanted) in self._compiled or self._wasted_seconds > PATIENCE_SECONDS
         self._too_large = len(self.occupants) <= wanted.rows < self._shape.rows
-        if not self.occupants and wanted != self._shape:
+        if not self.occupants and wanted != self._shape and (worth_it or not self._too_large or self._state is None):
             self._shape, self._state = wanted, None
         elif wanted.rows > self._shape.rows or (self._too_large and worth_it):
             rows_B = np.resize(np.array([*self.occupants], np.int32), wanted.rows)

@@ -126,7 +126,9 @@ class Transformer(nn.Module):
         ancestry = cache.ancestry.extend(parents_BK, last_BK, self._opens_sentence(last_BK))
         x_BKD, past = self._read_into_slots(cache, last_BK, ancestry)
         logits_BKV = output_logits(self.decoder.final_norm(x_BKD), self.variables["params"], self.dtype)
-        return jax.nn.log_softmax(logits_BKV), cache._replace(past=past, ancestry=ancestry)
+        # `log_softmax` would write out one more array of this size, which costs a CPU a tenth of the step.
+        log_probs_BKV = logits_BKV - jax.nn.logsumexp(logits_BKV, axis=-1, keepdims=True)
+        return log_probs_BKV, cache._replace(past=past, ancestry=ancestry)
 
     def skip(self, cache: Cache, tokens_BP: Array, present_BP: Array) -> Cache:
         """Returns the cache after these forced tokens, which it reads in one pass that predicts nothing."""

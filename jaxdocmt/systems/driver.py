@@ -35,7 +35,7 @@ class Order(enum.Enum):
     IN_TURN = enum.auto()
 
 
-SHORTEST_RUN = {Order.FROM_DRAFTS: 3, Order.FROM_NOTHING: 8}  # In windows. The first of a run may be done in vain.
+SHORTEST_RUN = {Order.FROM_DRAFTS: 4, Order.FROM_NOTHING: 8}  # In windows. The first of a run may be done in vain.
 
 
 class Windowing(NamedTuple):
