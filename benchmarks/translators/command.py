@@ -12,7 +12,7 @@ from benchmarks.entrant import Job, enter
 
 def run(job: Job) -> dict[str, Any]:
     text = "".join(f"{line}\n" for line in job["lines"]).encode()
-    flags = [f"--model={job['model']}", "--source_lang=en", "--target_lang=de", "--nosplit_sentences"]
+    flags = [f"--model={job['model']}", "--source_lang=en", "--target_lang=de", "--nosplit_sentences", "--noguard"]
     with tempfile.TemporaryDirectory() as folder:
         (Path(folder) / "input").write_bytes(text)
         flags += [] if job.get("pipe") else [f"--input={folder}/input"]

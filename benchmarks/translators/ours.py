@@ -10,7 +10,13 @@ from jaxdocmt.runtime.process import prepare_process
 def run(job: Job) -> dict[str, Any]:
     prepare_process()
     system = jaxdocmt.load(
-        job["model"], source_lang="en", target_lang="de", beam_size=4, split_sentences=False, dtype=job.get("dtype")
+        job["model"],
+        source_lang="en",
+        target_lang="de",
+        beam_size=4,
+        split_sentences=False,
+        guard=False,
+        dtype=job.get("dtype"),
     )
 
     def translate(lines: list[str]) -> list[str]:
