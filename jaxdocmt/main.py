@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import gc
 import importlib
 import logging
 import os
@@ -45,6 +46,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if not (cluster := sys.modules.get(_CLUSTER)) or cluster.count() == 1:
             raise
         return _end(1, traceback.format_exc())
+    if arguments is None:  # At exit, the collector would spend half a second on JAX's objects.
+        gc.freeze()
     return 0
 
 

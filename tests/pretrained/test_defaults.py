@@ -64,3 +64,9 @@ def test_a_line_that_cannot_be_mended_is_named(system, caplog):
 def test_a_primer_without_a_full_stop_leaves_no_comma(system):
     (found,) = system.translate([["Your order is ready."]], primer=[("Good morning", "Guten Morgen")])
     assert found[0].startswith("Ihr")
+
+
+def test_context_carries_a_gender_down_a_document_whatever_the_drafts_say(system):
+    document = ["Where is the lamp?", "It is on the table.", *["It is old.", "It is green."] * 4]
+    (found,) = system.with_search(context_sentences=1).translate([document])
+    assert [line.split()[0] for line in found[1:]] == ["Sie"] * 9
