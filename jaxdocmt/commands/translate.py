@@ -17,6 +17,7 @@ from jaxdocmt.files.lines import STDIN
 from jaxdocmt.files.protection import check_paths
 from jaxdocmt.formats.nbest import format_entries
 from jaxdocmt.formats.parts import Source
+from jaxdocmt.systems.aids import Aids
 from jaxdocmt.systems.file_jobs import Job, Output
 from jaxdocmt.systems.files import FileTranslation, Summary, SystemFor, read_primer
 from jaxdocmt.systems.segments import Translated
@@ -42,7 +43,13 @@ def run(options: argparse.Namespace) -> None:
         into_folder=into_folder,
         system_for=_system_opener(options),
         format=options.format,
-        primer=read_primer(options.primer, options.encoding) if options.primer else (),
+        aids=Aids(
+            primer=read_primer(options.primer, options.encoding) if options.primer else (),
+            glossary=options.glossary,
+            formality=options.formality,
+            memory=options.memory,
+            encoding=options.encoding,
+        ),
         model=options.model,
         other_inputs=[options.primer],
         opener=functools.partial(_opened, options),
@@ -58,7 +65,7 @@ def run(options: argparse.Namespace) -> None:
             output = output / options.input.name if into_folder or output.is_dir() else output
             distinct = options.check != STDIN and options.check.resolve() != output.resolve()
             require(distinct, "--check needs a file of its own.")
-            check_paths(inputs, options.check, "--check", options.model)
+            check_paths([*inputs, *request.aids.paths], options.check, "--check", options.model)
         request.run()
 
 
@@ -111,7 +118,8 @@ def _with_languages(options: argparse.Namespace, languages: tuple[str, str]) -> 
 def _write_lists(options: argparse.Namespace, request: FileTranslation) -> None:
     job = request.job()
     require(job.format == "lines", f"--nbest is for lines, and the input is {job.format}.")
-    require(not (options.check or options.primer), "--nbest takes neither --check nor --primer.")
+    for flag in ("check", "primer", "glossary", "formality", "memory"):
+        require(not getattr(options, flag), f"--nbest lists the model's own translations, and takes no --{flag}.")
     blocks = arriving_blocks(read_rows([options.input], options.doc_ids, options.encoding))
     lists = request.system_for(job.declared).nbest_lines(blocks, options.nbest)
     write_results(map(format_entries, itertools.count(), lists), job.output, "Translated")

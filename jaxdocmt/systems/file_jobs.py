@@ -14,7 +14,8 @@ from jaxdocmt.files.atomic import atomic_file
 from jaxdocmt.files.lines import STDIN, Saved, check_length, name_of
 from jaxdocmt.formats.choosing import FORMATS
 from jaxdocmt.formats.parts import Part, Segment, Source
-from jaxdocmt.systems.segments import Primer, Translated
+from jaxdocmt.systems.aids import Aids
+from jaxdocmt.systems.segments import Translated
 from jaxdocmt.systems.system import System
 from jaxdocmt.systems.warnings import Warnings
 from jaxdocmt.text.documents import arriving_blocks
@@ -59,9 +60,9 @@ def survey(job: Job) -> Job:
     return job._replace(segments=count, has_targets=has_targets, declared=declared)
 
 
-def translate_jobs(system: System, jobs: Sequence[Job], primer: Primer) -> Iterator[tuple[Job, Pieces]]:
+def translate_jobs(system: System, jobs: Sequence[Job], aids: Aids) -> Iterator[tuple[Job, Pieces]]:
     """Yields each job with its translations, for `write_job`. The sentences of all the files share batches."""
-    system = system.primed(primer)
+    system = system.primed(aids.primer)
     if jobs[0].has_targets and not system.context_given:  # It reads the translations that a file already has.
         system = system.with_context(1)
     owners = deque[tuple[int, Part | Exception | None]]()
@@ -80,7 +81,7 @@ def translate_jobs(system: System, jobs: Sequence[Job], primer: Primer) -> Itera
 
     def found() -> Iterator[tuple[int, Part | Exception | None, Translated]]:
         try:
-            for translated in system.stream(arriving_blocks(segments()), primer):
+            for translated in system.stream(arriving_blocks(segments()), aids):
                 yield *owners.popleft(), translated
         except UserError as error:
             if len(jobs) > 1:

@@ -17,6 +17,7 @@ from jaxdocmt.formats.markdown.anchors import linked_fragments
 from jaxdocmt.formats.names import SUFFIXES, suffix_of
 from jaxdocmt.formats.parts import Source
 from jaxdocmt.formats.tsv import tsv_entries
+from jaxdocmt.systems.aids import NO_AIDS, Aids
 from jaxdocmt.systems.file_jobs import (
     Job,
     Opener,
@@ -57,7 +58,7 @@ class FileTranslation:
     into_folder: bool = False  # The output was written with a last slash, which a `Path` drops.
     system_for: SystemFor
     format: str | None = None
-    primer: Primer = ()
+    aids: Aids = NO_AIDS
     model: str | None = None  # With `other_inputs`, what must not be written over.
     other_inputs: Sequence[Path | None] = ()
     opener: Opener = open_quietly
@@ -67,7 +68,7 @@ class FileTranslation:
             return self._folder()
         job = self.job()
         system = self.system_for(job.declared)
-        for _, pieces in translate_jobs(system, [job], self.primer):
+        for _, pieces in translate_jobs(system, [job], self.aids):
             warnings = write_job(job, pieces, self.opener(system, job))
         for warning in warnings:
             _log.warning(warning)
@@ -82,12 +83,16 @@ class FileTranslation:
         if output.is_dir():
             require(source.path != STDIN, f"--output is the folder {output}. Give a file's name.")
             output /= source.path.name
-        check_paths([source.path, source.doc_ids, *self.other_inputs], output, model=self.model)
+        check_paths([source.path, source.doc_ids, *self._inputs], output, model=self.model)
         format = format_of(source.path, self.format, self._source_language)
         require(
             format == "lines" or not source.doc_ids, f"--doc_ids is for lines, and {format} has documents of its own."
         )
         return survey(Job(source, format, output))
+
+    @property
+    def _inputs(self) -> list[Path | None]:
+        return [*self.other_inputs, *self.aids.paths]
 
     def _source_language(self) -> str:
         return self.system_for(("", "")).languages[0]
@@ -97,10 +102,10 @@ class FileTranslation:
         folder, output = self.source.path, self.output
         require(not self.source.doc_ids, "--doc_ids is for one file, and --input is a folder.")
         require(output != STDIN, "--input is a folder, so --output must name a folder too.")
-        check_paths(self.other_inputs, output, model=self.model)
+        check_paths(self._inputs, output, model=self.model)
         destination, listing = OutputFolder(output, folder), listing_of(folder, output)
         require(listing.files, f"{folder} has no files to translate.")
-        protected = ProtectedFiles([*self.other_inputs, *(folder / name for name in listing.files)], self.model)
+        protected = ProtectedFiles([*self._inputs, *(folder / name for name in listing.files)], self.model)
         for name in listing.files:
             destination.require_harmless(name, protected)
         for name, reason in listing.skipped.items():
@@ -151,12 +156,12 @@ class FileTranslation:
         for (declared, _), alike in itertools.groupby(sorted(jobs, key=kind), kind):
             system, left = self.system_for(declared), [*alike]
             with contextlib.suppress(SharedStreamError):
-                for job, pieces in translate_jobs(system, [*left], self.primer) if len(left) > 1 else ():
+                for job, pieces in translate_jobs(system, [*left], self.aids) if len(left) > 1 else ():
                     write(system, job, pieces)
                     left.pop(0)
             for job in left:  # After an error of the system, each goes alone, so that only the one at fault fails.
                 with _unless_it_fails(summary, folder, job.source.path.relative_to(folder)):
-                    for _, pieces in translate_jobs(system, [job], self.primer):
+                    for _, pieces in translate_jobs(system, [job], self.aids):
                         write(system, job, pieces)
 
 

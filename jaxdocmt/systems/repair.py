@@ -49,7 +49,8 @@ class RepairSystem(System):
     def translate_lines(self, blocks: Blocks) -> Iterator[Translation]:
         drafts = deque[Translation]()
         for repaired in self.repairer.translate_lines(self._drafted(blocks, drafts)):
-            yield repaired._replace(warnings=repaired.warnings | drafts.popleft().warnings)
+            draft = drafts.popleft()
+            yield repaired._replace(warnings=repaired.warnings | draft.warnings, draft=draft.draft)
 
     def nbest_lines(self, blocks: Blocks, count: int) -> Iterator[list[Candidate]]:
         return self.repairer.nbest_lines(self._drafted(blocks), count)

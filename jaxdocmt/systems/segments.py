@@ -24,6 +24,7 @@ class Translated(NamedTuple):
     segment: Segment
     content: Marked
     warnings: frozenset[str] = frozenset()
+    rows: Sequence[Translation] = ()  # What the system wrote for it, as plain text and with the drafts.
 
 
 class PlainSegment:
@@ -51,7 +52,7 @@ class PlainSegment:
         phrases = {phrase: found.text for phrase, found in zip(self._phrases, translations, strict=False)}
         content, certain = self._units.restore([found.text for found in own], phrases)
         warnings = frozenset([] if certain else [NOT_PLACED]).union(*(found.warnings for found in own))
-        return Translated(self._segment, content, warnings)
+        return Translated(self._segment, content, warnings, own)
 
 
 def _rows(segment: Segment, units: Units) -> list[Row]:

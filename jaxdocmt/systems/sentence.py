@@ -16,8 +16,9 @@ class Translation(NamedTuple):
     text: str = ""
     ids: Sequence[int] = ()  # As the model reads it when it is context.
     score: float = 0.0
-    warnings: frozenset[str] = frozenset()
+    warnings: frozenset[str] = frozenset()  # The reasons to doubt it, in plain words.
     candidates: Sequence["Translation"] = ()  # Of an n-best list, itself among them.
+    draft: str | None = None  # Of a line: its translation without context, if one was made.
 
 
 @dataclasses.dataclass(eq=False)
@@ -70,4 +71,5 @@ class Line(NamedTuple):
             return Translation(self.row.texts[0].rstrip())
         targets = [sentence.target for sentence in self.sentences]
         warnings = frozenset[str]().union(*(target.warnings for target in targets))
-        return Translation(join_sentences((target.text for target in targets), language), warnings=warnings)
+        draft = join_sentences(((x.draft or x.target).text for x in self.sentences), language)
+        return Translation(join_sentences((x.text for x in targets), language), warnings=warnings, draft=draft)

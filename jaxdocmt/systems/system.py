@@ -14,10 +14,12 @@ from jaxdocmt.errors import require
 from jaxdocmt.files.lines import check_length
 from jaxdocmt.formats.line_by_line import segment_of
 from jaxdocmt.formats.parts import Segment, Source
+from jaxdocmt.systems.aids import NO_AIDS, Aids, Pairs, PathLike
 from jaxdocmt.systems.segments import PlainSegment, Primer, Translated
 from jaxdocmt.systems.sentence import Translation
 from jaxdocmt.systems.warnings import Warnings
 from jaxdocmt.text.documents import Candidate, Row, in_blocks
+from jaxdocmt.text.guidance import Formality
 from jaxdocmt.text.markup.marks import plain
 from jaxdocmt.text.styles import Style
 
@@ -44,23 +46,36 @@ class System(abc.ABC):
     def __repr__(self) -> str:
         return f"<jaxdocmt system, {' to '.join(self.languages)}>"
 
-    def translate(self, documents: Documents, *, primer: Primer = ()) -> list[list[str]]:
+    def translate(
+        self,
+        documents: Documents,
+        *,
+        primer: Primer = (),
+        glossary: Pairs | None = None,
+        formality: Formality | None = None,
+        memory: Pairs | Sequence[PathLike] | None = None,
+    ) -> list[list[str]]:
         """Translates documents, each a list of lines. Every line gets exactly one translation.
 
-        `primer` is sentences with their translations, which every document is taken to follow.
+        `primer` is sentences with their translations, which every document is taken to follow. `glossary` has
+        terms to use and `memory` whole translations to reuse, each as a file or a dictionary.
         """
-        return shaped_like(documents, self.primed(primer).translate_rows(as_rows(documents), primer))
+        aids = Aids(primer=primer, glossary=glossary, formality=formality, memory=memory)
+        return shaped_like(documents, self.primed(primer).translate_rows(as_rows(documents), aids))
 
     def translate_file(
         self,
-        input: str | os.PathLike[str],
-        output: str | os.PathLike[str],
+        input: PathLike,
+        output: PathLike,
         *,
         format: str | None = None,
         encoding: str = "utf-8",
         field: str | None = None,
-        doc_ids: str | os.PathLike[str] | None = None,
+        doc_ids: PathLike | None = None,
         primer: Primer = (),
+        glossary: Pairs | None = None,
+        formality: Formality | None = None,
+        memory: Pairs | Sequence[PathLike] | None = None,
     ) -> "Summary":
         """Translates a file, or the prose in a folder, as `jaxdocmt translate` does, and returns what became of each.
 
@@ -77,7 +92,7 @@ class System(abc.ABC):
             into_folder=os.fspath(output).endswith(("/", os.sep)),
             system_for=lambda _: self,
             format=format,
-            primer=primer,
+            aids=Aids(primer=primer, glossary=glossary, formality=formality, memory=memory, encoding=encoding),
             model=self.origin,
         )
         return request.run()
@@ -86,12 +101,13 @@ class System(abc.ABC):
         """Returns the log-probability of each target line in its document, in nats."""
         return shaped_like(sources, self.score_lines(in_blocks(as_rows(sources, targets))))
 
-    def stream(self, blocks: Iterable[Sequence[Segment]], primer: Primer = ()) -> Iterator[Translated]:
+    def stream(self, blocks: Iterable[Sequence[Segment]], aids: Aids = NO_AIDS) -> Iterator[Translated]:
         """Yields the translation of each segment, in order. Lists and files all come through here.
 
         Every document opens with the primer's pairs, as if they had just been translated.
         """
         waiting = deque[tuple[PlainSegment, int]]()  # With how many rows each has.
+        guidance = aids.guidance(self.languages)
 
         def plain_blocks() -> Iterator[list[Row]]:
             opens_document = True
@@ -99,9 +115,9 @@ class System(abc.ABC):
                 rows = list[Row]()
                 for segment in block:
                     own = PlainSegment(segment, entities=not self.style.tokenised)
-                    own_rows = own.rows(opens_document or segment.opens_document, primer)
+                    own_rows = own.rows(opens_document or segment.opens_document, aids.primer)
                     waiting.append((own, len(own_rows)))
-                    rows += own_rows
+                    rows += [row._replace(guidance=guidance) for row in own_rows]
                     opens_document = own.blank
                 yield rows
 
@@ -110,12 +126,12 @@ class System(abc.ABC):
             own, count = waiting.popleft()
             yield own.restore([first, *itertools.islice(translations, count - 1)])
 
-    def translate_rows(self, rows: Iterable[Row], primer: Primer = (), warn: bool = True) -> Iterator[str]:
+    def translate_rows(self, rows: Iterable[Row], aids: Aids = NO_AIDS, warn: bool = True) -> Iterator[str]:
         """Yields the translation of each line, and logs their warnings at the end."""
         warnings = Warnings()
-        for segment, content, own in self.stream(in_blocks(map(segment_of, rows, itertools.count(1))), primer):
-            warnings.add(own if warn else (), segment.line)
-            yield plain(content)
+        for translated in self.stream(in_blocks(map(segment_of, rows, itertools.count(1))), aids):
+            warnings.add(translated.warnings if warn else (), translated.segment.line)
+            yield plain(translated.content)
         warnings.log()
 
     def primed(self, primer: Primer) -> Self:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from jaxdocmt.files.lines import Saved, in_step, name_of, read_lines
+from jaxdocmt.text.guidance import Guidance
 from jaxdocmt.text.markup.stand_ins import Kept
 
 BLOCK_LINES = 1024
@@ -33,6 +34,7 @@ class Row(NamedTuple):
     references: tuple[str, ...] = ()  # Besides the one among its texts.
     kept: Kept = Kept()  # What its translation is to have unchanged.
     aside: bool = False  # It is a document of its own, which does not end the one around it.
+    guidance: Guidance = Guidance()
 
     @property
     def blank(self) -> bool:

@@ -1,0 +1,65 @@
+"""What a user gives a system besides the text: a primer, a glossary, a form of address and a memory."""
+
+import dataclasses
+import os
+import typing
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from jaxdocmt.errors import require
+from jaxdocmt.systems.segments import Primer
+from jaxdocmt.text.guidance import Formality, Guidance
+
+PathLike = str | os.PathLike[str]
+Pairs = PathLike | Mapping[str, str]  # A file, or texts with their translations.
+Languages = tuple[str, str]
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Aids:
+    """The aids as they were given. Files are read once the languages are known, and once for each pair of them."""
+
+    primer: Primer = ()
+    glossary: Pairs | None = None
+    formality: Formality | None = None
+    memory: Pairs | Sequence[PathLike] | None = None
+    encoding: str = "utf-8"
+    _guidance: dict[Languages, Guidance] = dataclasses.field(default_factory=dict, init=False)
+
+    def __post_init__(self) -> None:
+        require(
+            self.formality in (None, *typing.get_args(Formality)),
+            f"The formality is {self.formality!r}. Use formal or informal.",
+        )
+        for name, sources in {"glossary": [self.glossary], "memory": self.memories}.items():
+            require(
+                all(x is None or _is_path(x) or _is_mapping(x) for x in sources),
+                f'Give the {name} as a path, or as a dictionary: {{"Good night": "Gute Nacht"}}.',
+            )
+
+    @property
+    def memories(self) -> list[Pairs]:
+        if isinstance(self.memory, Sequence) and not isinstance(self.memory, str):
+            return [*self.memory]
+        return [] if self.memory is None else [self.memory]
+
+    @property
+    def paths(self) -> list[Path]:
+        """The files that are read, which no output may replace."""
+        return [Path(x) for x in (self.glossary, *self.memories) if isinstance(x, str | os.PathLike)]
+
+    def guidance(self, languages: Languages) -> Guidance:
+        if languages not in self._guidance:
+            self._guidance[languages] = Guidance(glossary=self.glossary, formality=self.formality)
+        return self._guidance[languages]
+
+
+NO_AIDS = Aids()
+
+
+def _is_path(value: object) -> bool:
+    return isinstance(value, str | os.PathLike) and bool(value)
+
+
+def _is_mapping(value: object) -> bool:
+    return isinstance(value, Mapping) and all(isinstance(x, str) for pair in value.items() for x in pair)

@@ -1,0 +1,14 @@
+"""What a user asks of the wording of a translation."""
+
+import dataclasses
+from typing import Literal
+
+Formality = Literal["formal", "informal"]
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Guidance:
+    """One object serves all the rows of a call, or of a folder's files with the same languages."""
+
+    glossary: object = None
+    formality: Formality | None = None  # Without one, each document keeps to its own.
