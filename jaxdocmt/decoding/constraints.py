@@ -1,12 +1,14 @@
 """What a hypothesis may say next. These rules are why N sentences in give N sentences out.
 
-Shapes: B rows, K hypotheses, L length, V vocabulary.
+Shapes: B rows, K hypotheses, L length, N banned words, V vocabulary.
 """
 
 from typing import Any, NamedTuple, Self
 
 import jax.numpy as jnp
 from jax import Array
+
+from jaxdocmt.decoding.spelling import is_among
 
 LEAST_LOG_PROB = -1e4  # An allowed token stays possible, whatever a broken model makes of it.
 
@@ -16,6 +18,7 @@ class TokenMasks(NamedTuple):
     visible_V: Any  # Those of them that keep it from being blank.
     start: Any
     separator: Any
+    spelling: Any = None  # Only for searches that ban words.
 
 
 class Goal(NamedTuple):
@@ -27,6 +30,7 @@ class Goal(NamedTuple):
     limits_BL: Array  # The most tokens in each of them.
     terminator_B: Array  # The token after the last: the end, or a separator if the document goes on.
     seed_B: Array  # For sampling.
+    banned_BN: Any = None  # The hashes of words that it must not write.
 
 
 class Progress(NamedTuple):
@@ -35,10 +39,12 @@ class Progress(NamedTuple):
     closed_BK: Array  # Sentences that it has finished.
     length_BK: Array  # Tokens in the one that it is writing.
     visible_BK: Array
+    word_BK: Any = None  # Where words are banned, the hash of the one that it is writing.
 
     @classmethod
-    def none(cls, shape: tuple[int, int]) -> Self:
-        return cls(jnp.zeros(shape, jnp.int32), jnp.zeros(shape, jnp.int32), jnp.zeros(shape, bool))
+    def none(cls, shape: tuple[int, int], goal: Goal) -> Self:
+        word_BK = None if goal.banned_BN is None else jnp.zeros(shape, jnp.uint32)
+        return cls(jnp.zeros(shape, jnp.int32), jnp.zeros(shape, jnp.int32), jnp.zeros(shape, bool), word_BK)
 
     def after(self, tokens_BK: Array, step_B: Array, goal: Goal, alphabet: TokenMasks) -> "Progress":
         free_B1 = (step_B >= goal.prefix_length_B)[:, None]
@@ -47,6 +53,7 @@ class Progress(NamedTuple):
             closed_BK=self.closed_BK + (free_B1 & ~word_BK),
             length_BK=jnp.where(word_BK, self.length_BK + 1, 0),
             visible_BK=word_BK & (self.visible_BK | alphabet.visible_V[tokens_BK]),
+            word_BK=None if self.word_BK is None else free_B1 * alphabet.spelling.after(self.word_BK, tokens_BK),
         )
 
     def complete(self, goal: Goal) -> Array:
@@ -62,7 +69,10 @@ def constrain(log_probs_BKV: Array, progress: Progress, step_B: Array, goal: Goa
     last_chance_BK = (room_BK == 1) & ~progress.visible_BK
     words_BKV = jnp.where(last_chance_BK[..., None], alphabet.visible_V, alphabet.words_V) & (room_BK > 0)[..., None]
     closes_BKV = (tokens_V == terminator_BK[..., None]) & progress.visible_BK[..., None]
-    free_BKV = jnp.where(words_BKV | closes_BKV, jnp.fmax(log_probs_BKV, LEAST_LOG_PROB), -jnp.inf)
+    allowed_BKV = words_BKV | closes_BKV
+    if goal.banned_BN is not None:  # A banned word may only be the beginning of a longer one.
+        allowed_BKV &= ~is_among(progress.word_BK, goal.banned_BN)[..., None] | (alphabet.spelling.factors_V != 0)
+    free_BKV = jnp.where(allowed_BKV, jnp.fmax(log_probs_BKV, LEAST_LOG_PROB), -jnp.inf)
 
     forced_B1 = jnp.take_along_axis(goal.prefix_BL, step_B[:, None], axis=1, mode="clip")
     forced_B1V = jnp.where(tokens_V == forced_B1[..., None], 0.0, -jnp.inf)

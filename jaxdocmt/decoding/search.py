@@ -12,6 +12,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxdocmt.decoding.constraints import Goal, Progress, TokenMasks, constrain
+from jaxdocmt.decoding.spelling import is_among
 from jaxdocmt.runtime.kernels import top_k
 
 EPSILON = 0.02
@@ -53,7 +54,7 @@ def start(goal: Goal, alphabet: TokenMasks, hypotheses: int) -> Search:
         last_BK=zeros_BK + alphabet.start,
         parents_BK=zeros_BK,
         scores_BK=jnp.zeros(shape, jnp.float32),
-        progress=Progress.none(shape),
+        progress=Progress.none(shape, goal),
         finished=Finished(tokens_BKL, zeros_BK, nothing_BK, nothing_BK),
     )
 
@@ -75,13 +76,18 @@ def beam_step(search: Search, log_probs_BKV: Array, alphabet: TokenMasks, length
     # Until the prefix ends the hypotheses are all the same, and would fill the beam with copies.
     live_BK = (search.step_B > search.goal.prefix_length_B)[:, None] | (jnp.arange(size) == 0)
     totals_BKV = jnp.where(live_BK, search.scores_BK, -jnp.inf)[..., None] + _constrain(search, log_probs_BKV, alphabet)
-    # Each parent can end in one way only, so K of these 2K go on.
-    scores_BC, best_BC = top_k(totals_BKV.reshape(rows, -1), 2 * size)
+    # Each parent can end in one way only, so K of these 2K go on. Banned words may take the places of as many again.
+    bans = search.goal.banned_BN is not None
+    scores_BC, best_BC = top_k(totals_BKV.reshape(rows, -1), (4 if bans else 2) * size)
     candidates = _extend(search, best_BC // vocabulary, best_BC % vocabulary, scores_BC, alphabet)
-    ends_BC = candidates.progress.complete(search.goal)
+    ends_BC, places_BC = candidates.progress.complete(search.goal), jnp.arange(scores_BC.shape[1])
+    if bans:  # Few banned words grow into another word, so only the best of them gets a place in the beam.
+        banned_BC = is_among(candidates.progress.word_BK, search.goal.banned_BN)
+        dropped_BC = banned_BC & (jnp.cumsum(banned_BC, axis=1) > 1)
+        scores_BC, places_BC = jnp.where(dropped_BC, -jnp.inf, scores_BC), places_BC - jnp.cumsum(dropped_BC, axis=1)
 
     penalty_B1 = jnp.maximum(candidates.step_B - search.goal.prefix_length_B, 1)[:, None] ** length_penalty
-    accepted_BC = ends_BC & (jnp.arange(2 * size) < size)  # So a beam of one is greedy search.
+    accepted_BC = ends_BC & (places_BC < size)  # So a beam of one is greedy search.
     finished = _keep_best(search, candidates, jnp.where(accepted_BC, scores_BC / penalty_B1, -jnp.inf))
 
     scores_BK, kept_BK = lax.top_k(jnp.where(ends_BC, -jnp.inf, scores_BC), size)

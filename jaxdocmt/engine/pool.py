@@ -62,7 +62,7 @@ class Pool:
         """`compiled` has the shapes that the engine's pools have had."""
         self.occupants: dict[int, Waiting] = {}  # By row.
         self._kind, self._decoder, self._worker, self._compiled = kind, decoder, worker, compiled
-        self._masks = masks
+        self._masks = masks._replace(spelling=kind.method.spelling)
         self._shapes = _shapes(kind, worker.batch_multiplier)
         self._shape, self._too_large, self._wasted_seconds = self._shapes[0], False, 0.0
         self._state: Any = None  # Its arrays are made when it first gets a search.
@@ -177,6 +177,8 @@ def _inputs(requests: list[SearchRequest], shape: _GroupShape, length: int) -> p
         "terminator_B": np.array([x.terminator for x in requests], np.int32),
         "seed_B": np.array([x.seed for x in requests], np.uint32),
     }
+    if spelling := requests[0].method.spelling:
+        goal["banned_BN"] = np.stack([spelling.hashes(x.banned) for x in requests])
     sources, focus_2R = [tuple(x.source) for x in requests], None
     if requests[0].focus is not None:
         rows = {source: row for row, source in enumerate(dict.fromkeys(sources))}

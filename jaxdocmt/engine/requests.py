@@ -7,6 +7,7 @@ from typing import NamedTuple
 from jaxdocmt.decoding.document_beam import Choice
 from jaxdocmt.decoding.scoring import SHORTEST_TARGET_ROW
 from jaxdocmt.decoding.search import Strategy
+from jaxdocmt.decoding.spelling import Spelling
 from jaxdocmt.decoding.trees import Pair
 
 
@@ -17,6 +18,7 @@ class Method(NamedTuple):
     hypotheses: int
     setting: float  # The length penalty or the temperature. Another value needs no new program.
     source_contrast: float = 0.0
+    spelling: Spelling | None = None  # Searches that ban words need it. They have programs of their own.
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -28,6 +30,7 @@ class SearchRequest:
     limits: Sequence[int]  # The most tokens in each sentence to write.
     terminator: int
     prefix: Sequence[int] = ()
+    banned: Sequence[Sequence[int]] = ()  # Whole words, in any tokens. It gets no answer if it can write no other.
     likely_length: int = 0  # Of the output past the prefix. It affects only the time taken.
     seed: int = 0
     focus: int | None = None  # The one source sentence to translate. Neighbouring requests encode a common source once.

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import weakref
 import zlib
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ from jaxdocmt.decoding import search
 from jaxdocmt.decoding.constraints import TokenMasks
 from jaxdocmt.decoding.document_beam import Choice, Path
 from jaxdocmt.decoding.scoring import MAX_SCORED_TOKENS
+from jaxdocmt.decoding.spelling import MOST_BANNED, Spelling
 from jaxdocmt.engine.coroutines import ask
 from jaxdocmt.engine.engine import Engine
 from jaxdocmt.engine.requests import Method, PathRequest, ScoreRequest, SearchRequest
@@ -25,8 +27,11 @@ from jaxdocmt.systems.settings import DirectSettings
 from jaxdocmt.vocabulary.subwords import Vocabulary
 
 SHORTEST_OPENING_ROW = 64  # Openings of one source differ only at their ends, so they pack into few tokens.
+SHORTEST_ENDING = 10  # The tokens that may follow a forced beginning, however long that is.
 
 Sentences = Sequence[Sequence[int]]
+
+_spellings = weakref.WeakKeyDictionary[Vocabulary, Spelling]()
 
 
 class Prompt(NamedTuple):
@@ -36,6 +41,8 @@ class Prompt(NamedTuple):
     known: Sentences = ()
     wanted: int = 1
     draw: int = 0  # With `fresh_samples`, prompts that differ only in this get different samples.
+    banned: Sequence[str] = ()  # Whole words, in their case: "Sie" bans neither "sie" nor "Sieg".
+    begun: Sequence[int] = ()  # The tokens that the first wanted sentence must begin with. More must follow.
 
 
 def make_engine(settings: DirectSettings, members: Sequence[Params], target: Vocabulary, dtype: str | None) -> Engine:
@@ -61,7 +68,9 @@ class WindowModel:
     async def search(self, prompt: Prompt, keep: int = 1) -> list[list[list[int]]]:
         """Returns hypotheses, best first, and at least `keep` if there are so many. Each is a list of sentences."""
         hypotheses = await ask(self.engine, self._request(prompt, keep))
-        found = [self.settings.target_frame.split(hypothesis.tokens) for hypothesis in hypotheses]
+        if not hypotheses:  # Each reached its length limit with a banned word.
+            return await self.search(prompt._replace(banned=()), keep)
+        found = [self.settings.target_frame.split([*prompt.begun, *x.tokens]) for x in hypotheses]
         if not self.settings.search.mbr_samples:
             return found
         texts = [" ".join(map(self.target_vocabulary.decode, sentences)) for sentences in found]
@@ -93,27 +102,44 @@ class WindowModel:
         settings, first = self.settings, len(prompt.known)
         wanted, source = prompt.sources[first : first + prompt.wanted], settings.source_frame.join(prompt.sources)
         focus, draw = first if settings.model.focused else None, prompt.draw if settings.search.fresh_samples else 0
+        banned = [word for word in dict.fromkeys(prompt.banned) if word.isalnum()][:MOST_BANNED]
+        limits = [self.limit(sentence) for sentence in wanted]
         return SearchRequest(
             source=source + self._distractor(prompt.sources) if settings.search.source_contrast else source,
-            method=self._method(keep),
-            prefix=() if focus else settings.target_frame.join(prompt.known, ends=False),
+            method=self._method(keep, bool(banned)),
+            prefix=[*(() if focus else settings.target_frame.join(prompt.known, ends=False)), *prompt.begun],
+            banned=[self.target_vocabulary.encode(f"a {word}") for word in banned],  # A truecaser spares a second word.
             focus=focus,
             sentences=settings.context.max_sentences,
-            limits=[self.limit(sentence) for sentence in wanted],
+            limits=[max(SHORTEST_ENDING, limits[0] - len(prompt.begun)), *limits[1:]],
             terminator=settings.target_frame.terminator(last=first + prompt.wanted == len(prompt.sources)),
             likely_length=math.ceil(settings.length_ratio * sum(len(ids) + 1 for ids in wanted)),
             # From the text, not its place in the file, so that a sample does not depend on its neighbours.
             seed=zlib.crc32(repr((settings.search.seed, source, first, draw)).encode()),
         )
 
-    def _method(self, keep: int) -> Method:
+    def _method(self, keep: int, bans: bool) -> Method:
         own = self.settings.search
         how: Any = (search.beam_step, max(keep, own.beam_size), own.length_penalty)
-        if own.mbr_samples:
+        if bans:  # A lone hypothesis, or a sample, would have no way back from a banned word.
+            how = (search.beam_step, max(keep, own.beam_size, 2), own.length_penalty)
+        elif own.mbr_samples:
             how = (search.epsilon_step, max(keep, own.mbr_samples), own.temperature or 1)
         elif own.temperature:
             how = (search.sample_step, keep, own.temperature)
-        return Method(*how)._replace(source_contrast=own.source_contrast)
+        spelling = self._spelling() if bans else None
+        return Method(*how)._replace(source_contrast=own.source_contrast, spelling=spelling)
+
+    def _spelling(self) -> Spelling:
+        """It is made when a word is first banned, since it takes a pass over the vocabulary."""
+        vocabulary = self.target_vocabulary
+        if vocabulary not in _spellings:
+            first = vocabulary.encode("a")  # Decoded alone, a token loses its space.
+            skipped = len(vocabulary.decode(first))
+            texts = {x: vocabulary.decode([*first, x])[skipped:] for x in vocabulary.writable}
+            size = self.settings.model.target_vocabulary
+            _spellings[vocabulary] = Spelling.of([texts.get(x, "") for x in range(size)])
+        return _spellings[vocabulary]
 
     def _distractor(self, sources: Sentences) -> list[int]:
         """Returns as many unrelated sentences to contrast the source with, cut to the size of a window."""

@@ -9,6 +9,7 @@ import pytest
 from jaxdocmt.data.templates import OWN_TEMPLATE
 from jaxdocmt.decoding import search
 from jaxdocmt.decoding.constraints import TokenMasks
+from jaxdocmt.decoding.spelling import Spelling
 from jaxdocmt.engine import pool
 from jaxdocmt.engine.requests import Method, ScoreRequest, SearchRequest
 from jaxdocmt.runtime.kernels import QUERY_BLOCK
@@ -70,6 +71,23 @@ def test_a_wide_beam_finds_what_exhaustive_search_finds(task, penalty, seed):
     (found,) = run_searches(engine(seed), [task], Method(search.beam_step, 128, penalty))
     assert [tuple(hypothesis.tokens) for hypothesis in found] == expected
     assert [hypothesis.score for hypothesis in found] == pytest.approx([outputs[x] for x in expected], abs=1e-4)
+
+
+@pytest.mark.parametrize("banned", [[[4]], [[4, 5]], [[5], [4, 4]]])
+def test_a_banned_word_is_written_in_no_tokens_but_may_begin_or_end_a_longer_one(banned):
+    texts = ["", "", "", "", " a", "a", ","]
+    task = request(source=[4, 5, EOS], limits=[3], terminator=EOS, banned=banned)
+
+    def words(tokens):
+        return set("".join(texts[x] for x in tokens).replace(",", " ").split())
+
+    outputs, forbidden = every_output(engine(0), task), set().union(*map(words, banned))
+    (found,) = run_searches(engine(0), [task], Method(search.beam_step, 16, 0.0, spelling=Spelling.of(texts)))
+    written = set().union(*(words(x.tokens) for x in found))
+    assert "aaa" in written
+    assert not written & forbidden
+    assert tuple(found[0].tokens) == max((x for x in outputs if not words(x) & forbidden), key=outputs.get)
+    assert [x.score for x in found] == pytest.approx([outputs[tuple(x.tokens)] for x in found], abs=1e-4)
 
 
 def test_a_beam_of_one_is_greedy_search():
