@@ -55,6 +55,7 @@ def load(
         source_contrast=source_contrast,
         mbr_samples=mbr_samples,
         guard=guard,
+        revise=context_sentences is None,
         dtype=dtype,
     )
 

@@ -12,6 +12,7 @@ from jaxdocmt.errors import require
 from jaxdocmt.models.transformer import Params
 from jaxdocmt.systems.driver import Order, Windowing, drive
 from jaxdocmt.systems.preprocessing import Preprocessor
+from jaxdocmt.systems.revising import Reviser
 from jaxdocmt.systems.sentence import Line, Sentence, Translation
 from jaxdocmt.systems.settings import MAX_BEAM_SIZE, DirectSettings
 from jaxdocmt.systems.system import Blocks, Documents, System
@@ -112,8 +113,13 @@ class DirectSystem(System):
             order = Order.FROM_DRAFTS
         elif self.settings.search.temperature or self.settings.search.mbr_samples:  # A guess would never be right.
             order = Order.IN_TURN
-        lines = drive(blocks, self.windowing, translator.preprocessor.split, translator.translate, order)
+        split = translator.preprocessor.split
+        lines = drive(blocks, self.windowing, split, translator.translate, order, self._revisers)
         return (line.joined(self.settings.target_lang) for line in lines)
+
+    def _revisers(self, row: Row) -> list[Reviser]:
+        """Returns what goes over the drafts of the document that opens with this row, in order."""
+        return []
 
     def nbest_lines(self, blocks: Blocks, count: int) -> Iterator[list[Candidate]]:
         targets = targets_of(self.nbest(blocks, count, split=False))

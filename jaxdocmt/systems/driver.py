@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 from jaxdocmt.data.context import ContextScheme
 from jaxdocmt.engine.coroutines import Loop, Task, Work, gather
+from jaxdocmt.systems.revising import Passages, Revisers
 from jaxdocmt.systems.sentence import Line, Sentence, Translation, Window
 from jaxdocmt.text.documents import BLOCK_LINES, Row, batched
 
@@ -58,12 +59,14 @@ def drive(
     to_sentences: Callable[[Row], list[Sentence]],
     process: Process,
     order: Order,
+    revisers: Revisers = lambda _: (),
 ) -> Iterator[Line]:
     """Yields each line as soon as it and those before it are done. An empty block says that the input has paused."""
     order = order if windowing.context else Order.INDEPENDENT
     lines, cutter, deadline = deque[Line](), _Cutter(windowing), 0.0
     last_task: Task[None] | None = None
     with Loop() as loop:
+        passages = Passages(loop, revisers)
         for block in itertools.chain(blocks, [None]):
             new = [Line(row, [] if row.blank else to_sentences(row)) for row in block or ()]
             lines.extend(new)
@@ -75,10 +78,14 @@ def drive(
             for windows in asides:
                 loop.start(_document(windows, process, order, run, None), deadline)
             while True:
-                open_requests = loop.advance()
+                loop.advance()
                 while lines and all(sentence.done for sentence in lines[0].sentences):
-                    yield lines.popleft()
-                wants_input = block and open_requests < OPEN_REQUESTS and len(lines) < MOST_LINES
+                    passages.add(lines.popleft(), deadline)
+                open_requests = loop.advance()
+                if not block and not open_requests and passages.close(deadline):  # Nothing more is coming for now.
+                    continue
+                yield from passages.revised()
+                wants_input = block and open_requests < OPEN_REQUESTS and len(lines) + len(passages) < MOST_LINES
                 if wants_input or not open_requests:
                     break
                 loop.wait()

@@ -50,9 +50,8 @@ class PhraseBased(System):
     def with_search(self, **changes: Any) -> Self:
         require_context(SearchSettings(**changes).context_sentences, ContextScheme())
         own = {name: changes.pop(key) for key, name in _SEARCH.items() if key in changes}
-        changes.pop(
-            "guard", None
-        )  # It has no phrase that its corpus lacks, and copies the numbers that it does not know.
+        # It has no phrase that its corpus lacks, copies the numbers that it does not know, and can score no variant.
+        changes = {name: value for name, value in changes.items() if name not in ("guard", "revise")}
         if neural := [name for name, value in changes.items() if value]:
             raise UserError(f"A phrase-based system has no {neural[0]}. Leave that option out.")
         return self.with_settings(**own)

@@ -34,7 +34,7 @@ class Sentence:
     only_context: bool = False  # Its translation was in the file, or in a primer.
     offered: Sequence[Translation] = ()  # Candidates to choose among, with the scores that they came with.
 
-    # Only the driver sets these.
+    # Only the driver and revisers set these.
     draft: Translation | None = None  # Made with no context.
     translation: Translation | None = None  # The latest, which is final once the sentence is done.
     done: bool = False

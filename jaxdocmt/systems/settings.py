@@ -25,6 +25,7 @@ class SearchSettings:
     source_contrast: float = 0.0  # The weight against what an unrelated source would give.
     mbr_samples: int = 0  # Above 0, draw so many and keep the one that agrees best with the others.
     guard: bool = False  # Pass over a hypothesis that changes the meaning. `jaxdocmt.load` turns it on.
+    revise: bool = False  # Make the drafts fit each other. `jaxdocmt.load` turns it on, unless context is given.
 
     def __post_init__(self) -> None:
         require(0 <= self.source_contrast < 1, f"source_contrast is {self.source_contrast}. Give 0 to below 1.")

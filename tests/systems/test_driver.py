@@ -1,5 +1,6 @@
 """The driver's speculation against going through each document in order, and one system on many threads."""
 
+import itertools
 import random
 import zlib
 from concurrent.futures import ThreadPoolExecutor
@@ -7,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from jaxdocmt.data.context import ContextScheme
+from jaxdocmt.systems import revising
 from jaxdocmt.systems.driver import Order, Windowing, drive
 from jaxdocmt.systems.sentence import Sentence, Translation
 from jaxdocmt.text.documents import Row, batched
@@ -14,7 +16,7 @@ from jaxdocmt.vocabulary.unknown_characters import Replacements
 from tests.helpers import pairs
 
 
-def translated(rows, scheme, order, block, states):
+def translated(rows, scheme, order, block, states, revisers=lambda _: ()):
     """With a model whose translation is one of so many states, and follows from its source and its context."""
 
     async def process(window):
@@ -24,7 +26,7 @@ def translated(rows, scheme, order, block, states):
     def to_sentences(row):
         return [Sentence(row.texts[0], [5], Replacements())]
 
-    lines = drive(batched(rows, block), Windowing(scheme, 2, 1.0), to_sentences, process, order)
+    lines = drive(batched(rows, block), Windowing(scheme, 2, 1.0), to_sentences, process, order, revisers)
     return [line.target.text for line in lines]
 
 
@@ -35,6 +37,27 @@ def test_speculation_gives_what_going_in_order_gives(seed, order, stepwise):
     rows = [Row((str(at),), draw.random() < 0.02, aside=draw.random() < 0.05) for at in range(200)]
     states, block = draw.choice([2, 1000]), draw.choice([1, 7, 90, 1000])
     assert translated(rows, scheme, order, block, states) == translated(rows, scheme, Order.IN_TURN, 1000, states)
+
+
+def numbering(_):
+    """Makes a reviser that adds to each draft which passage of its document it is in, and that passage's length."""
+    numbers = itertools.count()
+
+    async def revise(lines):
+        number = next(numbers)
+        for (sentence,) in (line.sentences for line in lines):
+            sentence.translation = Translation(f"{sentence.draft.text} {number} {len(lines)}")
+
+    return [revise]
+
+
+@pytest.mark.parametrize("block", [1, 4, 100])
+def test_revisers_get_the_same_passages_however_the_input_is_cut(monkeypatch, block):
+    monkeypatch.setattr(revising, "PASSAGE_LINES", 3)
+    rows = [Row((str(at),), at == 8, aside=at == 2) for at in range(10)]
+    arguments = rows, ContextScheme(max_sentences=3, stepwise=True), Order.IN_TURN, block, 1000
+    added = [" 0 3", " 0 3", "", " 0 3", " 1 3", " 1 3", " 1 3", " 2 1", " 0 2", " 0 2"]
+    assert translated(*arguments, numbering) == [x + y for x, y in zip(translated(*arguments), added, strict=True)]
 
 
 def test_eight_threads_get_what_each_would_get_alone(untrained):

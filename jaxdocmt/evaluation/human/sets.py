@@ -51,7 +51,9 @@ def read_passages(options: RatingOptions, run: FinishedRun | None) -> tuple[list
 
     @functools.cache
     def load(model: str) -> System:
-        return load_system(str(model), source_lang=options.source_lang, target_lang=options.target_lang, guard=True)
+        return load_system(
+            str(model), source_lang=options.source_lang, target_lang=options.target_lang, guard=True, revise=True
+        )
 
     inputs = [path for each in sets for path in (each.source, each.doc_ids, *_files(each).values())]
     sources = []
