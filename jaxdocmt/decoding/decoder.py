@@ -34,6 +34,13 @@ class Decoder(Protocol):
         """Returns each target token's log-probability, [B, T]."""
 
 
+class Aligner(Protocol):
+    """A model that shows where in the source it looks."""
+
+    def attention(self, params: Any, batch: Batch, shares_MLH: Array) -> Array:
+        """Returns [B, M, T, S]: M weighted sums of the cross-attention of the heads in the first L decoder layers."""
+
+
 class Reader(Protocol):
     """A language model that goes on from what it has read. Every array of its past leads with the row."""
 

@@ -1,15 +1,16 @@
-"""Log-probabilities of given translations. The targets of one source are scored as a tree."""
+"""Log-probabilities and cross-attention of given translations. The targets of one source are read as a tree."""
 
 import functools
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from jaxdocmt.data.batches import Batch, padded_length
-from jaxdocmt.decoding.decoder import Decoder
+from jaxdocmt.decoding.decoder import Aligner, Decoder
 from jaxdocmt.decoding.trees import Pair, TreeRow, assemble, pack
 from jaxdocmt.runtime.tracing import traced_once
 from jaxdocmt.runtime.workers import Job, Worker
@@ -27,6 +28,24 @@ def score_jobs(decoder: Decoder, pairs: Sequence[Pair], batch_multiplier: int, s
         scores_BT = np.asarray(_score(decoder, worker.params, assemble(rows, count, source_length)))
         return {x: own[path] for row, own in zip(rows, scores_BT, strict=False) for x, path in row.paths.items()}
 
+    return _jobs(job, pairs, batch_multiplier, shortest_row)
+
+
+def attention_jobs(model: Aligner, pairs: Sequence[Pair], batch_multiplier: int, shares_MLH: np.ndarray) -> list[Job]:
+    """Returns batches that find [M, T, S] for each pair: sums of heads' attention, averaged over an ensemble."""
+
+    def job(rows: list[TreeRow], count: int, source_length: int, worker: Worker) -> dict[Pair, np.ndarray]:
+        batch, found = assemble(rows, count, source_length), {}
+        attention_BMTS = np.asarray(_attend(model, worker.params, batch, shares_MLH))
+        for row, own_MTS, examples_S in zip(rows, attention_BMTS, batch.source_examples_BS, strict=False):
+            for pair, path in row.paths.items():
+                found[pair] = own_MTS[:, path][:, :, examples_S == row.target_examples[path[0]]]
+        return found
+
+    return _jobs(job, pairs, batch_multiplier, SHORTEST_TARGET_ROW)
+
+
+def _jobs(job: Callable[..., Any], pairs: Sequence[Pair], batch_multiplier: int, shortest_row: int) -> list[Job]:
     by_shape, jobs = defaultdict(list), list[Job]()
     for row in pack(pairs, shortest_row):
         by_shape[padded_length(len(row.source), max(SHORTEST_SOURCE_ROW, row.length // 4)), row.length].append(row)
@@ -40,3 +59,9 @@ def score_jobs(decoder: Decoder, pairs: Sequence[Pair], batch_multiplier: int, s
 @traced_once(static=1)
 def _score(decoder: Decoder, params: Any, batch: Batch) -> jax.Array:
     return decoder.score(params, batch)
+
+
+@functools.partial(jax.jit, static_argnums=0)
+@traced_once(static=1)
+def _attend(model: Aligner, members: Any, batch: Batch, shares_MLH: jax.Array) -> jax.Array:
+    return jnp.mean(jnp.stack([model.attention(params, batch, shares_MLH) for params in members]), axis=0)

@@ -21,13 +21,15 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future, InvalidStateError
 from typing import Any
 
+import numpy as np
+
 from jaxdocmt.decoding.constraints import TokenMasks
 from jaxdocmt.decoding.contrast import Contrasted
 from jaxdocmt.decoding.decoder import Decoder, Ensemble
 from jaxdocmt.decoding.document_beam import path_jobs
-from jaxdocmt.decoding.scoring import score_jobs
+from jaxdocmt.decoding.scoring import attention_jobs, score_jobs
 from jaxdocmt.engine.pool import Kind, Pool, Waiting
-from jaxdocmt.engine.requests import PathRequest, Request, ScoreRequest, SearchRequest
+from jaxdocmt.engine.requests import AttentionRequest, PathRequest, Request, ScoreRequest, SearchRequest
 from jaxdocmt.models.inference import TransformerDecoder
 from jaxdocmt.models.transformer import Params
 from jaxdocmt.runtime.workers import Job, Worker, make_workers
@@ -98,9 +100,12 @@ class Engine:
     def _plan(self, alike: list[tuple[Any, Future[Any]]]) -> tuple[list[Job], _Batch]:
         first, multiplier = alike[0][0], self._workers[0].batch_multiplier
         readers: list[Callable[[dict[Any, Any]], Any]]
-        if isinstance(first, ScoreRequest):
+        if isinstance(first, ScoreRequest | AttentionRequest):
             pairs = [pair for request, _ in alike for pair in request.pairs]
-            jobs = score_jobs(Ensemble(self._member), pairs, multiplier, first.shortest_row)
+            if isinstance(first, ScoreRequest):
+                jobs = score_jobs(Ensemble(self._member), pairs, multiplier, first.shortest_row)
+            else:
+                jobs = attention_jobs(self._member, pairs, multiplier, np.array(first.shares_MLH, np.float32))
             readers = [functools.partial(_each, request.pairs) for request, _ in alike]
         else:
             assert isinstance(first, PathRequest)

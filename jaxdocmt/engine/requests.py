@@ -49,6 +49,13 @@ class ScoreRequest(NamedTuple):
     shortest_row: int = SHORTEST_TARGET_ROW  # In tokens. Short rows waste less on a few short pairs.
 
 
+class AttentionRequest(NamedTuple):
+    """Asks where the decoder looks as it predicts each target token. The answer is [M, T, S] for each pair."""
+
+    pairs: Sequence[Pair]
+    shares_MLH: tuple[tuple[tuple[float, ...], ...], ...]  # For each of M sums, the share of each layer's heads.
+
+
 class PathRequest(NamedTuple):
     """Asks a language model for the best ways through a document's candidates. The answer is a list of `Path`."""
 
@@ -57,4 +64,4 @@ class PathRequest(NamedTuple):
     keep: int
 
 
-Request = SearchRequest | ScoreRequest | PathRequest
+Request = SearchRequest | ScoreRequest | AttentionRequest | PathRequest

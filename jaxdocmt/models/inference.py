@@ -50,6 +50,11 @@ class TransformerDecoder:
     def score(self, params: Params, batch: Batch) -> Array:
         return self._log_probs(params, self.model.apply({"params": params}, batch), batch.target_BT)
 
+    def attention(self, params: Params, batch: Batch, shares_MLH: Array) -> Array:
+        kept: Any = self.model.apply({"params": params}, batch, mutable="attention")[1]["attention"]["decoder"]
+        layers = (kept[f"layers_{at}"]["cross_attention"]["weights_BHQK"][0] for at in range(shares_MLH.shape[1]))
+        return jnp.asarray(sum(jnp.einsum("bhts,mh->bmts", x, shares_MLH[:, at]) for at, x in enumerate(layers)))
+
     def empty_past(self, rows: int, slots: int) -> Past:
         return Past.empty(self.model.settings, rows, slots)
 

@@ -110,12 +110,18 @@ class Attention(nn.Module):
         queries_BHQE = self._split(self.query(x_BQD))
         queries_BHQE *= queries_BHQE.shape[-1] ** -0.5
         length = x_BQD.shape[1]
-        attend = self._attend_in_blocks if length > QUERY_BLOCK and length % QUERY_BLOCK == 0 else self._attend
+        in_blocks = length > QUERY_BLOCK and length % QUERY_BLOCK == 0 and not self._keeps_weights
+        attend = self._attend_in_blocks if in_blocks else self._attend
         mark = None if spec.mark_D is None else self._project(spec.mark_D)
         attended_BHQE = attend(
             queries_BHQE, key_values, spec, mark, seeds_B if self.settings.attention_dropout else None
         )
         return self.output(attended_BHQE.swapaxes(1, 2).reshape(*x_BQD.shape[:2], -1))
+
+    @property
+    def _keeps_weights(self) -> bool:
+        """Whether the caller asked for the cross-attention weights, as alignment does."""
+        return self.name == "cross_attention" and self.is_mutable_collection("attention") and not self.is_initializing()
 
     def _project(self, mark_D: Array) -> tuple[Array, Array]:
         """Returns two [H, 1, E] arrays: what a mark adds to a key and to a value. Both are linear in the state."""
@@ -157,6 +163,8 @@ class Attention(nn.Module):
         if mark:
             logits_BHQK += own_sentence_BQK[:, None] * jnp.sum(queries_BHQE * mark[0], axis=-1, keepdims=True)
         weights_BHQK = jax.nn.softmax(jnp.where(visible_BQK[:, None], logits_BHQK, HIDDEN))
+        if self._keeps_weights:
+            self.sow("attention", "weights_BHQK", weights_BHQK)
         if seeds_B is not None:
             flat_BLK = weights_BHQK.reshape(len(weights_BHQK), -1, weights_BHQK.shape[-1])
             flat_BLK = kernels.dropout(flat_BLK, self.settings.attention_dropout, seeds_B, _salt(self))

@@ -16,14 +16,16 @@ from jaxdocmt.decoding.scoring import MAX_SCORED_TOKENS
 from jaxdocmt.decoding.spelling import MOST_BANNED, Spelling
 from jaxdocmt.engine.coroutines import ask
 from jaxdocmt.engine.engine import Engine
-from jaxdocmt.engine.requests import Method, PathRequest, ScoreRequest, SearchRequest
+from jaxdocmt.engine.requests import AttentionRequest, Method, PathRequest, ScoreRequest, SearchRequest
 from jaxdocmt.errors import UserError, require
 from jaxdocmt.metrics.distractors import outlasting
 from jaxdocmt.metrics.mbr import agreement
 from jaxdocmt.models.inference import TransformerDecoder
 from jaxdocmt.models.transformer import Params, Transformer
 from jaxdocmt.runtime.kernels import fastest_dtype
+from jaxdocmt.systems.alignment_heads import alignment_heads
 from jaxdocmt.systems.settings import DirectSettings
+from jaxdocmt.text.alignment import Alignment, word_alignment
 from jaxdocmt.vocabulary.subwords import Vocabulary
 
 SHORTEST_OPENING_ROW = 64  # Openings of one source differ only at their ends, so they pack into few tokens.
@@ -92,6 +94,26 @@ class WindowModel:
         framed = tuple(self.settings.source_frame.join([source]))
         pairs = [(framed, (*self.settings.target_frame.opening, *opening)) for opening in openings]
         return [float(x.sum()) for x in await ask(self.engine, ScoreRequest(pairs, SHORTEST_OPENING_ROW))]
+
+    async def align(self, source: Sequence[int], target: Sequence[int]) -> np.ndarray:
+        """Returns [target, source]: how much each subword of a translation attends to each of its sentence."""
+        frames = self.settings.source_frame, self.settings.target_frame
+        pair = tuple(frames[0].join([source])), tuple(frames[1].join([target]))
+        self._check_length(*pair)
+        ((predicting_TS, reading_TS),) = await ask(
+            self.engine, AttentionRequest([pair], alignment_heads(self.settings.model))
+        )
+        # The decoder reads a subword one step after it has predicted it.
+        return np.asarray(predicting_TS[:-1] + reading_TS[1:])[len(frames[1].opening) :, len(frames[0].opening) : -1]
+
+    async def align_words(
+        self, source: str, target: str, source_ids: Sequence[int] = (), target_ids: Sequence[int] = ()
+    ) -> Alignment:
+        """Aligns the words of a sentence and its translation. Give the ids if the model reads another spelling."""
+        source_ids = source_ids or self.source_vocabulary.encode(source)
+        target_ids = target_ids or self.target_vocabulary.encode(target)
+        pieces = self.source_vocabulary.pieces(source_ids), self.target_vocabulary.pieces(target_ids)
+        return word_alignment(source, target, *pieces, await self.align(source_ids, target_ids))
 
     async def choose(self, document: Sequence[Choice], beam_size: int, keep: int) -> list[Path]:
         """Returns a language model's best paths through the candidates of a document's sentences."""

@@ -60,6 +60,10 @@ class Vocabulary(abc.ABC):
     def texts(self) -> dict[int, str]:
         """What each id that is not a control symbol stands for."""
 
+    def pieces(self, ids: Sequence[int]) -> list[str]:
+        """Returns the text of each id. That of an unknown token or a lone byte is one replacement character."""
+        return [self.texts.get(index, _PART_OF_A_CHARACTER) for index in ids]
+
     def lacks(self, text: str) -> bool:
         return self.unknown is not None and self.unknown in self.encode(text)
 

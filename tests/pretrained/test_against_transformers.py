@@ -7,10 +7,11 @@ import pytest
 from jaxdocmt.data.batches import Batch
 from jaxdocmt.data.corpus import find_split
 from jaxdocmt.engine.coroutines import run
+from jaxdocmt.engine.requests import AttentionRequest
 from jaxdocmt.models.transformer import Transformer, output_logits
 from jaxdocmt.systems.loading import load_system
 from jaxdocmt.systems.window_model import Prompt
-from tests.helpers import pairs
+from tests.helpers import answers, pairs
 
 pytestmark = pytest.mark.slow
 
@@ -64,6 +65,22 @@ def test_a_translator_has_the_same_tokens_logits_and_score(name, model_folder, p
     np.testing.assert_allclose(logits(system, source, target), expected, atol=5e-4)
     scored = expected.log_softmax(-1)[range(len(target)), target][bool(languages) :]  # Not the language's token.
     assert system.score([[SOURCE]], [[TARGET]]) == [[pytest.approx(scored.sum().item(), abs=5e-3)]]
+
+
+@pytest.mark.parametrize("name", [T5, "nllb"])
+def test_cross_attention_is_the_same(name, model_folder, peer):
+    folder, (request, languages), (source, target) = model_folder(name), TRANSLATORS[name], pairs(1)[0]
+    inputs = peer.AutoTokenizer.from_pretrained(folder, **languages)(
+        request + source, text_target=target, return_tensors="pt"
+    )
+    model = peer.AutoModelForSeq2SeqLM.from_pretrained(folder, attn_implementation="eager")
+    expected_LHTS = np.concatenate(model(**inputs, output_attentions=True).cross_attentions)
+    shares_MLH = np.random.default_rng(0).random((2, *expected_LHTS.shape[:2]))
+
+    pair, other = (tuple(inputs.input_ids[0].tolist()), tuple(inputs.labels[0].tolist())), ((5, 6), (7, 8, 9))
+    request = AttentionRequest([other, pair], tuple(tuple(map(tuple, x)) for x in shares_MLH))
+    ((_, found_MTS),) = answers(ours(folder).engine, [request])
+    np.testing.assert_allclose(found_MTS, np.einsum("lhts,mlh->mts", expected_LHTS, shares_MLH), atol=2e-3)
 
 
 @pytest.mark.parametrize("name", [GPT2, "gpt2"])
