@@ -40,7 +40,10 @@ def main() -> None:
     print(f"detached, at {THRESHOLD}:", precision_and_recall(risks_N[even_N] >= THRESHOLD, labels_N[even_N]))
     for flag, column in (("repetition", "repetitions"), ("omission", "omission")):
         found_N, true_N = np.array(
-            [[flag in symptoms(*x), row[column] == "1"] for x, row in zip(pairs, rows, strict=True)]
+            [
+                [flag in [y.kind.value for y in symptoms(*x)], row[column] == "1"]
+                for x, row in zip(pairs, rows, strict=True)
+            ]
         ).T
         print(f"{flag}:", precision_and_recall(found_N[even_N], true_N[even_N]))
 

@@ -27,7 +27,7 @@ def run(options: argparse.Namespace) -> None:
     )
     rows = read_rows([options.source, options.target], None, options.encoding)
     write_results(
-        (json.dumps(x._asdict()) for x in checker.check_lines(arriving_blocks(rows))), options.output, "Checked"
+        (json.dumps(x.as_json()) for x in checker.check_lines(arriving_blocks(rows))), options.output, "Checked"
     )
 
 
@@ -59,5 +59,5 @@ class Checking:
 
     def _write(self) -> None:
         for row, finding in zip(self._rows, self._checker.check_lines([self._rows]), strict=True):
-            print(json.dumps(({"line": row.line} if row.line else {}) | finding._asdict()), file=self._file)
+            print(json.dumps(({"line": row.line} if row.line else {}) | finding.as_json()), file=self._file)
         self._rows = []

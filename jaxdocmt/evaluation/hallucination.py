@@ -7,7 +7,7 @@ pairing gains, the higher the risk. As a share of the second score, that gain is
 import dataclasses
 import math
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from jaxdocmt.errors import UserError
 from jaxdocmt.files.lines import clean
 from jaxdocmt.metrics.checks import repetition, symptoms
 from jaxdocmt.metrics.distractors import unrelated_to
+from jaxdocmt.metrics.reasons import Kind, Reason
 from jaxdocmt.models.pretrained.family import Direction
 from jaxdocmt.systems.direct import DirectSystem
 from jaxdocmt.systems.language_model import LanguageModel
@@ -32,11 +33,16 @@ class Signals(NamedTuple):
 
 # A logistic regression and its threshold, from `python -m benchmarks.hallucinations`.
 WEIGHTS, BIAS, THRESHOLD = Signals(-10.68, 16.64), 2.29, 30.0
+_UNRELATED = Reason(Kind.UNRELATED, "The translation seems to have little to do with the source.")
 
 
 class Finding(NamedTuple):
     risk: float | None  # From 0 to 100. Without a model there is none.
     flags: list[str]
+    reasons: list[Reason]  # One for each flag.
+
+    def as_json(self) -> dict[str, Any]:
+        return {"risk": self.risk, "flags": self.flags, "reasons": [x.sentence for x in self.reasons]}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -90,7 +96,8 @@ class Checker:
             risks = dict(zip(open_pairs, map(risk_of, self.signals(open_pairs)), strict=True))
             for pair in pairs:
                 risk = risks.get(pair, _plain_risk(*pair))
-                yield Finding(risk, ["detached"] * (risk is not None and risk >= THRESHOLD) + symptoms(*pair))
+                reasons = [_UNRELATED] * (risk is not None and risk >= THRESHOLD) + symptoms(*pair)
+                yield Finding(risk, [x.kind.value for x in reasons], reasons)
 
     def signals(self, pairs: Sequence[tuple[str, str]]) -> list[Signals]:
         if not (self.model and pairs):

@@ -1,5 +1,6 @@
 """Faults of a translation that show in its text alone."""
 
+from jaxdocmt.metrics.reasons import Kind, Reason
 from jaxdocmt.metrics.similarity import mostly_copied
 from jaxdocmt.text.numbers import numbers_differ
 from jaxdocmt.text.sentences import content_length
@@ -8,15 +9,16 @@ from jaxdocmt.text.sentences import content_length
 REPEATED_RUN, MOST_REPETITION, SHORTEST_SHARE = 8, 0.15, 0.55
 
 
-def symptoms(source: str, target: str) -> list[str]:
-    """Returns the names of the faults that a translation shows."""
+def symptoms(source: str, target: str) -> list[Reason]:
+    """Returns the faults that a translation shows."""
+    short = content_length(target) < SHORTEST_SHARE * content_length(source) or (source and not target)
     found = {
-        "repetition": repetition(source, target) > MOST_REPETITION,
-        "omission": content_length(target) < SHORTEST_SHARE * content_length(source) or (source and not target),
-        "copied_source": mostly_copied(source, target),
-        "changed_numbers": numbers_differ(source, target),
+        Reason(Kind.REPETITION, "The translation repeats itself."): repetition(source, target) > MOST_REPETITION,
+        Reason(Kind.OMISSION, "The translation is much shorter than the source."): short,
+        Reason(Kind.UNTRANSLATED, "Most of the source is not translated."): mostly_copied(source, target),
+        Reason(Kind.NUMBER, "The translation has other numbers than the source."): numbers_differ(source, target),
     }
-    return [name for name, present in found.items() if present]
+    return [reason for reason, present in found.items() if present]
 
 
 def repetition(source: str, target: str) -> float:

@@ -42,7 +42,7 @@ from tests.helpers import untrained_reranker
     ],
 )
 def test_symptoms(source, target, expected):
-    assert symptoms(source, target) == expected
+    assert [reason.kind.value for reason in symptoms(source, target)] == expected
 
 
 def test_the_gain_is_the_share_of_the_loss_that_the_true_pairing_saves(untrained):
@@ -75,7 +75,7 @@ def test_check_gives_each_line_a_finding_of_its_own_in_either_direction(cli, sav
     assert [x["flags"] for x in found[1:5]] == [[], [], ["detached", "omission"], ["detached"]]
     assert 0 < found[-1]["risk"] < 100
     (in_python,) = jaxdocmt.load_checker(saved, dtype="float32").check([english], [german])
-    assert [finding._asdict() for finding in in_python] == found
+    assert [finding.as_json() for finding in in_python] == found
     for other in (check(english[-1:], german[-1:]), check(english, german, "--source_lang=de", "--target_lang=en")):
         assert math.isclose(other[-1]["risk"], found[-1]["risk"], abs_tol=1e-2)
 
