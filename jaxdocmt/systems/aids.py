@@ -7,11 +7,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from jaxdocmt.errors import require
+from jaxdocmt.formats.glossaries import glossary_of, read_glossary
+from jaxdocmt.formats.parts import Source
 from jaxdocmt.systems.segments import Primer
+from jaxdocmt.text.glossary import Glossary
 from jaxdocmt.text.guidance import Formality, Guidance
 
 PathLike = str | os.PathLike[str]
 Pairs = PathLike | Mapping[str, str]  # A file, or texts with their translations.
+Terms = Pairs | Sequence[tuple[str, str]]  # As pairs, a term can have several translations.
 Languages = tuple[str, str]
 
 
@@ -20,7 +24,7 @@ class Aids:
     """The aids as they were given. Files are read once the languages are known, and once for each pair of them."""
 
     primer: Primer = ()
-    glossary: Pairs | None = None
+    glossary: Terms | None = None
     formality: Formality | None = None
     memory: Pairs | Sequence[PathLike] | None = None
     encoding: str = "utf-8"
@@ -31,7 +35,10 @@ class Aids:
             self.formality in (None, *typing.get_args(Formality)),
             f"The formality is {self.formality!r}. Use formal or informal.",
         )
-        for name, sources in {"glossary": [self.glossary], "memory": self.memories}.items():
+        for name, sources in {
+            "glossary": [] if isinstance(self.glossary, list | tuple) else [self.glossary],
+            "memory": self.memories,
+        }.items():
             require(
                 all(x is None or _is_path(x) or _is_mapping(x) for x in sources),
                 f'Give the {name} as a path, or as a dictionary: {{"Good night": "Gute Nacht"}}.',
@@ -50,8 +57,13 @@ class Aids:
 
     def guidance(self, languages: Languages) -> Guidance:
         if languages not in self._guidance:
-            self._guidance[languages] = Guidance(glossary=self.glossary, formality=self.formality)
+            self._guidance[languages] = Guidance(glossary=self._glossary(languages), formality=self.formality)
         return self._guidance[languages]
+
+    def _glossary(self, languages: Languages) -> Glossary | None:
+        if isinstance(self.glossary, str | os.PathLike):
+            return read_glossary(Source(Path(self.glossary), self.encoding, languages))
+        return None if self.glossary is None else glossary_of(self.glossary, languages)
 
 
 NO_AIDS = Aids()

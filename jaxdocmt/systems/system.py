@@ -14,7 +14,7 @@ from jaxdocmt.errors import require
 from jaxdocmt.files.lines import check_length
 from jaxdocmt.formats.line_by_line import segment_of
 from jaxdocmt.formats.parts import Segment, Source
-from jaxdocmt.systems.aids import NO_AIDS, Aids, Pairs, PathLike
+from jaxdocmt.systems.aids import NO_AIDS, Aids, Pairs, PathLike, Terms
 from jaxdocmt.systems.segments import PlainSegment, Primer, Translated
 from jaxdocmt.systems.sentence import Translation
 from jaxdocmt.systems.warnings import Warnings
@@ -51,7 +51,7 @@ class System(abc.ABC):
         documents: Documents,
         *,
         primer: Primer = (),
-        glossary: Pairs | None = None,
+        glossary: Terms | None = None,
         formality: Formality | None = None,
         memory: Pairs | Sequence[PathLike] | None = None,
     ) -> list[list[str]]:
@@ -73,7 +73,7 @@ class System(abc.ABC):
         field: str | None = None,
         doc_ids: PathLike | None = None,
         primer: Primer = (),
-        glossary: Pairs | None = None,
+        glossary: Terms | None = None,
         formality: Formality | None = None,
         memory: Pairs | Sequence[PathLike] | None = None,
     ) -> "Summary":

@@ -3,6 +3,8 @@
 import dataclasses
 from typing import Literal
 
+from jaxdocmt.text.glossary import Glossary
+
 Formality = Literal["formal", "informal"]
 
 
@@ -10,5 +12,5 @@ Formality = Literal["formal", "informal"]
 class Guidance:
     """One object serves all the rows of a call, or of a folder's files with the same languages."""
 
-    glossary: object = None
+    glossary: Glossary | None = None
     formality: Formality | None = None  # Without one, each document keeps to its own.
