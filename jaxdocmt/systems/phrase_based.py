@@ -9,14 +9,14 @@ import numpy as np
 from jaxdocmt.data.context import ContextScheme
 from jaxdocmt.errors import UserError, require
 from jaxdocmt.files.lines import clean
-from jaxdocmt.systems.sentence import Translation
+from jaxdocmt.systems.sentence import Translation, joined
 from jaxdocmt.systems.settings import MAX_BEAM_SIZE, PhraseSettings, SearchSettings, require_context
 from jaxdocmt.systems.system import Blocks, Documents, System
 from jaxdocmt.systems.thot import Entry, Tables
 from jaxdocmt.text.capitals import in_capitals, in_sentence_case, to_capitals
 from jaxdocmt.text.documents import Candidate, Row, batched
 from jaxdocmt.text.moses import MosesPreprocessor
-from jaxdocmt.text.sentences import has_letters, join_sentences, split_sentences, split_to_fit
+from jaxdocmt.text.sentences import has_letters, split_sentences, split_to_fit
 from jaxdocmt.text.styles import Style
 
 MAX_TOKENS = 200  # For more, the engine gives no output and no error.
@@ -61,8 +61,12 @@ class PhraseBased(System):
 
     def translate_lines(self, blocks: Blocks) -> Iterator[Translation]:
         for row, lists in self._lists(blocks, self._pieces, 1):
-            text = join_sentences((own[0].text for own in lists), self.settings.target_lang)
-            yield Translation(text if has_letters(row.texts[0]) else row.texts[0].rstrip())
+            sentences = [(text, Translation(own[0].text)) for text, own in zip(self._pieces(row), lists, strict=True)]
+            yield (
+                joined(sentences, self.languages[1])
+                if has_letters(row.texts[0])
+                else Translation(row.texts[0].rstrip())
+            )
 
     def nbest_lines(self, blocks: Blocks, count: int) -> Iterator[list[Candidate]]:
         require(1 <= count <= MAX_BEAM_SIZE, f"nbest is {count}. Give 1 to {MAX_BEAM_SIZE}.")

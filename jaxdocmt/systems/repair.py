@@ -50,7 +50,9 @@ class RepairSystem(System):
         drafts = deque[Translation]()
         for repaired in self.repairer.translate_lines(self._drafted(blocks, drafts)):
             draft = drafts.popleft()
-            yield repaired._replace(warnings=repaired.warnings | draft.warnings, draft=draft.draft)
+            alike = [x.text for _, x in draft.sentences] == [text for text, _ in repaired.sentences]
+            pairs = zip(draft.sentences, repaired.sentences, strict=True) if alike else ()
+            yield _after(draft, repaired)._replace(sentences=[(source, _after(x, y)) for (source, x), (_, y) in pairs])
 
     def nbest_lines(self, blocks: Blocks, count: int) -> Iterator[list[Candidate]]:
         return self.repairer.nbest_lines(self._drafted(blocks), count)
@@ -75,3 +77,7 @@ class RepairSystem(System):
             if kept is not None:
                 kept.extend(own)
             yield [row._replace(texts=(x.text, *row.texts[1:])) for row, x in zip(block, own, strict=True)]
+
+
+def _after(draft: Translation, repaired: Translation) -> Translation:
+    return repaired._replace(warnings=repaired.warnings | draft.warnings, draft=draft.draft)

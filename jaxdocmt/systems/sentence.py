@@ -18,7 +18,8 @@ class Translation(NamedTuple):
     score: float = 0.0
     warnings: frozenset[str] = frozenset()  # The reasons to doubt it, in plain words.
     candidates: Sequence["Translation"] = ()  # Of an n-best list, itself among them.
-    draft: str | None = None  # Of a line: its translation without context, if one was made.
+    draft: str | None = None  # Its text before context had a say.
+    sentences: Sequence[tuple[str, "Translation"]] = ()  # Of a line: each sentence's source and translation.
 
 
 @dataclasses.dataclass(eq=False)
@@ -69,7 +70,17 @@ class Line(NamedTuple):
         """Returns its sentences' translations as one."""
         if not has_letters(self.row.texts[0]):
             return Translation(self.row.texts[0].rstrip())
-        targets = [sentence.target for sentence in self.sentences]
-        warnings = frozenset[str]().union(*(target.warnings for target in targets))
-        draft = join_sentences(((x.draft or x.target).text for x in self.sentences), language)
-        return Translation(join_sentences((x.text for x in targets), language), warnings=warnings, draft=draft)
+        return joined(
+            [(x.source, x.target._replace(draft=(x.draft or x.target).text)) for x in self.sentences], language
+        )
+
+
+def joined(sentences: Sequence[tuple[str, Translation]], language: str) -> Translation:
+    """Returns a line's translation, given the source and the translation of each of its sentences."""
+    targets = [target for _, target in sentences]
+    return Translation(
+        join_sentences((x.text for x in targets), language),
+        warnings=frozenset[str]().union(*(x.warnings for x in targets)),
+        draft=join_sentences((x.draft or x.text for x in targets), language),
+        sentences=sentences,
+    )
