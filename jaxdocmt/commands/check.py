@@ -52,7 +52,7 @@ class Checking:
 
     def add(self, segment: Segment, translation: Marked, with_line: bool) -> None:
         """A translation that the file already had is checked too."""
-        target = words_of(translation) if segment.known is None else segment.known
+        target = words_of(translation) if segment.known is None else segment.known.text
         self._rows.append(Row((words_of(segment.content), target), True, line=segment.line * with_line))
         if len(self._rows) == BLOCK_LINES:
             self._write()

@@ -9,18 +9,31 @@ from typing import NamedTuple, NoReturn
 from jaxdocmt.errors import UserError
 from jaxdocmt.files.lines import Saved, name_of, read_text
 from jaxdocmt.text.languages import same_language
-from jaxdocmt.text.markup.marks import Marked
+from jaxdocmt.text.markup.marks import Marked, words_of
 
 SYSTEM = "jaxdocmt"  # Its name in a submission to WMT.
 MAX_TEXT_BYTES, MAX_TEXT_LINES = 10_000_000, 500_000  # Three times "War and Peace". Parsing takes memory by the line.
 _LINE = re.compile(r"(?=.|\n)([^\r\n]*)(?:\r\n?|\n|\Z)")
 
 
+class Known(NamedTuple):
+    """A translation that is there already, and serves as context."""
+
+    content: Marked
+    memory: str = ""  # The name of the memory that it is from, unless it is from the file itself.
+    machine: bool = False  # As far as is known, nobody has reviewed it.
+
+    @property
+    def text(self) -> str:
+        return words_of(self.content)
+
+
 class Segment(NamedTuple):
     content: Marked
     line: int = 0  # Of the file, for messages.
     opens_document: bool = False
-    known: str | None = None  # A translation that is there already, and serves as context.
+    known: Known | None = None
+    file: str = ""  # Its file's name, or its path within the folder that is translated.
 
 
 class Part(NamedTuple):

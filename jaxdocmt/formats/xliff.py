@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 from jaxdocmt.formats.inline_xml import read_inline, with_tags_of, write_inline
-from jaxdocmt.formats.parts import Entry, Part, Segment, Source
+from jaxdocmt.formats.parts import Entry, Known, Part, Segment, Source
 from jaxdocmt.formats.xliff_status import Status, statuses_in
 from jaxdocmt.formats.xml_files import XML_LANG, XML_SPACE, Element, add_after, as_text, name, read_root
 from jaxdocmt.text.markup.marks import Marked, plain, words_of
@@ -18,7 +18,7 @@ class _Slot(NamedTuple):
     content: Marked
     line: int
     target: Element
-    known: str | None
+    known: Known | None
     status: Status
 
 
@@ -32,7 +32,7 @@ def read_xliff(source: Source, root: Element = None) -> Iterator[Part]:
     used = [x for x in slots if x.known is None or source.fits(1, _language(x.file, 1))]
     reused, segments = _approved_translations(used), []
     for before, slot, own in zip([None, *used], used, reused, strict=False):
-        known = slot.known if own is None else words_of(own)
+        known = slot.known if own is None else Known(own)
         segments.append(Segment(slot.content, slot.line, not before or before.file is not slot.file, known))
 
     def write(translations: Sequence[Marked]) -> str:
@@ -57,7 +57,10 @@ def xliff_entries(source: Source, root: Element = None) -> Iterator[Entry]:
     root = read_root(source) if root is None else root
     numbers = {file: str(number) for number, file in enumerate(root.iterfind("{*}file"))}
     for slot in (slot for file in _files(root, source) for slot in _slots(file, source)):
-        texts, stated = [words_of(slot.content), slot.known or ""], [_language(slot.file, side) for side in (0, 1)]
+        texts, stated = (
+            [words_of(slot.content), slot.known.text if slot.known else ""],
+            [_language(slot.file, side) for side in (0, 1)],
+        )
         if not all(map(source.fits, (0, 1), stated)):
             if not all(map(source.fits, (1, 0), stated)):
                 source.fail(slot.file.sourceline, f"opens a file of {stated[0]} and {stated[1]}. Give those languages.")
@@ -96,7 +99,8 @@ def _slots(file: Element, source: Source) -> Iterator[_Slot]:
             empty = fresh or not _has_content(target)
             if not (empty and status.locked):
                 missing = empty or (status.untranslated and not status.locked)
-                yield _Slot(file, content, original.sourceline, target, None if missing else words_of(there), status)
+                known = None if missing else Known(there, machine=status.drafted)
+                yield _Slot(file, content, original.sourceline, target, known, status)
 
 
 def _has_content(target: Element) -> bool:

@@ -9,6 +9,7 @@ from jaxdocmt.formats.xml_files import Element, name
 _SDL, _MEMOQ = "{http://sdl.com/FileTypes/SdlXliff/1.0}", "{MQXliff}"
 _UNTRANSLATED = {"new", "needs-translation", "initial", "NotStarted"}
 _APPROVED = {"final", "signed-off", "reviewed", "ApprovedTranslation", "ApprovedSignOff", "Proofread"}
+_DRAFTED = {"needs-review-translation", "Draft", "MachineTranslated"}
 
 
 class Status(NamedTuple):
@@ -25,6 +26,11 @@ class Status(NamedTuple):
     @property
     def approved(self) -> bool:
         return self.unit.get("approved") == "yes" or bool(self.states & _APPROVED)
+
+    @property
+    def drafted(self) -> bool:
+        """Whether the target still waits for its review."""
+        return bool(self.states & _DRAFTED) and not self.approved
 
     def set_drafted(self) -> None:
         """Marks the target as new and in need of review, and removes what was said of the old one."""

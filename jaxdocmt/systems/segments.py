@@ -25,6 +25,7 @@ class Translated(NamedTuple):
     content: Marked
     warnings: frozenset[str] = frozenset()
     rows: Sequence[Translation] = ()  # What the system wrote for it, as plain text and with the drafts.
+    pieces: Sequence["Translated"] = ()  # If a memory had some of its sentences: each of them.
 
 
 class PlainSegment:
@@ -61,7 +62,7 @@ def _rows(segment: Segment, units: Units) -> list[Row]:
         blank = not text and all(isinstance(item, str) for item in segment.content)
         return [Row((text if blank or (text and not has_letters(text)) else "-",), False)]
     if segment.known is not None:
-        return [_row(" ".join(unit.text for unit in units.stripped), Kept())._replace(known=segment.known)]
+        return [_row(" ".join(unit.text for unit in units.stripped), Kept())._replace(known=segment.known.text)]
     return [_row(unit.text, unit.kept) for unit in units.stripped]
 
 

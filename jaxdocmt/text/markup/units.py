@@ -42,7 +42,7 @@ class Units:
     def _cut(self, marked: Marked, number: str, depth: int) -> list[Stripped | Mark]:
         items, labelled, accelerator = without_accelerator(with_typed_marks(marked, number, self._entities))
         parts = list[Stripped | Mark]()
-        for run in _runs(items):
+        for run in runs(items):
             parts.append(run if isinstance(run, Mark) else Stripped(run))
         units = [part for part in parts if isinstance(part, Stripped) and part.has_words]
         self.stripped += units
@@ -74,7 +74,7 @@ class Units:
             yield item
 
 
-def _runs(items: Marked) -> Iterator[Marked | Mark]:
+def runs(items: Marked) -> Iterator[Marked | Mark]:
     """Yields the runs of text that are units, and the marks between them."""
     ends = [at for at, item in enumerate(items) if isinstance(item, Mark) and _may_end_a_unit(item)]
     start = 0
