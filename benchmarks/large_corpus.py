@@ -1,4 +1,4 @@
-"""Time and peak memory of preparing a large corpus, and the speed of the input pipeline on it.
+"""Time and peak memory of preparing a large corpus.
 
 python -m benchmarks.large_corpus PREFIX PAIRS [--workdir=DIR]
 
@@ -17,10 +17,7 @@ from jaxdocmt.runtime.process import prepare_process
 prepare_process()  # Before JAX is imported.
 
 from benchmarks import report
-from jaxdocmt.data import packing
 from jaxdocmt.data.corpus import find_split
-from jaxdocmt.data.examples import Examples
-from jaxdocmt.data.variations import Regularization, VariedExamples
 from jaxdocmt.experiments import setups
 from jaxdocmt.experiments.config import load_config
 from jaxdocmt.experiments.context import RunContext
@@ -66,20 +63,9 @@ def _measure(folder: Path) -> None:
     lap("cleaning")
     tokenisers = learn_vocabularies(run, sent)
     lap("vocabulary")
-    examples = Examples.open(encode_examples(run, "train", run.data.train, tokenisers, setup.scheme(sent)).folder)
+    encode_examples(run, "train", run.data.train, tokenisers, setup.scheme(sent))
     lap("encoding")
     print(f"in all: {clock[-1] - clock[0]:.1f} s")
-    slice_tokens = len(examples.sides[1].tokens) * min(1, packing.EXAMPLES_A_SLICE / len(examples))
-    vocabularies: list = [encoder.vocabulary for encoder in tokenisers]
-    for name, sampling in (("plain", None), ("with subword sampling", Regularization())):
-        batches = packing.batches(VariedExamples(examples, sampling, vocabularies), 32_768, 0, packing.Cursor())
-        counts = [int((next(batches)[0].target_examples_BT > 0).sum())]
-        lap(f"first batch, {name}")
-        # A slice is planned as a whole, so the rate is of one slice. With sampling it is a lower bound.
-        while sum(counts) < 0.95 * slice_tokens:
-            counts.append(int((next(batches)[0].target_examples_BT > 0).sum()))
-        print(f"batches, {name}: {sum(counts) / (time.perf_counter() - clock[-2]):,.0f} target tokens/s")
-        clock.append(time.perf_counter())
 
 
 if __name__ == "__main__":

@@ -22,6 +22,7 @@ from jaxdocmt.data.upsampling import Cues, is_cued
 from jaxdocmt.files.atomic import read_json, write_json
 from jaxdocmt.settings import encode_settings
 from jaxdocmt.text.documents import group
+from jaxdocmt.vocabulary.lattice import ranges
 from jaxdocmt.vocabulary.subwords import Vocabulary
 from jaxdocmt.vocabulary.unknown_characters import carry
 
@@ -48,9 +49,16 @@ class Side(NamedTuple):
     offsets: np.ndarray
     frame: Template
 
+    def spans(self, ranges_N2: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Returns where the tokens of these ranges of sentences start, and their number."""
+        starts_N, stops_N = self.offsets[ranges_N2].T
+        return starts_N, stops_N - starts_N
+
 
 @dataclasses.dataclass(frozen=True)
 class Examples:
+    """For a model of both directions, the stored examples follow again with their sides swapped."""
+
     sides: tuple[Side, ...]
     ranges_N2: np.ndarray
 
@@ -63,7 +71,10 @@ class Examples:
         return cls(tuple(sides), _map(folder / "ranges", "q").reshape(-1, 2))
 
     def __len__(self) -> int:
-        return len(self.ranges_N2)
+        return len(self.ranges_N2) * (1 + self.sides[0].frame.turns)
+
+    def groups(self, indices_N: np.ndarray, batch_tokens: int) -> list[np.ndarray]:
+        return [indices_N]
 
     def take(self, indices_N: np.ndarray, rng: np.random.Generator) -> tuple["Examples", np.ndarray]:
         return self, indices_N
@@ -73,11 +84,29 @@ class Examples:
         tokens, block = self.sides[side].tokens, 1 << 24
         return {index for at in range(0, len(tokens), block) for index in np.unique(tokens[at : at + block]).tolist()}
 
-    def spans(self, indices_N: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Returns two [side, N] arrays: where these examples' tokens start, and their number with the opening."""
-        bounds = np.stack([side.offsets[self.ranges_N2[indices_N]] for side in self.sides])
-        starts = bounds[..., 0] - [[len(side.frame.opening)] for side in self.sides]
-        return starts, bounds[..., 1] - starts
+    def lengths(self, indices_N: np.ndarray) -> np.ndarray:
+        """Returns [2, N], the tokens of these examples' sources and targets, with their openings."""
+        lengths_2N = np.empty((2, len(indices_N)), np.int64)
+        for role, side, own_N, _, sizes in self._spans(indices_N):
+            lengths_2N[role, own_N] = len(side.frame.opening) + sizes
+        return lengths_2N
+
+    def copy(self, indices_N: np.ndarray, tokens_2L: np.ndarray, slots_2N: np.ndarray) -> None:
+        """Writes these examples' sources and targets into `tokens_2L`, each from its slot on."""
+        for role, side, own_N, starts, sizes in self._spans(indices_N):
+            tokens_L, slots, opening = tokens_2L[role], slots_2N[role, own_N], side.frame.opening
+            tokens_L[slots[:, None] + np.arange(len(opening))] = opening
+            tokens_L[ranges(slots + len(opening), sizes)] = side.tokens[ranges(starts, sizes)]
+            tokens_L[slots + len(opening) + sizes - 1] = side.frame.eos
+
+    def _spans(self, indices_N: np.ndarray) -> Iterator[tuple[int, Side, np.ndarray, np.ndarray, np.ndarray]]:
+        """Yields for each direction's source and target: its side, its examples, and their starts and sizes there."""
+        direction_N, stored_N = np.divmod(indices_N, len(self.ranges_N2))
+        turned = [side._replace(frame=side.frame.turned()) for side in self.sides[::-1]]
+        for direction, sides in enumerate([self.sides, turned][: 1 + self.sides[0].frame.turns]):
+            own_N = direction_N == direction
+            for role, side in enumerate(sides):
+                yield role, side, own_N, *side.spans(self.ranges_N2[stored_N[own_N]])
 
 
 @dataclasses.dataclass
@@ -113,7 +142,7 @@ def write_examples(
     with contextlib.ExitStack() as stack:
         tokens = [stack.enter_context(open(folder / f"{side}.tokens", "wb")) for side in SIDES]
         offsets = [stack.enter_context(open(folder / f"{side}.offsets", "wb")) for side in SIDES]
-        ranges = stack.enter_context(open(folder / "ranges", "wb"))
+        windows = stack.enter_context(open(folder / "ranges", "wb"))
         for file in offsets:
             file.write(array.array("q", [0]))
         totals, marks = [0, 0], bytearray()
@@ -136,7 +165,7 @@ def write_examples(
                     has_cue = bool(cues) and is_cued(marks[base + start : base + stop])
                     repeats = split.repeats * (cues.repeats if cues and has_cue else 1)
                     statistics.cued += has_cue
-                    ranges.write(array.array("q", [base + start, base + stop]) * repeats)
+                    windows.write(array.array("q", [base + start, base + stop]) * repeats)
                     statistics.examples += repeats
                     statistics.most_sentences = max(statistics.most_sentences, stop - start)
     statistics.source_tokens, statistics.target_tokens = totals

@@ -2,20 +2,21 @@
 
 Examples are packed end to end into rows of 64, 128, 256... tokens. The seed and a cursor decide every
 batch, so a resumed run sees what an unbroken one sees. An epoch is shuffled and packed one slice at a time,
-so memory does not grow with the corpus.
+so memory does not grow with the corpus. Where examples must be made before they are packed, a slice is taken in groups.
+
+Shapes: N examples, R the rows that they fill, B those of one batch.
 """
 
 import bisect
-import itertools
 import math
-from collections import defaultdict
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from jaxdocmt.data.batches import Batch, padded_length
 from jaxdocmt.data.examples import Examples
+from jaxdocmt.vocabulary.lattice import ranges
 
 SHORTEST_ROW = 64
 EXAMPLES_A_SLICE = 200_000
@@ -30,6 +31,9 @@ class ExampleSource(Protocol):
 
     def __len__(self) -> int: ...
 
+    def groups(self, indices_N: np.ndarray, batch_tokens: int) -> list[np.ndarray]:
+        """Cuts a slice into the groups that are taken and packed together."""
+
     def take(self, indices_N: np.ndarray, rng: np.random.Generator) -> tuple[Examples, np.ndarray]:
         """Returns arrays that hold these examples as this epoch sees them, and their indices there."""
 
@@ -39,101 +43,123 @@ class Cursor(NamedTuple):
 
     epoch: int = 0
     slice: int = 0
-    batch: int = 0
+    batch: int = 0  # Counted from the start of its group, and on into later groups.
+    group: int = 0
 
 
-class BatchPlan(NamedTuple):
-    """One batch: its row length, and the examples in each row."""
+class _Rows(NamedTuple):
+    """Packed rows, each a range of `indices_N`."""
 
-    length: int
-    rows: list[list[int]]
+    indices_N: np.ndarray
+    starts_R: np.ndarray
+    counts_R: np.ndarray
+    lengths_R: np.ndarray
 
 
 def batches(
     corpus: ExampleSource, batch_tokens: int, seed: int, start: Cursor, share: Share | None = None
 ) -> Iterator[tuple[Batch, Cursor]]:
     """Yields batches for ever, each with the cursor to go on from."""
-    slices = math.ceil(len(corpus) / EXAMPLES_A_SLICE)
-    for count in itertools.count(start.epoch * slices + start.slice):
-        epoch, part = divmod(count, slices)
-        examples, plans = _plan_slice(corpus, batch_tokens, seed, epoch, part, slices)
-        for index in range(start.batch if (epoch, part) == start[:2] else 0, len(plans)):
-            yield _assemble(examples, plans[index], batch_tokens, share), Cursor(epoch, part, index + 1)
+    slices = _slices(corpus)
+    while True:
+        yield from _batches_of_slice(corpus, batch_tokens, seed, start, share)
+        start = Cursor(*divmod(start.epoch * slices + start.slice + 1, slices))
 
 
 def one_pass(corpus: ExampleSource, batch_tokens: int, share: Share | None = None) -> Iterator[Batch]:
     """Yields batches that hold every example once."""
-    for batch, cursor in batches(corpus, batch_tokens, 0, Cursor(), share):
-        if cursor.epoch:
-            return
-        yield batch
+    for part in range(_slices(corpus)):
+        yield from (batch for batch, _ in _batches_of_slice(corpus, batch_tokens, 0, Cursor(slice=part), share))
 
 
-def _plan_slice(
-    corpus: ExampleSource, batch_tokens: int, seed: int, epoch: int, part: int, slices: int
-) -> tuple[Examples, list[BatchPlan]]:
+def _slices(corpus: ExampleSource) -> int:
+    return math.ceil(len(corpus) / EXAMPLES_A_SLICE)
+
+
+def _batches_of_slice(
+    corpus: ExampleSource, batch_tokens: int, seed: int, start: Cursor, share: Share | None
+) -> Iterator[tuple[Batch, Cursor]]:
     # Of every `slices` neighbours in the corpus, each slice takes one, and another one next epoch.
+    slices, done = _slices(corpus), start.batch
     firsts = np.arange(0, len(corpus), slices)
-    turns = np.random.default_rng([seed, epoch]).integers(slices, size=len(firsts))
-    indices = firsts + (turns + part) % slices
-    rng = np.random.default_rng([seed, epoch, part + 1])
-    examples, indices = corpus.take(rng.permutation(indices[indices < len(corpus)]), rng)
-    plans = []
-    for length, rows in _pack(indices, examples.spans(indices)[1], batch_tokens).items():
-        rng.shuffle(rows)
-        count = math.ceil(len(rows) / _rows_a_batch(length, batch_tokens))
-        plans += [BatchPlan(length, rows[first::count]) for first in range(count)]
-    return examples, [plans[index] for index in rng.permutation(len(plans))]
+    turns = np.random.default_rng([seed, start.epoch]).integers(slices, size=len(firsts))
+    indices = firsts + (turns + start.slice) % slices
+    rng = np.random.default_rng([seed, start.epoch, start.slice + 1])
+    groups = corpus.groups(rng.permutation(indices[indices < len(corpus)]), batch_tokens)
+    for group in range(start.group, len(groups)):
+        if group:  # So that a run can resume here without the groups before.
+            rng = np.random.default_rng([seed, start.epoch, start.slice + 1, group])
+        examples, indices = corpus.take(groups[group], rng)
+        rows = _pack(indices, examples.lengths(indices), batch_tokens)
+        dealt = _deal(rows, batch_tokens, rng)
+        for index in range(done, len(dealt)):
+            batch = _assemble(examples, rows, dealt[index], batch_tokens, share)
+            yield batch, start._replace(group=group, batch=index + 1)
+        done = max(0, done - len(dealt))
 
 
 def _rows_a_batch(length: int, batch_tokens: int) -> int:
     return max(1, batch_tokens // length)
 
 
-def _pack(indices_N: np.ndarray, lengths_2N: np.ndarray, batch_tokens: int) -> dict[int, list[list[int]]]:
-    """Fills each row with the longest examples that still fit. Returns the rows of each length."""
-    waiting = defaultdict(list)
-    for index, source, target in zip(indices_N.tolist(), *lengths_2N.tolist(), strict=True):
-        waiting[max(source, target)].append((index, source, target))
-    sizes = sorted(waiting)
-    rows: dict[int, list[list[int]]] = defaultdict(list)
+def _pack(indices_N: np.ndarray, lengths_2N: np.ndarray, batch_tokens: int) -> _Rows:
+    """Fills each row with the longest examples that still fit.
+
+    This is the one loop over examples in Python. It makes no object that the garbage collector tracks, since a
+    collection would stop the thread that drives the devices.
+    """
+    sizes_N = lengths_2N.max(axis=0)
+    order_N, counts = np.argsort(sizes_N, kind="stable"), np.bincount(sizes_N)
+    sources, targets = lengths_2N[:, order_N].tolist()
+    sizes = np.flatnonzero(counts).tolist()
+    # By size, the range of `order_N` that still waits.
+    firsts, stops = (np.cumsum(counts) - counts).tolist(), np.cumsum(counts).tolist()
+    packed: list[int] = []
+    starts, lengths = [], []
     while sizes:
         length = padded_length(sizes[-1], SHORTEST_ROW)
         # A whole batch at this length, so that a few long examples never make an update on their own.
         for _ in range(_rows_a_batch(length, batch_tokens)):
-            row, source_room, target_room = [], length, length
-            while fitting := bisect.bisect(sizes, min(source_room, target_room)):
-                bucket = waiting[sizes[fitting - 1]]
-                index, source, target = bucket.pop()
-                if not bucket:
+            if not sizes:
+                break
+            starts.append(len(packed))
+            lengths.append(length)
+            source_room = target_room = length
+            while fitting := bisect.bisect(sizes, source_room if source_room < target_room else target_room):
+                size = sizes[fitting - 1]
+                stops[size] = place = stops[size] - 1
+                if place == firsts[size]:
                     del sizes[fitting - 1]
-                row.append(index)
-                source_room, target_room = source_room - source, target_room - target
-            if row:
-                rows[length].append(row)
-    return rows
+                packed.append(place)
+                source_room -= sources[place]
+                target_room -= targets[place]
+    return _Rows(indices_N[order_N[packed]], np.array(starts), np.diff(starts, append=len(packed)), np.array(lengths))
 
 
-def _assemble(examples: Examples, plan: BatchPlan, batch_tokens: int, share: Share | None) -> Batch:
-    if share:
-        own_B = share(_rows_a_batch(plan.length, batch_tokens), plan.length)
-        plan = plan._replace(rows=[row if own else [] for row, own in zip(plan.rows, own_B, strict=False)])
-    counts_B = np.array([len(row) for row in plan.rows])
+def _deal(rows: _Rows, batch_tokens: int, rng: np.random.Generator) -> list[np.ndarray]:
+    """Returns the rows of each batch, in a random order. The batches of one length are equally full."""
+    dealt = []
+    for length in np.unique(rows.lengths_R)[::-1].tolist():
+        own = rng.permutation(np.flatnonzero(rows.lengths_R == length))
+        count = math.ceil(len(own) / _rows_a_batch(length, batch_tokens))
+        dealt += [own[first::count] for first in range(count)]
+    return [dealt[index] for index in rng.permutation(len(dealt))]
+
+
+def _assemble(examples: Examples, rows: _Rows, chosen_B: np.ndarray, batch_tokens: int, share: Share | None) -> Batch:
+    length = int(rows.lengths_R[chosen_B[0]])
+    height = _rows_a_batch(length, batch_tokens)
+    counts_B = rows.counts_R[chosen_B] * (share(height, length)[: len(chosen_B)] if share else 1)
+    indices_N = rows.indices_N[ranges(rows.starts_R[chosen_B], counts_B)]
     row_N = np.repeat(np.arange(len(counts_B)), counts_B)
     first_in_row_N = (np.cumsum(counts_B) - counts_B)[row_N]
     number_N = np.arange(len(row_N)) - first_in_row_N + 1
-    arrays: list[Any] = []
-    for side, starts_N, lengths_N in zip(
-        examples.sides, *examples.spans(np.fromiter(itertools.chain(*plan.rows), int)), strict=True
-    ):
-        before_N = np.cumsum(lengths_N) - lengths_N
-        slot_N = row_N * plan.length + before_N - before_N[first_in_row_N]
-        within = np.arange(lengths_N.sum()) - np.repeat(before_N, lengths_N)
-        slots = np.repeat(slot_N, lengths_N) + within
-        tokens, numbers = np.zeros((2, _rows_a_batch(plan.length, batch_tokens) * plan.length), np.int32)
-        tokens[slots] = side.tokens.take(np.repeat(starts_N, lengths_N) + within, mode="clip")
-        tokens[slot_N[:, None] + np.arange(len(side.frame.opening))] = side.frame.opening
-        tokens[slot_N + lengths_N - 1] = side.frame.eos
-        numbers[slots] = np.repeat(number_N, lengths_N)
-        arrays += [tokens.reshape(-1, plan.length), numbers.reshape(-1, plan.length)]
-    return Batch(*arrays)
+    lengths_2N = examples.lengths(indices_N)
+    before_2N = np.cumsum(lengths_2N, axis=1) - lengths_2N
+    slots_2N = row_N * length + before_2N - before_2N[:, first_in_row_N]
+    tokens_2L, numbers_2L = np.zeros((2, 2, height * length), np.int32)
+    examples.copy(indices_N, tokens_2L, slots_2N)
+    for numbers_L, slots_N, lengths_N in zip(numbers_2L, slots_2N, lengths_2N, strict=True):
+        numbers_L[ranges(slots_N, lengths_N)] = np.repeat(number_N, lengths_N)
+    source, target, source_numbers, target_numbers = (x.reshape(height, length) for x in (*tokens_2L, *numbers_2L))
+    return Batch(source, source_numbers, target, target_numbers)

@@ -1,17 +1,18 @@
-"""Stored examples as an epoch sees them: in both directions, or in subwords that are drawn anew."""
+"""Stored examples as an epoch sees them: as they are, or in subwords that are drawn anew."""
 
 import dataclasses
-import itertools
-import math
-from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 
 from jaxdocmt.data.examples import Examples, Side
-from jaxdocmt.data.templates import Template
 from jaxdocmt.errors import require
+from jaxdocmt.vocabulary.lattice import ranges
+from jaxdocmt.vocabulary.sampling import draw_segmentations
 from jaxdocmt.vocabulary.subwords import OwnVocabulary
+
+# A group's subwords are drawn before it is packed, so it must be small, but its last batch is seldom full.
+TOKENS_A_GROUP, BATCHES_A_GROUP = 1 << 19, 16
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -26,55 +27,40 @@ class Regularization:
         require(self.alpha >= 0, f"regularization.alpha is {self.alpha}. Give 0 or more.")
         require(1 <= self.nbest <= 512, f"regularization.nbest is {self.nbest}. Give 1 to 512.")
 
-    def draw(
-        self, vocabulary: OwnVocabulary, sentences: Sequence[Sequence[int]], rng: np.random.Generator
-    ) -> list[list[int]]:
-        """Returns a new segmentation of each sentence. SentencePiece's own sampling would not repeat after a resume."""
-        places = defaultdict(list)
-        for place, ids in enumerate(sentences):
-            places[tuple(ids)].append(place)
-        drawn: list[list[int]] = [[]] * len(sentences)
-        for ids, own in places.items():
-            spellings, scores = zip(*vocabulary.segmentations(ids, self.nbest), strict=True)
-            best = max(scores)
-            bounds = np.cumsum([math.exp(self.alpha * (score - best)) for score in scores])
-            for place, pick in zip(own, np.searchsorted(bounds, rng.random(len(own)) * bounds[-1]), strict=True):
-                drawn[place] = spellings[pick]
-        return drawn
+    def draw(self, vocabulary: OwnVocabulary, side: Side, ranges_N2: np.ndarray, rng: np.random.Generator) -> Side:
+        """Returns these ranges of sentences in new subwords, with an offset for each range."""
+        end, stored = side.frame.terminator(last=False), side.tokens[ranges(*side.spans(ranges_N2))]
+        tokens = draw_segmentations(vocabulary.unigram_pieces, stored, end, self.nbest, self.alpha, rng)
+        stops = np.flatnonzero(tokens == end) + 1
+        return Side(tokens, np.append(0, stops[np.cumsum(np.diff(ranges_N2)) - 1]), side.frame)
 
 
 @dataclasses.dataclass(frozen=True)
 class VariedExamples:
-    """Stored examples, perhaps resegmented. For a model of both directions, they follow again with sides swapped."""
+    """Stored examples, with a segmentation of its own for each use of a sentence if there is `regularization`."""
 
     stored: Examples
     regularization: Regularization | None = None
     vocabularies: Sequence[OwnVocabulary] = ()
 
     def __len__(self) -> int:
-        return len(self.stored) * (1 + self.stored.sides[0].frame.turns)
+        return len(self.stored)
+
+    def groups(self, indices_N: np.ndarray, batch_tokens: int) -> list[np.ndarray]:
+        if not self.regularization:
+            return [indices_N]
+        tokens = self.stored.lengths(indices_N).max(axis=0).sum()
+        count = tokens // max(TOKENS_A_GROUP, BATCHES_A_GROUP * batch_tokens)
+        return np.array_split(indices_N, np.clip(count, 1, len(indices_N)))
 
     def take(self, indices_N: np.ndarray, rng: np.random.Generator) -> tuple[Examples, np.ndarray]:
-        if not (self.regularization or self.stored.sides[0].frame.turns):
+        if not self.regularization:
             return self.stored, indices_N
-        turned_N, stored_N = np.divmod(indices_N, len(self.stored))
-        ranges = [range(*ends) for ends in self.stored.ranges_N2[stored_N].tolist()]
-        sentences = [self._sentences(side, sorted(set().union(*ranges)), rng) for side in (0, 1)]
-        frames = [(side.frame, side.frame.turned()) for side in self.stored.sides]
-        sides = []
-        for role in (0, 1):
-            examples = [
-                frames[role ^ turned][turned].join([sentences[role ^ turned][number] for number in numbers])
-                for turned, numbers in zip(turned_N.tolist(), ranges, strict=True)
-            ]
-            tokens, offsets = np.fromiter(itertools.chain(*examples), np.int32), np.cumsum([0, *map(len, examples)])
-            sides.append(Side(tokens, offsets, Template(frames[role][0].eos)))  # The openings are among the tokens.
-        places_N = np.arange(len(ranges))
-        return Examples(tuple(sides), np.stack([places_N, places_N + 1], axis=1)), places_N
-
-    def _sentences(self, side: int, numbers: list[int], rng: np.random.Generator) -> dict[int, list[int]]:
-        tokens, offsets, _ = self.stored.sides[side]
-        sentences = [tokens[offsets[number] : offsets[number + 1] - 1].tolist() for number in numbers]
-        if self.regularization:
-            sentences = self.regularization.draw(self.vocabularies[side], sentences, rng)
-        return dict(zip(numbers, sentences, strict=True))
+        direction_N, stored_N = np.divmod(indices_N, len(self.stored.ranges_N2))
+        sides = [
+            self.regularization.draw(vocabulary, side, self.stored.ranges_N2[stored_N], rng)
+            for vocabulary, side in zip(self.vocabularies, self.stored.sides, strict=True)
+        ]
+        places_N = np.arange(len(indices_N))
+        drawn = Examples(tuple(sides), np.stack([places_N, places_N + 1], axis=1))
+        return drawn, direction_N * len(places_N) + places_N

@@ -15,6 +15,7 @@ from sentencepiece import sentencepiece_model_pb2
 from jaxdocmt.errors import require
 from jaxdocmt.files.lines import MAX_LINE_BYTES
 from jaxdocmt.text.moses import MosesPreprocessor
+from jaxdocmt.vocabulary.lattice import Pieces
 
 PAD, UNKNOWN, EOS, SEPARATOR = range(4)
 _RESERVED = 4 + 256  # The control symbols, and a piece for each byte.
@@ -106,16 +107,11 @@ class OwnVocabulary(Vocabulary):
         trainer = _parse(self.files["spm"]).trainer_spec
         return bool(trainer.model_type == trainer.UNIGRAM)
 
-    def segmentations(self, ids: Sequence[int], most: int) -> list[tuple[list[int], float]]:
-        """Returns a unigram model's likeliest segmentations of the same text, each with its log-probability."""
-        sentencepiece.set_min_log_level(_ERRORS_ONLY)  # On a long line it warns whenever it prunes its search.
-        text = self._pieces.decode(list(ids))
-        spellings = [list(ids)] if SPACE_MARK in text else self._pieces.nbest_encode_as_ids(text, most)
-        return [(spelling, sum(map(self._scores.__getitem__, spelling))) for spelling in spellings]
-
     @functools.cached_property
-    def _scores(self) -> list[float]:
-        return list(self._pieces.get_score(list(range(len(self)))))
+    def unigram_pieces(self) -> Pieces:
+        """A unigram model in the form that other segmentations are drawn from."""
+        pieces = _parse(self.files["spm"]).pieces
+        return Pieces([x.piece if x.type == x.NORMAL else None for x in pieces], [x.score for x in pieces])
 
     @functools.cached_property
     def texts(self) -> dict[int, str]:

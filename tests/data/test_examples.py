@@ -1,15 +1,18 @@
 import gzip
 import itertools
+import zlib
 from collections import Counter
 
+import numpy as np
 import pytest
 
 from jaxdocmt.data import packing
 from jaxdocmt.data.context import ContextScheme
 from jaxdocmt.data.corpus import find_split
-from jaxdocmt.data.examples import Examples, Tokeniser, write_examples
-from jaxdocmt.data.templates import OWN_TEMPLATE
+from jaxdocmt.data.examples import Examples, Side, Tokeniser, write_examples
+from jaxdocmt.data.templates import OWN_TEMPLATE, Template
 from jaxdocmt.data.upsampling import Cues
+from jaxdocmt.data.variations import VariedExamples
 from jaxdocmt.errors import UserError
 from tests.helpers import pairs, small_vocabulary
 
@@ -124,3 +127,15 @@ def test_a_missing_or_doubled_side_is_named(write, tmp_path, names, message):
         write(f"train.{name}", "a\n")
     with pytest.raises(UserError, match=message):
         find_split(tmp_path / "train", "en", "de")
+
+
+@pytest.mark.parametrize(("turned", "expected"), [(None, "bff62c6e"), ((7, 8), "77c87a8b")])
+def test_batches_are_those_that_the_checkpoints_of_the_first_release_go_on_with(monkeypatch, turned, expected):
+    monkeypatch.setattr(packing, "EXAMPLES_A_SLICE", 150)
+    offsets = [np.cumsum([0, *(2 + number * step % 61 for number in range(402))]) for step in (7, 11)]
+    sides = [Side(np.arange(x[-1], dtype=np.int32) + 10, x, Template(2, 3, (9,), turned)) for x in offsets]
+    for side in sides:
+        side.tokens[side.offsets[1:] - 1] = 3
+    examples = Examples(tuple(sides), np.array([[first, first + 1 + first % 3] for first in range(400)]))
+    run = itertools.islice(packing.batches(VariedExamples(examples), 1024, 7, packing.Cursor(1, 2, 3)), 40)
+    assert f"{zlib.crc32(b''.join(np.array(batch[:4]).tobytes() for batch, _ in run)):08x}" == expected
