@@ -13,6 +13,7 @@ case ${1:-} in --dry_run | --dry-run) dry_run=true && shift ;; esac
 say() { printf '%s: %s\n' "${0##*/}" "$*" >&2; }
 refuse() { say "$@" && exit 2; }
 is_count() { [[ $1 =~ ^[1-9][0-9]*$ ]]; }
+names_config() { [[ " $*" == *" --config"[=\ ]* ]]; }
 
 # Prints the script's opening comment.
 usage() {

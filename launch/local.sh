@@ -9,6 +9,7 @@ set -eu
 { (($# > 1)) && is_count "$1"; } || usage 2 >&2
 count=$1
 shift
+names_config "$@" || refuse "Only a job with a --config shares its work. Other commands use all GPUs in one process."
 
 count_gpus() {
     if [[ ${JAX_PLATFORMS:-} == cpu ]]; then

@@ -20,8 +20,9 @@ while (($#)) && [[ $1 != -- ]]; do
 done
 (($# > 1)) || refuse "Put -- between the flags of sbatch and those of jaxdocmt."
 shift
-[[ " $*" == *" --config"[=\ ]* ]] || refuse "The job would only fail after queueing: give it a --config."
+names_config "$@" || refuse "The job would only fail after queueing: give it a --config."
 
+unset JAX_LOCAL_DEVICE_IDS # Every task would inherit it, and take the same GPU.
 set -- sbatch "${flags[@]}" "$root/launch/slurm_job.sh" \
     srun --kill-on-bad-exit=1 --export=ALL,JAXDOCMT_CLUSTER=slurm "$python" -m jaxdocmt.main "$@"
 if $dry_run; then quote "$@"; else exec "$@"; fi

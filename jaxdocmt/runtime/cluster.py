@@ -26,7 +26,7 @@ def join() -> None:
     """Connects to the job's other processes, if a script in launch/ has named any. Call it before any computation."""
     kind, address = (os.environ.get(f"JAXDOCMT_{name}") for name in ("CLUSTER", "COORDINATOR"))
     if not (kind or address) or _client():
-        start_devices()
+        start_devices(training=True)
         return
     require(kind in (None, "slurm", "tpu"), f"JAXDOCMT_CLUSTER is {kind}. Give slurm or tpu.")
     options: dict[str, Any] = {"cluster_detection_method": "slurm" if kind == "slurm" else None}
@@ -45,7 +45,7 @@ def join() -> None:
         setattr(_jax, "make_gloo_tcp_collectives", gloo)  # noqa: B010
     jax.config.update("jax_enable_preemption_service", False)  # It would swallow a SIGTERM.
     jax.distributed.initialize(**options, heartbeat_timeout_seconds=_number("HEARTBEAT_SECONDS", "100"))
-    start_devices()  # The processes describe theirs to each other, so all must do this at once.
+    start_devices(training=True)  # The processes describe theirs to each other, so all must do this at once.
 
 
 def count() -> int:

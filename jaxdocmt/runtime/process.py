@@ -4,18 +4,34 @@ import contextlib
 import ctypes
 import os
 import platform
+from collections.abc import Iterator
 from pathlib import Path
 
 from jaxdocmt.errors import UserError, require
 
 _GLIBC = platform.libc_ver()[0] == "glibc"
 _M_TRIM_THRESHOLD, _M_MMAP_MAX, _M_ARENA_MAX = -1, -4, -8  # From glibc's malloc.h.
+_PREALLOCATE = "XLA_PYTHON_CLIENT_PREALLOCATE"
+_GPU_MEMORY_CHOICES = {_PREALLOCATE, "XLA_CLIENT_MEM_FRACTION", "XLA_PYTHON_CLIENT_MEM_FRACTION"}
 
 
 def prepare_process() -> None:
     """Turns on the cache of compiled programs, and tunes malloc. Call it before anything imports JAX."""
     _keep_compiled_programs()
     _keep_freed_memory()
+
+
+@contextlib.contextmanager
+def gpu_memory_on_demand() -> Iterator[None]:
+    """A GPU that JAX starts in this block takes memory as needed, not 75% at once, unless the user has chosen."""
+    chosen = _GPU_MEMORY_CHOICES & os.environ.keys()
+    if not chosen:
+        os.environ[_PREALLOCATE] = "false"
+    try:
+        yield
+    finally:
+        if not chosen:  # Programs that the caller starts must not inherit it.
+            os.environ.pop(_PREALLOCATE, None)
 
 
 def release_freed_memory() -> None:
@@ -36,6 +52,8 @@ def _keep_compiled_programs() -> None:
         if os.access(cache_folder(), os.W_OK):
             os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache_folder()))
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0.1")
+    # Every command would write XLA's autotuning files, and a clash there ends a compilation with an error.
+    os.environ.setdefault("JAX_PERSISTENT_CACHE_ENABLE_XLA_CACHES", "none")
 
 
 def _keep_freed_memory() -> None:

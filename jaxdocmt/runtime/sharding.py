@@ -1,5 +1,6 @@
 """How batches and weights are laid over devices. One CPU is a mesh of one."""
 
+import contextlib
 import math
 import os
 from collections import Counter
@@ -12,15 +13,20 @@ from jax.experimental import mesh_utils
 from jax.sharding import AbstractMesh, AxisType, Mesh, NamedSharding, PartitionSpec
 
 from jaxdocmt.errors import UserError, require
+from jaxdocmt.runtime.compilation_cache import write_entries_whole
+from jaxdocmt.runtime.process import gpu_memory_on_demand
 
 ROW_AXES = ("data", "params")  # Weights are split over the second, and gathered as they are needed.
 _BY_COLUMN, _BY_ROW = ("query", "key", "value", "inner", "linear"), ("output",)  # How the tensor axis splits a layer.
+_CHIPS_A_HOST = 4  # Of a TPU slice, in a square.
 
 
-def start_devices() -> None:
-    """Makes JAX find its devices, and says why if it cannot."""
+def start_devices(training: bool = False) -> None:
+    """Makes JAX find its devices, and says why if it cannot. Only `training` reserves a GPU's memory."""
+    write_entries_whole()
     try:
-        jax.devices()
+        with contextlib.nullcontext() if training else gpu_memory_on_demand():
+            jax.devices()
     except (RuntimeError, AssertionError) as error:  # It asserts if it skips every platform, as CUDA with no GPU.
         asked = os.environ.get("JAX_PLATFORMS")
         raise UserError(
@@ -59,6 +65,8 @@ def arrange_devices(devices: Sequence[Any], param_shards: int, tensor_shards: in
         f"number of devices ({len(devices)}).",
     )
     shape, sizes = (rest, param_shards, tensor_shards), Counter(getattr(x, "slice_index", 0) for x in devices)
+    if devices[0].platform == "tpu" and tensor_shards == _CHIPS_A_HOST:  # JAX would take a line across two hosts.
+        return np.array(sorted(devices, key=_place_in_tour)).reshape(shape)
     if len(sizes) == 1 or len(set(sizes.values())) > 1:  # Nodes with unequal numbers of GPUs are taken in order.
         return mesh_utils.create_device_mesh(shape, devices, allow_split_physical_axes=True)
     across, slices = [], len(sizes)
@@ -67,6 +75,14 @@ def arrange_devices(devices: Sequence[Any], param_shards: int, tensor_shards: in
         slices //= across[-1]
     within = [size // count for size, count in zip(shape, across, strict=True)]
     return mesh_utils.create_hybrid_device_mesh(within, across, devices, allow_split_physical_axes=True)
+
+
+def _place_in_tour(chip: Any) -> tuple[int, ...]:
+    """Orders a TPU's chips round each host's square, and its hosts to and fro, so that each adjoins the one before."""
+    x, y, z = chip.coords
+    row = -(y // 2) if z % 2 else y // 2
+    column = -(x // 2) if (y // 2 + z) % 2 else x // 2
+    return getattr(chip, "slice_index", 0), z, row, column, x % 2, (x + y) % 2, chip.core_on_chip
 
 
 def row_shards(mesh: Mesh | AbstractMesh) -> int:

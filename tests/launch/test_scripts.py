@@ -241,6 +241,7 @@ def test_every_tpu_command_has_a_dry_run(world, command):
         ("local.sh --config=x y", {}, "Usage"),
         ("local.sh 0 --config=x", {}, "Usage"),
         ("local.sh 3 --config=x", {"CUDA_VISIBLE_DEVICES": "4,6"}, "2 can be seen"),
+        ("local.sh 2 translate --model=x", {}, "Only a job with a --config"),
         ("slurm.sh 2 8 --time=60 --config=x", {}, "Put --"),
         ("slurm.sh 2 8 -- --config.train.steps=1", {}, "give it a --config"),
         ("tpu.sh destroy", {}, "Usage"),
@@ -305,8 +306,9 @@ def test_local_passes_a_signal_on_and_waits_for_the_saves(world, send, number):
 
 
 def test_slurm_gets_its_flags_and_the_tasks_their_overrides(world):
-    world.run("slurm.sh", "2", "8", "--comment=a b", "--", *ARGS, PLAN="0")
+    world.run("slurm.sh", "2", "8", "--comment=a b", "--", *ARGS, PLAN="0", JAX_LOCAL_DEVICE_IDS="0")
     (sbatch,), (job,) = world.calls("sbatch"), world.calls("job")
+    assert "JAX_LOCAL_DEVICE_IDS" not in job["env"]
     wanted = {"--nodes=2", "--ntasks-per-node=8", "--gpus-per-node=8", "--requeue", "--comment=a b"}
     assert wanted <= set(sbatch["args"])
     assert (job["args"], job["env"]["JAXDOCMT_CLUSTER"]) == (ARGS, "slurm")
