@@ -31,7 +31,9 @@ def score_jobs(decoder: Decoder, pairs: Sequence[Pair], batch_multiplier: int, s
     return _jobs(job, pairs, batch_multiplier, shortest_row)
 
 
-def attention_jobs(model: Aligner, pairs: Sequence[Pair], batch_multiplier: int, shares_MLH: np.ndarray) -> list[Job]:
+def attention_jobs(
+    model: Aligner, shares_MLH: np.ndarray, pairs: Sequence[Pair], batch_multiplier: int, shortest_row: int
+) -> list[Job]:
     """Returns batches that find [M, T, S] for each pair: sums of heads' attention, averaged over an ensemble."""
 
     def job(rows: list[TreeRow], count: int, source_length: int, worker: Worker) -> dict[Pair, np.ndarray]:
@@ -42,7 +44,7 @@ def attention_jobs(model: Aligner, pairs: Sequence[Pair], batch_multiplier: int,
                 found[pair] = own_MTS[:, path][:, :, examples_S == row.target_examples[path[0]]]
         return found
 
-    return _jobs(job, pairs, batch_multiplier, SHORTEST_TARGET_ROW)
+    return _jobs(job, pairs, batch_multiplier, shortest_row)
 
 
 def _jobs(job: Callable[..., Any], pairs: Sequence[Pair], batch_multiplier: int, shortest_row: int) -> list[Job]:

@@ -105,7 +105,8 @@ class Engine:
             if isinstance(first, ScoreRequest):
                 jobs = score_jobs(Ensemble(self._member), pairs, multiplier, first.shortest_row)
             else:
-                jobs = attention_jobs(self._member, pairs, multiplier, np.array(first.shares_MLH, np.float32))
+                shares_MLH = np.array(first.shares_MLH, np.float32)
+                jobs = attention_jobs(self._member, shares_MLH, pairs, multiplier, first.shortest_row)
             readers = [functools.partial(_each, request.pairs) for request, _ in alike]
         else:
             assert isinstance(first, PathRequest)

@@ -10,6 +10,8 @@ from jaxdocmt.decoding.search import Strategy
 from jaxdocmt.decoding.spelling import Spelling
 from jaxdocmt.decoding.trees import Pair
 
+Shares = tuple[tuple[float, ...], ...]  # Of each head in each decoder layer.
+
 
 class Method(NamedTuple):
     """How to search. Only requests with the same method share a batch."""
@@ -53,7 +55,8 @@ class AttentionRequest(NamedTuple):
     """Asks where the decoder looks as it predicts each target token. The answer is [M, T, S] for each pair."""
 
     pairs: Sequence[Pair]
-    shares_MLH: tuple[tuple[tuple[float, ...], ...], ...]  # For each of M sums, the share of each layer's heads.
+    shares_MLH: tuple[Shares, ...]  # Of the heads, in each of M weighted sums.
+    shortest_row: int = SHORTEST_TARGET_ROW
 
 
 class PathRequest(NamedTuple):

@@ -23,7 +23,7 @@ from jaxdocmt.metrics.mbr import agreement
 from jaxdocmt.models.inference import TransformerDecoder
 from jaxdocmt.models.transformer import Params, Transformer
 from jaxdocmt.runtime.kernels import fastest_dtype
-from jaxdocmt.systems.alignment_heads import alignment_heads
+from jaxdocmt.systems.alignment_heads import alignment_heads, at_both_steps
 from jaxdocmt.systems.settings import DirectSettings
 from jaxdocmt.text.alignment import Alignment, word_alignment
 from jaxdocmt.vocabulary.subwords import Vocabulary
@@ -97,14 +97,13 @@ class WindowModel:
 
     async def align(self, source: Sequence[int], target: Sequence[int]) -> np.ndarray:
         """Returns [target, source]: how much each subword of a translation attends to each of its sentence."""
-        frames = self.settings.source_frame, self.settings.target_frame
-        pair = tuple(frames[0].join([source])), tuple(frames[1].join([target]))
+        settings = self.settings
+        pair = tuple(settings.source_frame.join([source])), tuple(settings.target_frame.join([target]))
         self._check_length(*pair)
-        ((predicting_TS, reading_TS),) = await ask(
-            self.engine, AttentionRequest([pair], alignment_heads(self.settings.model))
-        )
-        # The decoder reads a subword one step after it has predicted it.
-        return np.asarray(predicting_TS[:-1] + reading_TS[1:])[len(frames[1].opening) :, len(frames[0].opening) : -1]
+        heads = alignment_heads(self.engine, settings, self.source_vocabulary, self.target_vocabulary)
+        (attention_2TS,) = await ask(self.engine, AttentionRequest([pair], heads))
+        predicting_2TS, reading_2TS = at_both_steps(attention_2TS, settings)
+        return np.asarray(predicting_2TS[0] + reading_2TS[1])
 
     async def align_words(
         self, source: str, target: str, source_ids: Sequence[int] = (), target_ids: Sequence[int] = ()
