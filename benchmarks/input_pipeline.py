@@ -69,7 +69,7 @@ def _measure(corpus: packing.ExampleSource, noise: Noise | None, batch_tokens: i
     def consume() -> str:
         count, first, rng, start = 0, 0.0, np.random.default_rng(0), time.perf_counter()
         for batch, _ in packing.batches(corpus, batch_tokens, 0, packing.Cursor()):
-            count += np.count_nonzero((noise.add_to(batch, rng) if noise else batch).target_examples_BT)
+            count += int(np.count_nonzero((noise.add_to(batch, rng) if noise else batch).target_examples_BT))
             first = first or time.perf_counter() - start
             if count >= tokens:
                 break
