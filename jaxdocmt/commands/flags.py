@@ -53,6 +53,10 @@ def _translate(parser: Parser) -> None:
     add("--glossary", type=as_path, metavar="F", help="terms and the translations to use for them: TSV, CSV or TBX")
     add("--formality", choices=["formal", "informal"], help="the form of address (default: each document's own)")
     add("--memory", type=as_path, action="append", metavar="F", help="translations to reuse: TMX, XLIFF or TSV")
+    add("--save_memory", type=as_path, metavar="F", help="add the translations to this TMX file, for --memory to reuse")
+    add(
+        "--report", type=as_path, metavar="F", help="also write an HTML page to review by, the doubtful sentences first"
+    )
     _lines(parser)
     add("--beam_size", type=int, metavar="N", help="default: the system's")
     add("--length_penalty", type=float, metavar="X", help="rank by log p / length^X (default: the system's)")

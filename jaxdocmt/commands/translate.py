@@ -17,6 +17,7 @@ from jaxdocmt.files.lines import STDIN
 from jaxdocmt.files.protection import check_paths
 from jaxdocmt.formats.nbest import format_entries
 from jaxdocmt.formats.parts import Source
+from jaxdocmt.report.review import side_outputs
 from jaxdocmt.systems.aids import Aids
 from jaxdocmt.systems.file_jobs import Job, Output
 from jaxdocmt.systems.files import FileTranslation, Summary, SystemFor, read_primer
@@ -52,6 +53,7 @@ def run(options: argparse.Namespace) -> None:
         ),
         model=options.model,
         other_inputs=[options.primer],
+        side_outputs=side_outputs(options.input, options.save_memory, options.report),
         opener=functools.partial(_opened, options),
     )
     if options.input.is_dir():
@@ -63,9 +65,11 @@ def run(options: argparse.Namespace) -> None:
     else:
         if options.check:
             output = output / options.input.name if into_folder or output.is_dir() else output
-            distinct = options.check != STDIN and options.check.resolve() != output.resolve()
-            require(distinct, "--check needs a file of its own.")
-            check_paths([*inputs, *request.aids.paths], options.check, "--check", options.model)
+            others = [x.resolve() for x in (output, options.save_memory, options.report) if x]
+            require(
+                options.check != STDIN and options.check.resolve() not in others, "--check needs a file of its own."
+            )
+            check_paths([*inputs, *request.aid_paths], options.check, "--check", options.model)
         request.run()
 
 
@@ -118,7 +122,7 @@ def _with_languages(options: argparse.Namespace, languages: tuple[str, str]) -> 
 def _write_lists(options: argparse.Namespace, request: FileTranslation) -> None:
     job = request.job()
     require(job.format == "lines", f"--nbest is for lines, and the input is {job.format}.")
-    for flag in ("check", "primer", "glossary", "formality", "memory"):
+    for flag in ("check", "primer", "glossary", "formality", "memory", "save_memory", "report"):
         require(not getattr(options, flag), f"--nbest lists the model's own translations, and takes no --{flag}.")
     blocks = arriving_blocks(read_rows([options.input], options.doc_ids, options.encoding))
     lists = request.system_for(job.declared).nbest_lines(blocks, options.nbest)

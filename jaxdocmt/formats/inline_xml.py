@@ -86,6 +86,23 @@ def with_tags_of(source: Marked, other_source: Marked, translation: Marked) -> M
     return None if any(own.values()) else fitted
 
 
+def code_of(mark: Mark) -> str:
+    """Returns what a mark stands for in its original file. An element that does not say stands for itself."""
+    tag = mark.value
+    if isinstance(tag, str | tuple):
+        return "".join(x if isinstance(x, str) else code_of(x) for x in tag)
+    kind = name(tag)
+    attributes = "".join(f' {key.rpartition("}")[2]}="{value}"' for key, value in tag.items()) if kind else ""
+    if kind in _HOLD_TEXT and mark.role is not Role.WORD:
+        return f"<{kind}{attributes}>" if mark.role is Role.OPEN else f"</{kind}>"
+    return "".join(tag.itertext()) or f"<{kind}{attributes}/>" if kind else str(tag)
+
+
+def id_of(mark: Mark) -> str:
+    """Returns what links an inline element to that of the other language: TMX's `x`, or XLIFF's `id`."""
+    return str(mark.value.get("x") or mark.value.get("id") or "") if etree.iselement(mark.value) else ""
+
+
 def write_inline(element: Element, marked: Marked) -> None:
     """Replaces an element's content with marked text."""
     element.text, element[:], parents = None, [], [element]

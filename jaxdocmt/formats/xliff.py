@@ -68,6 +68,15 @@ def xliff_entries(source: Source, root: Element = None) -> Iterator[Entry]:
         yield Entry(texts[0], {"": texts[1]}, numbers[slot.file])
 
 
+def finished_segments(source: Source) -> Iterator[tuple[tuple[str, str], Marked, Known]]:
+    """Yields the languages, the source and the translation of each segment that has one fit for reuse."""
+    for file in _files(read_root(source), source):
+        for slot in _slots(file, source):
+            if slot.known and not slot.status.unfinished:
+                stated = slot.target.get(XML_LANG) or _language(file, 1)
+                yield (_language(file, 0) or "", stated or ""), slot.content, slot.known
+
+
 def _files(root: Element, source: Source) -> list[Element]:
     if name(root) != "xliff":
         source.fail(root.sourceline, f"opens <{name(root)}>, where XLIFF has <xliff>.")

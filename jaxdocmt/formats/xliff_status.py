@@ -9,6 +9,14 @@ from jaxdocmt.formats.xml_files import Element, name
 _SDL, _MEMOQ = "{http://sdl.com/FileTypes/SdlXliff/1.0}", "{MQXliff}"
 _UNTRANSLATED = {"new", "needs-translation", "initial", "NotStarted"}
 _APPROVED = {"final", "signed-off", "reviewed", "ApprovedTranslation", "ApprovedSignOff", "Proofread"}
+_UNFINISHED = {
+    "needs-adaptation",
+    "needs-l10n",
+    "RejectedTranslation",
+    "RejectedSignOff",
+    "Rejected",
+    "PartiallyEdited",
+}
 _DRAFTED = {"needs-review-translation", "Draft", "MachineTranslated"}
 
 
@@ -31,6 +39,17 @@ class Status(NamedTuple):
     def drafted(self) -> bool:
         """Whether the target still waits for its review."""
         return bool(self.states & _DRAFTED) and not self.approved
+
+    @property
+    def unfinished(self) -> bool:
+        """Whether the target was rejected, is half done, or is that of a source which is only similar."""
+        target, definition = self.unit.find("{*}target"), {} if self.definition is None else self.definition.attrib
+        is_similar = target.get("state-qualifier") == "fuzzy-match" or (
+            definition.get("origin") == "tm" and definition.get("percent", "100") != "100"
+        )
+        confirmed = self.approved or bool(self.states & {"translated", "Translated"})
+        rejected = target.get("state-qualifier", "").startswith("rejected")
+        return bool(self.states & _UNFINISHED) or ((is_similar or rejected) and not confirmed)
 
     def set_drafted(self) -> None:
         """Marks the target as new and in need of review, and removes what was said of the old one."""

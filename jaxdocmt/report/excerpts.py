@@ -1,19 +1,16 @@
 """Passages of the test sets, with the systems' translations side by side."""
 
-import difflib
 import random
 from typing import NamedTuple
-
-import regex
 
 from jaxdocmt.evaluation.hallucination import Checker, Finding
 from jaxdocmt.evaluation.human.campaign import REFERENCE, Passage
 from jaxdocmt.evaluation.human.ratings import gather
 from jaxdocmt.evaluation.human.sampling import passages_of_rows
 from jaxdocmt.experiments.workdir.translations import TestSet
+from jaxdocmt.report.differences import differences
 
 SENTENCES, CHECKED, SHOWN = 6, 40, 3  # In a passage; passages of a set; and of those, for each of two reasons.
-_TOKEN = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}]|[\w--\p{Han}--\p{Hiragana}--\p{Katakana}]+|\X", regex.V1)
 
 
 class Cell(NamedTuple):
@@ -44,13 +41,6 @@ def choose_excerpts(test: TestSet, checker: Checker) -> list[Excerpt]:
     excerpts = [_excerpt(passage, test.systems, dict(zip(pairs, found, strict=True))) for passage in passages]
     risky = [x for x in sorted(excerpts[SHOWN:], key=lambda x: -x.flagged)[:SHOWN] if x.flagged]
     return excerpts[:SHOWN] + risky
-
-
-def differences(text: str, other: str) -> list[tuple[str, bool]]:
-    """Returns a text in pieces, each with whether the other text lacks it."""
-    tokens = _TOKEN.findall(text)
-    changes = difflib.SequenceMatcher(None, tokens, _TOKEN.findall(other), autojunk=len(tokens) > 1000).get_opcodes()
-    return [("".join(tokens[start:stop]), kind != "equal") for kind, start, stop, *_ in changes if start < stop]
 
 
 def _excerpt(passage: Passage, systems: list[str], findings: dict[tuple[str, str], Finding]) -> Excerpt:

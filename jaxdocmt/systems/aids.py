@@ -3,12 +3,14 @@
 import dataclasses
 import os
 import typing
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from jaxdocmt.errors import require
 from jaxdocmt.formats.glossaries import glossary_of, read_glossary
 from jaxdocmt.formats.parts import Source
+from jaxdocmt.memory.matching import Entry, Memory
+from jaxdocmt.memory.reading import read_memory
 from jaxdocmt.systems.segments import Primer
 from jaxdocmt.text.glossary import Glossary
 from jaxdocmt.text.guidance import Formality, Guidance
@@ -26,9 +28,10 @@ class Aids:
     primer: Primer = ()
     glossary: Terms | None = None
     formality: Formality | None = None
-    memory: Pairs | Sequence[PathLike] | None = None
+    memory: Pairs | Sequence[Pairs] | None = None
     encoding: str = "utf-8"
     _guidance: dict[Languages, Guidance] = dataclasses.field(default_factory=dict, init=False)
+    _memories: dict[Languages, Memory] = dataclasses.field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
         require(
@@ -55,10 +58,24 @@ class Aids:
         """The files that are read, which no output may replace."""
         return [Path(x) for x in (self.glossary, *self.memories) if isinstance(x, str | os.PathLike)]
 
+    def read(self, languages: Languages) -> None:
+        self.guidance(languages)
+        self.memory_for(languages)
+
     def guidance(self, languages: Languages) -> Guidance:
         if languages not in self._guidance:
             self._guidance[languages] = Guidance(glossary=self._glossary(languages), formality=self.formality)
         return self._guidance[languages]
+
+    def memory_for(self, languages: Languages) -> Memory:
+        def read(memory: Pairs) -> tuple[str, Iterable[Entry]]:
+            if isinstance(memory, Mapping):
+                return "the dictionary", [Entry([source], [target]) for source, target in memory.items()]
+            return Path(memory).name, read_memory(Source(Path(memory), self.encoding, languages))
+
+        if languages not in self._memories:
+            self._memories[languages] = Memory(map(read, self.memories), languages)
+        return self._memories[languages]
 
     def _glossary(self, languages: Languages) -> Glossary | None:
         if isinstance(self.glossary, str | os.PathLike):

@@ -28,6 +28,7 @@ class Job(NamedTuple):
     source: Source
     format: str
     output: Path
+    name: str  # The file's name, or its path within the folder that is translated.
     segments: int | None = None  # A pipe cannot be counted.
     has_targets: bool = False
     declared: tuple[str, str] = ("", "")  # The languages that the file names.
@@ -62,9 +63,7 @@ def survey(job: Job) -> Job:
 
 def translate_jobs(system: System, jobs: Sequence[Job], aids: Aids) -> Iterator[tuple[Job, Pieces]]:
     """Yields each job with its translations, for `write_job`. The sentences of all the files share batches."""
-    system = system.primed(aids.primer)
-    if jobs[0].has_targets and not system.context_given:  # It reads the translations that a file already has.
-        system = system.with_context(1)
+    system = system.aided(aids, jobs[0].has_targets)
     owners = deque[tuple[int, Part | Exception | None]]()
 
     def segments() -> Iterator[Segment]:
@@ -74,7 +73,7 @@ def translate_jobs(system: System, jobs: Sequence[Job], aids: Aids) -> Iterator[
             try:
                 for part in _parts(job._replace(source=dataclasses.replace(job.source, languages=system.languages))):
                     owners.extend([(number, part)] * len(part.segments))
-                    yield from part.segments
+                    yield from (segment._replace(file=job.name) for segment in part.segments)
             except (UserError, OSError) as error:
                 owners.append((number, error))
                 yield Segment([""])

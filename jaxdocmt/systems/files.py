@@ -5,12 +5,13 @@ import dataclasses
 import functools
 import itertools
 import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from jaxdocmt.errors import UserError, require
 from jaxdocmt.files.folders import OutputFolder, is_hidden, listing_of
-from jaxdocmt.files.lines import STDIN, Saved
+from jaxdocmt.files.lines import STDIN, Saved, name_of
 from jaxdocmt.files.protection import ProtectedFiles, check_paths
 from jaxdocmt.formats.choosing import FORMATS, format_in_folder, format_of
 from jaxdocmt.formats.markdown.anchors import linked_fragments
@@ -29,6 +30,8 @@ from jaxdocmt.systems.file_jobs import (
     write_job,
 )
 from jaxdocmt.systems.segments import Primer
+from jaxdocmt.systems.sentence_pairs import TranslatedFile, sentence_pairs
+from jaxdocmt.systems.side_outputs import SavedMemory, SideOutput
 from jaxdocmt.systems.system import System
 
 SystemFor = Callable[[tuple[str, str]], System]  # It gets the languages that a file declares, which may be empty.
@@ -61,15 +64,20 @@ class FileTranslation:
     aids: Aids = NO_AIDS
     model: str | None = None  # With `other_inputs`, what must not be written over.
     other_inputs: Sequence[Path | None] = ()
+    side_outputs: Sequence[SideOutput] = ()
     opener: Opener = open_quietly
 
     def run(self) -> Summary:
-        if self.source.path.is_dir():
-            return self._folder()
+        summary = self._folder() if self.source.path.is_dir() else self._file()
+        for side in self.side_outputs:
+            side.write(summary.failed)
+        return summary
+
+    def _file(self) -> Summary:
         job = self.job()
         system = self.system_for(job.declared)
-        for _, pieces in translate_jobs(system, [job], self.aids):
-            warnings = write_job(job, pieces, self.opener(system, job))
+        for _, pieces in translate_jobs(system, [job], self._aids):
+            warnings = self._write(system, job, pieces)
         for warning in warnings:
             _log.warning(warning)
         return Summary(translated=[self.source.path], warnings={self.source.path: warnings} if warnings else {})
@@ -84,15 +92,56 @@ class FileTranslation:
             require(source.path != STDIN, f"--output is the folder {output}. Give a file's name.")
             output /= source.path.name
         check_paths([source.path, source.doc_ids, *self._inputs], output, model=self.model)
+        self._check_side_outputs([source.path, source.doc_ids], [output])
         format = format_of(source.path, self.format, self._source_language)
         require(
             format == "lines" or not source.doc_ids, f"--doc_ids is for lines, and {format} has documents of its own."
         )
-        return survey(Job(source, format, output))
+        return survey(
+            Job(source, format, output, _as_text(name_of(source.path) if source.path == STDIN else source.path.name))
+        )
+
+    @property
+    def aid_paths(self) -> list[Path]:
+        return self._aids.paths
 
     @property
     def _inputs(self) -> list[Path | None]:
-        return [*self.other_inputs, *self.aids.paths]
+        return [*self.other_inputs, *self.aid_paths]
+
+    @functools.cached_property
+    def _aids(self) -> Aids:
+        """The memory that a run saves need not exist before the first, so that one command serves every run."""
+        unborn = [x for x in self.side_outputs if isinstance(x, SavedMemory) and not x.path.exists()]
+        kept = [x for x in self.aids.memories if isinstance(x, Mapping) or not any(y.is_at(Path(x)) for y in unborn)]
+        return dataclasses.replace(self.aids, memory=kept)
+
+    def _check_side_outputs(self, inputs: Sequence[Path | None], outputs: Sequence[Path]) -> None:
+        """None may replace an input or another output, though a saved memory may be one that is read."""
+        for side in self.side_outputs:
+            others = [*outputs, self.output, *(x.path for x in self.side_outputs if x is not side)]
+            require(not any(map(side.is_at, others)), f"{side.flag} needs a file of its own.")
+            aids = dataclasses.replace(self._aids, memory=None) if isinstance(side, SavedMemory) else self._aids
+            ProtectedFiles([*inputs, *self.other_inputs, *aids.paths], self.model).require_harmless(
+                side.path, side.flag
+            )
+            if STDIN in outputs and side.path.is_file():  # The shell may have sent standard output there.
+                ProtectedFiles([side.path]).require_harmless(STDIN)
+            folder = side.path.parent
+            will_be_made = self.source.path.is_dir() and folder.resolve() == self.output.resolve()
+            require(folder.is_dir() or will_be_made, f"Cannot write {side.path}: the folder {folder} does not exist.")
+
+    def _write(self, system: System, job: Job, pieces: Pieces) -> list[str]:
+        """Writes a file's translation, tells the side outputs of it, and returns its warnings."""
+        if not self.side_outputs:
+            return write_job(job, pieces, self.opener(system, job))
+        pieces, copies = itertools.tee(pieces)
+        warnings = write_job(job, pieces, self.opener(system, job))
+        pairs = [*sentence_pairs((translated for _, translated in copies), system.languages)]
+        file = TranslatedFile(job.name, system.languages, pairs, job.source.warnings)
+        for side in self.side_outputs:
+            side.add(file, system, self._aids.guidance(system.languages))
+        return warnings
 
     def _source_language(self) -> str:
         return self.system_for(("", "")).languages[0]
@@ -104,6 +153,9 @@ class FileTranslation:
         require(output != STDIN, "--input is a folder, so --output must name a folder too.")
         check_paths(self._inputs, output, model=self.model)
         destination, listing = OutputFolder(output, folder), listing_of(folder, output)
+        earlier = [side for side in self.side_outputs if side.is_from_a_run()]
+        listing.files[:] = [name for name in listing.files if not any(side.is_at(folder / name) for side in earlier)]
+        self._check_side_outputs([folder / x for x in listing.files], [output / x for x in listing.files])
         require(listing.files, f"{folder} has no files to translate.")
         protected = ProtectedFiles([*self._inputs, *(folder / name for name in listing.files)], self.model)
         for name in listing.files:
@@ -118,7 +170,7 @@ class FileTranslation:
             own = dataclasses.replace(self.source, path=folder / name, linked=linked, saved=Saved(), warnings=[])
             if not is_hidden(name) and (format := format_in_folder(own, self.format, self._source_language)):
                 with unless_it_fails(name):
-                    jobs.append(survey(Job(own, format, output / name)))
+                    jobs.append(survey(Job(own, format, output / name, _as_text(name.as_posix()))))
             else:
                 others.append(name)
         self._translate_all(jobs, destination, summary)
@@ -145,7 +197,7 @@ class FileTranslation:
             name = job.source.path.relative_to(folder)
             _log.info(f"{job.source.path} → {job.output}")
             with _unless_it_fails(summary, folder, name), destination.writing(name):
-                for warning in write_job(job, pieces, self.opener(system, job)):
+                for warning in self._write(system, job, pieces):
                     _log.warning(f"{job.source.path}: {warning}")
                     summary.warnings.setdefault(name, []).append(warning)
                 summary.translated.append(name)
@@ -155,13 +207,14 @@ class FileTranslation:
 
         for (declared, _), alike in itertools.groupby(sorted(jobs, key=kind), kind):
             system, left = self.system_for(declared), [*alike]
+            self._aids.read(system.languages)  # A fault in one of them is no fault of a file.
             with contextlib.suppress(SharedStreamError):
-                for job, pieces in translate_jobs(system, [*left], self.aids) if len(left) > 1 else ():
+                for job, pieces in translate_jobs(system, [*left], self._aids) if len(left) > 1 else ():
                     write(system, job, pieces)
                     left.pop(0)
             for job in left:  # After an error of the system, each goes alone, so that only the one at fault fails.
                 with _unless_it_fails(summary, folder, job.source.path.relative_to(folder)):
-                    for _, pieces in translate_jobs(system, [job], self.aids):
+                    for _, pieces in translate_jobs(system, [job], self._aids):
                         write(system, job, pieces)
 
 
@@ -169,6 +222,11 @@ def read_primer(path: Path, encoding: str) -> Primer:
     pairs = [(entry.source, next(iter(entry.targets.values()))) for entry in tsv_entries(Source(path, encoding))]
     require(pairs and all(map(all, pairs)), f"Give {path} a sentence, a tab and its translation on each line.")
     return pairs
+
+
+def _as_text(name: str) -> str:
+    """A file's name may hold bytes that are no UTF-8."""
+    return os.fsencode(name).decode(errors="replace")
 
 
 @contextlib.contextmanager

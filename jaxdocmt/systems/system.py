@@ -15,6 +15,7 @@ from jaxdocmt.files.lines import check_length
 from jaxdocmt.formats.line_by_line import segment_of
 from jaxdocmt.formats.parts import Segment, Source
 from jaxdocmt.systems.aids import NO_AIDS, Aids, Pairs, PathLike, Terms
+from jaxdocmt.systems.reuse import reusing
 from jaxdocmt.systems.segments import PlainSegment, Primer, Translated
 from jaxdocmt.systems.sentence import Translation
 from jaxdocmt.systems.warnings import Warnings
@@ -53,7 +54,7 @@ class System(abc.ABC):
         primer: Primer = (),
         glossary: Terms | None = None,
         formality: Formality | None = None,
-        memory: Pairs | Sequence[PathLike] | None = None,
+        memory: Pairs | Sequence[Pairs] | None = None,
     ) -> list[list[str]]:
         """Translates documents, each a list of lines. Every line gets exactly one translation.
 
@@ -61,7 +62,7 @@ class System(abc.ABC):
         terms to use and `memory` whole translations to reuse, each as a file or a dictionary.
         """
         aids = Aids(primer=primer, glossary=glossary, formality=formality, memory=memory)
-        return shaped_like(documents, self.primed(primer).translate_rows(as_rows(documents), aids))
+        return shaped_like(documents, self.aided(aids).translate_rows(as_rows(documents), aids))
 
     def translate_file(
         self,
@@ -75,16 +76,22 @@ class System(abc.ABC):
         primer: Primer = (),
         glossary: Terms | None = None,
         formality: Formality | None = None,
-        memory: Pairs | Sequence[PathLike] | None = None,
+        memory: Pairs | Sequence[Pairs] | None = None,
+        save_memory: PathLike | None = None,
+        report: PathLike | None = None,
     ) -> "Summary":
         """Translates a file, or the prose in a folder, as `jaxdocmt translate` does, and returns what became of each.
 
         A lone file that cannot be translated raises `UserError`. One of a folder is listed in the summary as failed.
         """
-        from jaxdocmt.systems.files import FileTranslation  # It needs this class.
+        from jaxdocmt.report.review import side_outputs  # These need this class.
+        from jaxdocmt.systems.files import FileTranslation
 
-        paths = (input, output, *([] if doc_ids is None else [doc_ids]))
-        require(all(isinstance(x, str | os.PathLike) and x for x in paths), "Give paths for input, output and doc_ids.")
+        optional = {"doc_ids": doc_ids, "save_memory": save_memory, "report": report}
+        for name, path in (
+            {"input": input, "output": output} | {x: y for x, y in optional.items() if y is not None}
+        ).items():
+            require(isinstance(path, str | os.PathLike) and path, f"Give paths for input, output and {name}.")
         source = Source(Path(input), encoding, doc_ids=Path(doc_ids) if doc_ids else None, field=field)
         request = FileTranslation(
             source=source,
@@ -94,6 +101,7 @@ class System(abc.ABC):
             format=format,
             aids=Aids(primer=primer, glossary=glossary, formality=formality, memory=memory, encoding=encoding),
             model=self.origin,
+            side_outputs=side_outputs(source.path, save_memory, report),
         )
         return request.run()
 
@@ -106,6 +114,11 @@ class System(abc.ABC):
 
         Every document opens with the primer's pairs, as if they had just been translated.
         """
+        if memory := aids.memory_for(self.languages):
+            return reusing(memory, lambda pieces: self._stream(pieces, aids), blocks, self.languages)
+        return self._stream(blocks, aids)
+
+    def _stream(self, blocks: Iterable[Sequence[Segment]], aids: Aids) -> Iterator[Translated]:
         waiting = deque[tuple[PlainSegment, int]]()  # With how many rows each has.
         guidance = aids.guidance(self.languages)
 
@@ -133,6 +146,11 @@ class System(abc.ABC):
             warnings.add(translated.warnings if warn else (), translated.segment.line)
             yield plain(translated.content)
         warnings.log()
+
+    def aided(self, aids: Aids, has_targets: bool = False) -> Self:
+        """Returns the system with the context that it needs to read a primer, a memory or a file's own translations."""
+        system, has_targets = self.primed(aids.primer), has_targets or bool(aids.memory_for(self.languages))
+        return system.with_context(1) if has_targets and not self.context_given else system
 
     def primed(self, primer: Primer) -> Self:
         """Checks a primer, and returns the system with the context that it needs to read it."""

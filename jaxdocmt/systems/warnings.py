@@ -12,6 +12,7 @@ NOT_CARRIED = "the model's vocabulary lacks a character of the source, whose pla
 NOT_WRITTEN = "the translation needs a character that the model's vocabulary lacks, which is left out"
 NOT_READ = "the model's vocabulary lacks a character, which was scored as its unknown token"
 NOT_PLACED = "the place of a tag or a placeholder in the translation is a guess"
+NOT_REUSED = "the memory's translation has other tags or placeholders than the source, and is not used"
 _OF_FAULTS = {
     Fault.UNIT: "the translation may have changed a unit or a currency",
     Fault.NUMBER: "the translation may have changed a number",
@@ -19,6 +20,16 @@ _OF_FAULTS = {
     Fault.UNTRANSLATED: "the model did not translate the text",
     Fault.LOOP: "the translation repeats itself",
     Fault.INVENTION: "the translation may say what the source does not",
+}
+KINDS = {  # A word for each, as `check` has for its reasons.
+    CUT_SHORT: "repetition",
+    NOT_CARRIED: "character",
+    NOT_WRITTEN: "character",
+    NOT_PLACED: "tag",
+    NOT_REUSED: "tag",
+    **{_OF_FAULTS[x]: x.name.lower() for x in _OF_FAULTS},
+    _OF_FAULTS[Fault.LOOP]: "repetition",
+    _OF_FAULTS[Fault.INVENTION]: "unrelated",
 }
 MOST_LINES = 1000  # That a warning lists.
 

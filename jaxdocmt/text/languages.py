@@ -13,6 +13,7 @@ from jaxdocmt.errors import UserError
 
 _ANOTHER_REGION = 5  # On CLDR's scale of distance, where another language is at 10 or more.
 _SAME_SCRIPT = {"Hang": "Kore"}  # NLLB names Korean's alphabet, and CLDR names that alphabet with its Chinese signs.
+_RIGHT_TO_LEFT = {"Adlm", "Arab", "Aran", "Hebr", "Mand", "Nkoo", "Rohg", "Samr", "Syrc", "Thaa"}
 
 _log = logging.getLogger(__name__)
 
@@ -36,6 +37,16 @@ def same_language(one: str, other: str) -> bool:
     return base_language(one) == base_language(other)
 
 
+@functools.cache
+def variety_distance(code: str, wanted: str) -> int | None:
+    """Returns 0 for the same variety, more for another region, and None for another language or script."""
+    if not all(map(langcodes.tag_is_valid, (code, wanted))):
+        return 0 if same_language(code, wanted) else None
+    tags = [Language.get(standard_code(x)) for x in (wanted, code)]
+    distance = tags[0].distance(tags[1])
+    return distance if (same_language(code, wanted) or distance < 2) and _script(tags[0]) == _script(tags[1]) else None
+
+
 def written_code(code: str) -> str:
     """Returns the tag by which files should name the language that a user or a model calls `code`.
 
@@ -49,6 +60,14 @@ def written_code(code: str) -> str:
     tag = Language.get(standard_code(code))
     bare = Language.make(tag.language, territory=tag.territory)
     return str(bare if _script(bare) == _script(tag) else tag)
+
+
+@functools.cache
+def writing_direction(code: str) -> str:
+    """Returns HTML's `dir` for a language."""
+    if not langcodes.tag_is_valid(code) or base_language(code) == "und":
+        return "auto"
+    return "rtl" if _script(Language.get(standard_code(code))) in _RIGHT_TO_LEFT else "ltr"
 
 
 def choose_language(asked: str | None, known: Sequence[str], flag: str) -> str:

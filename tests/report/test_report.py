@@ -5,7 +5,7 @@ import pytest
 
 from jaxdocmt.evaluation.human.campaign import Campaign
 from jaxdocmt.formats.tables import Table
-from jaxdocmt.report.excerpts import differences
+from jaxdocmt.report.differences import differences
 from jaxdocmt.report.sections import read_sections
 from tests import helpers
 from tests.helpers import job, results

@@ -18,7 +18,7 @@ def test_the_form_of_address_reaches_every_row(untrained, monkeypatch):
     ("keywords", "message"),
     [
         ({"formality": "polite"}, "formal or informal"),
-        ({"glossary": [("a", "b")]}, "Give the glossary as a path"),
+        ({"glossary": 7}, "Give the glossary as a path"),
         ({"memory": {"a": 1}}, "Give the memory as a path"),
         ({"memory": ""}, "Give the memory as a path"),
     ],

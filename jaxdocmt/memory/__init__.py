@@ -1,0 +1,1 @@
+"""Translation memories: reading them, finding a sentence in them, and saving one."""
