@@ -34,6 +34,7 @@ class Segment(NamedTuple):
     opens_document: bool = False
     known: Known | None = None
     file: str = ""  # Its file's name, or its path within the folder that is translated.
+    spoken: bool = False  # It is a turn in a dialogue.
 
 
 class Part(NamedTuple):

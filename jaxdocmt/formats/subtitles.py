@@ -58,6 +58,7 @@ def read_subtitles(source: Source, vtt: bool) -> Iterator[Part]:
             joined([item for turn in own for item in (" ", *turn.content)][1:]),
             own[0].cue.line,
             opens_document=own[0].cue.begins - silent_since >= SCENE_PAUSE,
+            spoken=True,
         )
         for silent_since, own in zip(silences, sentences, strict=False)
     ]

@@ -14,6 +14,7 @@ from jaxdocmt.memory.reading import read_memory
 from jaxdocmt.systems.segments import Primer
 from jaxdocmt.text.glossary import Glossary
 from jaxdocmt.text.guidance import Formality, Guidance
+from jaxdocmt.text.variants.tables import require_address
 
 PathLike = str | os.PathLike[str]
 Pairs = PathLike | Mapping[str, str]  # A file, or texts with their translations.
@@ -64,6 +65,8 @@ class Aids:
 
     def guidance(self, languages: Languages) -> Guidance:
         if languages not in self._guidance:
+            if self.formality:
+                require_address(languages[1])
             self._guidance[languages] = Guidance(glossary=self._glossary(languages), formality=self.formality)
         return self._guidance[languages]
 

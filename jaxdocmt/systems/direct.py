@@ -10,8 +10,10 @@ from jaxdocmt.engine.coroutines import run
 from jaxdocmt.engine.engine import Engine
 from jaxdocmt.errors import require
 from jaxdocmt.models.transformer import Params
+from jaxdocmt.systems.address import AddressKeeper
 from jaxdocmt.systems.driver import Order, Windowing, drive
 from jaxdocmt.systems.preprocessing import Preprocessor
+from jaxdocmt.systems.pronouns import PronounChooser
 from jaxdocmt.systems.revising import Reviser
 from jaxdocmt.systems.sentence import Line, Sentence, Translation
 from jaxdocmt.systems.settings import MAX_BEAM_SIZE, DirectSettings
@@ -21,6 +23,7 @@ from jaxdocmt.systems.warnings import targets_of
 from jaxdocmt.systems.window_model import WindowModel, make_engine
 from jaxdocmt.text.documents import Candidate, Row
 from jaxdocmt.text.styles import Style
+from jaxdocmt.text.variants.tables import Variants, variants_of
 from jaxdocmt.vocabulary.subwords import Vocabulary
 
 LENGTH_MARGIN = 1.15  # Half of all translations are longer than the mean ratio says.
@@ -81,6 +84,13 @@ class DirectSystem(System):
     def bidirectional(self) -> bool:
         return self.settings.source_frame.turns
 
+    @property
+    def revises(self) -> bool:
+        return self.settings.search.revise and not self.settings.search.temperature  # A sample stays a sample.
+
+    def with_context(self, sentences: int) -> Self:
+        return self if self._chooses_pronouns else super().with_context(sentences)
+
     def with_search(self, **changes: Any) -> Self:
         search, scheme = dataclasses.replace(self.settings.search, **changes), self.settings.context
         if self.settings.target_frame.separator is None:  # A pretrained model takes sentences joined by a space.
@@ -119,7 +129,16 @@ class DirectSystem(System):
 
     def _revisers(self, row: Row) -> list[Reviser]:
         """Returns what goes over the drafts of the document that opens with this row, in order."""
-        return []
+        revisers = self.address_keepers(row)
+        if self._chooses_pronouns and self._variants[0].meanings and self._variants[1].pronouns:
+            revisers.append(PronounChooser(self._translator, self._variants))
+        return revisers
+
+    def address_keepers(self, row: Row) -> list[Reviser]:
+        """Returns the reviser of a document's form of address, if it needs one."""
+        asked, (source, target) = row.guidance.formality, self._variants
+        by_default = self.revises and target.address and not source.address  # A source with forms says which it means.
+        return [AddressKeeper(self._translator, self._variants, asked)] if asked or by_default else []
 
     def nbest_lines(self, blocks: Blocks, count: int) -> Iterator[list[Candidate]]:
         targets = targets_of(self.nbest(blocks, count, split=False))
@@ -161,6 +180,15 @@ class DirectSystem(System):
     def length(self, target: str) -> int:
         """Returns a target's length in subwords, with its terminator."""
         return len(self.target_vocabulary.encode(target)) + 1
+
+    @functools.cached_property
+    def _variants(self) -> tuple[Variants, Variants]:
+        return variants_of(self.settings.source_lang), variants_of(self.settings.target_lang)
+
+    @property
+    def _chooses_pronouns(self) -> bool:
+        """Only a model that began as a pretrained one has read sentences that a space joins."""
+        return self.revises and self.settings.target_frame.separator is None and not self.context_sentences
 
     @property
     def _preprocessor(self) -> Preprocessor:

@@ -78,9 +78,13 @@ def translate_jobs(system: System, jobs: Sequence[Job], aids: Aids) -> Iterator[
                 owners.append((number, error))
                 yield Segment([""])
 
+    blocks: Iterable[list[Segment]] = arriving_blocks(segments())
+    if all(job.source.path.is_file() for job in jobs):  # Nobody waits on a file's pauses, and they would end a passage.
+        blocks = filter(None, blocks)
+
     def found() -> Iterator[tuple[int, Part | Exception | None, Translated]]:
         try:
-            for translated in system.stream(arriving_blocks(segments()), aids):
+            for translated in system.stream(blocks, aids):
                 yield *owners.popleft(), translated
         except UserError as error:
             if len(jobs) > 1:

@@ -21,11 +21,12 @@ from jaxdocmt.extensions import Extension
 from jaxdocmt.systems.direct import DirectSystem
 from jaxdocmt.systems.driver import Order, Process, Windowing, drive
 from jaxdocmt.systems.language_model import LanguageModel
+from jaxdocmt.systems.revising import Reviser, Revisers
 from jaxdocmt.systems.sentence import Line, Sentence, Translation, Window
 from jaxdocmt.systems.settings import Formula, RerankSettings, require_context
 from jaxdocmt.systems.system import Blocks, Documents, System
 from jaxdocmt.systems.warnings import targets_of
-from jaxdocmt.text.documents import Candidate
+from jaxdocmt.text.documents import Candidate, Row
 from jaxdocmt.text.styles import Style
 
 LM = 2  # The language model's place among the terms.
@@ -99,7 +100,8 @@ class NoisyChannel(System):
         return dataclasses.replace(self, settings=dataclasses.replace(self.settings, **changes))
 
     def translate_lines(self, blocks: Blocks) -> Iterator[Translation]:
-        lines = self.in_windows(blocks, lambda x: self.direct.nbest(x, self.settings.nbest, split=True), self._choose)
+        listed = functools.partial(self.direct.nbest, count=self.settings.nbest, split=True)
+        lines = self.in_windows(blocks, listed, self._choose, self._revisers)
         return (line.joined(self.languages[1]) for line in lines)
 
     def nbest_lines(self, blocks: Blocks, count: int) -> Iterator[list[Candidate]]:
@@ -150,7 +152,11 @@ class NoisyChannel(System):
         return [DocumentHypothesis(path.picks, [*map(Candidates.with_lm, window, path.lm_scores)]) for path in paths]
 
     def in_windows(
-        self, blocks: Blocks, listed: Callable[[Blocks], Iterator[Line]], process: Process
+        self,
+        blocks: Blocks,
+        listed: Callable[[Blocks], Iterator[Line]],
+        process: Process,
+        revisers: Revisers = lambda _: (),
     ) -> Iterator[Line]:
         """Cuts the sentences that the direct model has `listed` candidates for into the language model's windows."""
         blocks, copies = itertools.tee(blocks)
@@ -168,7 +174,16 @@ class NoisyChannel(System):
 
         ratio = 1.0 if bounded else self.direct.windowing.target_ratio
         windowing = Windowing(self.lm.settings.context, self.settings.context_sentences, ratio)
-        return drive(blocks, windowing, lambda _: [*map(anew, next(lines).sentences)], process, Order.IN_TURN)
+        return drive(blocks, windowing, lambda _: [*map(anew, next(lines).sentences)], process, Order.IN_TURN, revisers)
+
+    def _revisers(self, row: Row) -> list[Reviser]:
+        """The direct model rewrites a form of address, if one is asked for."""
+
+        async def with_own_sources(lines: Sequence[Line]) -> None:  # `in_windows` may have put targets in their place.
+            for sentence in (sentence for line in lines for sentence in line.sentences):
+                sentence.source_ids = self.direct.source_vocabulary.encode(sentence.replacements.text)
+
+        return [with_own_sources, *self.direct.address_keepers(row)] if row.guidance.formality else []
 
     def _lm_or_penalty(self, text: str) -> tuple[float, float]:
         ids = self.lm.target_vocabulary.encode(text)

@@ -61,6 +61,7 @@ class PhraseBased(System):
 
     def translate_lines(self, blocks: Blocks) -> Iterator[Translation]:
         for row, lists in self._lists(blocks, self._pieces, 1):
+            require(not row.guidance.formality, "A phrase-based system cannot keep to a formality. Leave it out.")
             sentences = [(text, Translation(own[0].text)) for text, own in zip(self._pieces(row), lists, strict=True)]
             yield (
                 joined(sentences, self.languages[1])

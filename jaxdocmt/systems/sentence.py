@@ -38,6 +38,7 @@ class Sentence:
     # Only the driver and revisers set these.
     draft: Translation | None = None  # Made with no context.
     translation: Translation | None = None  # The latest, which is final once the sentence is done.
+    banned: Sequence[str] = ()  # Words that a further search must not write.
     done: bool = False
 
     @property

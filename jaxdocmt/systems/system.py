@@ -130,7 +130,7 @@ class System(abc.ABC):
                     own = PlainSegment(segment, entities=not self.style.tokenised)
                     own_rows = own.rows(opens_document or segment.opens_document, aids.primer)
                     waiting.append((own, len(own_rows)))
-                    rows += [row._replace(guidance=guidance) for row in own_rows]
+                    rows += [row._replace(guidance=guidance, spoken=segment.spoken) for row in own_rows]
                     opens_document = own.blank
                 yield rows
 
@@ -163,7 +163,7 @@ class System(abc.ABC):
             not (primer and self.context_given and not self.context_sentences),
             "A primer is context, which context_sentences=0 turns off. Leave one out.",
         )
-        if primer and self.most_context == 0:
+        if primer and self.most_context == 0 and not self.revises:
             _log.warning("This system reads one sentence at a time, so the primer has no effect.")
         return self.with_context(min(len(primer), 2))
 
@@ -176,6 +176,11 @@ class System(abc.ABC):
     def context_sentences(self) -> int:
         """How many earlier translations it reads."""
         return 0
+
+    @property
+    def revises(self) -> bool:
+        """Whether it makes a document's drafts fit each other."""
+        return False
 
     @property
     def most_context(self) -> int | None:

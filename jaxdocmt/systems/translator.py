@@ -1,6 +1,7 @@
 """Translates one window with one model, or lists and scores its candidates."""
 
 import dataclasses
+import itertools
 from collections.abc import Callable, Sequence
 
 from jaxdocmt.engine.coroutines import Work, gather
@@ -65,6 +66,28 @@ class Translator:
 
         return await self._in_turn(window, pick)
 
+    def fits(self, window: Window) -> bool:
+        """Whether the model can read a window's sentences, and their translations, as one."""
+        sides = _sources(window), [sentence.target.ids for sentence in window.sentences]
+        return all(sum(map(len, side)) < self.model.settings.context.max_tokens for side in sides)
+
+    async def score_openings(self, window: Window, openings: Sequence[str]) -> list[float]:
+        """Scores beginnings of the translation of a window's last sentence, with spaces between its sentences."""
+        prompt, sentence = self._prompt(window), window.new[-1]
+        source, known = ([*itertools.chain(*side)] for side in (prompt.sources, prompt.known))
+        targets = [[*known, *self.preprocessor.as_target(sentence, text).ids] for text in openings]
+        return await self.model.score_openings(source, targets)
+
+    async def continuations(self, sentence: Sentence, opening: str) -> list[str]:
+        """Returns the best translations of a lone sentence that begin with these words."""
+        begun = self.preprocessor.as_target(sentence, opening).ids
+        hypotheses = await self.model.search(Prompt([sentence.source_ids], begun=begun))
+        return [self.preprocessor.restored(sentence, x).text for x in self._beam(sentence, [x for (x,) in hypotheses])]
+
+    def rewrite(self, sentence: Sentence, text: str) -> None:
+        """Gives a sentence a variant of its translation."""
+        sentence.translation = self.preprocessor.as_target(sentence, text)._replace(warnings=sentence.target.warnings)
+
     def _prompt(self, window: Window) -> Prompt:
         sources, known = _sources(window), [sentence.target.ids for sentence in window.context]
         for at, sentence in enumerate(window.context) if self.model.settings.target_frame.separator is None else ():
@@ -73,12 +96,14 @@ class Translator:
                 target = self.model.target_vocabulary
                 sources[at] = self.model.source_vocabulary.encode(f"{sentence.replacements.text}.")
                 known[at] = target.encode(f"{target.decode(known[at])}.")
-        return Prompt(sources, known, len(window.new), window.number)
+        return Prompt(sources, known, len(window.new), window.number, window.new[0].banned)
 
     async def _translate_focused(self, window: Window, sentence: Sentence) -> Translation:
         if sentence.fixed:
             return sentence.fixed
-        prompt = Prompt(_sources(window), [[]] * window.sentences.index(sentence), draw=window.number)
+        prompt = Prompt(
+            _sources(window), [[]] * window.sentences.index(sentence), draw=window.number, banned=sentence.banned
+        )
         return await self._choose(
             window, sentence, self._beam(sentence, [x for (x,) in await self.model.search(prompt)])
         )

@@ -34,6 +34,7 @@ class Row(NamedTuple):
     references: tuple[str, ...] = ()  # Besides the one among its texts.
     kept: Kept = Kept()  # What its translation is to have unchanged.
     aside: bool = False  # It is a document of its own, which does not end the one around it.
+    spoken: bool = False  # It is a turn in a dialogue.
     guidance: Guidance = Guidance()
 
     @property
