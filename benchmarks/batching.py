@@ -34,7 +34,7 @@ def main() -> None:
     rows = (row for row in read_rows([options.text], None) if not row.blank)
     lines = [row.texts[0] for row in itertools.islice(rows, FILES * PARAGRAPH)]
     paragraphs = [" ".join(lines[at : at + PARAGRAPH]) + "\n" for at in range(0, len(lines), PARAGRAPH)]
-    system = jaxdocmt.load(MODEL, source_lang="en", target_lang="de")
+    system = jaxdocmt.load(MODEL, source_lang="en", target_lang="de", context_sentences=0)
     print(report.machine())
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

@@ -137,7 +137,9 @@ class DirectSystem(System):
     def address_keepers(self, row: Row) -> list[Reviser]:
         """Returns the reviser of a document's form of address, if it needs one."""
         asked, (source, target) = row.guidance.formality, self._variants
-        by_default = self.revises and target.address and not source.address  # A source with forms says which it means.
+        # A model that reads its earlier translations has learnt when to switch, and a source with forms says so.
+        reads_translations = self.context_sentences and not self.settings.model.focused
+        by_default = self.revises and target.address and not (reads_translations or source.address)
         return [AddressKeeper(self._translator, self._variants, asked)] if asked or by_default else []
 
     def nbest_lines(self, blocks: Blocks, count: int) -> Iterator[list[Candidate]]:

@@ -62,11 +62,33 @@ def test_a_line_that_cannot_be_mended_is_named(system, caplog):
 
 
 def test_a_primer_without_a_full_stop_leaves_no_comma(system):
-    (found,) = system.translate([["Your order is ready."]], primer=[("Good morning", "Guten Morgen")])
+    window = system.with_search(context_sentences=1)
+    (found,) = window.translate([["Your order is ready."]], primer=[("Good morning", "Guten Morgen")])
     assert found[0].startswith("Ihr")
 
 
-def test_context_carries_a_gender_down_a_document_whatever_the_drafts_say(system):
+@pytest.mark.parametrize("context", [0, 1], ids=["by choosing", "in a window"])
+def test_context_carries_a_gender_down_a_document_whatever_the_drafts_say(system, context):
     document = ["Where is the lamp?", "It is on the table.", *["It is old.", "It is green."] * 4]
-    (found,) = system.with_search(context_sentences=1).translate([document])
+    (found,) = system.with_search(context_sentences=context).translate([document])
     assert [line.split()[0] for line in found[1:]] == ["Sie"] * 9
+
+
+def test_only_a_pronoun_that_refers_back_changes(system):
+    document = ["Where is the key?", "I have lost it.", "The door is open.", "It is raining."]
+    assert system.translate([document])[0][1::2] == ["Ich habe ihn verloren.", "Es regnet."]
+
+
+def test_french_adjectives_follow_their_pronoun(model_folder):
+    system = jaxdocmt.load(model_folder("google-t5/t5-small"), source_lang="en", target_lang="fr")
+    assert system.translate([["I bought a car.", "It is green and beautiful."]])[0][1] == "Elle est verte et belle."
+
+
+def test_an_informal_translation_has_informal_verbs_and_keeps_its_third_persons(system):
+    expected = {
+        "Are you tired?": "Bist du müde?",
+        "They have your book.": "Sie haben dein Buch.",
+        "You can register here.": "Du kannst dich hier anmelden.",
+        "Don't forget to call us.": "Vergiss nicht, uns anzurufen.",
+    }
+    assert system.translate([[*expected]], formality="informal") == [[*expected.values()]]

@@ -81,7 +81,7 @@ class Addressing:
         return [_in_clause(changed.text, x, new) for x in words for new in _counterparts(x[0], pairs, wanted)]
 
     def opening(self, variant: Variant) -> str:
-        """Returns what a model is to score of a variant: its clause, with likelier words for those that it hardly knows."""
+        """Returns a variant up to the end of its clause, for scoring, with common words for rare ones."""
         text, stop = _to_clause_end(variant)
         return str(_WORD.sub(lambda x: self._table.scored_as.get(x[0], x[0]), text[: stop + 1]))
 
