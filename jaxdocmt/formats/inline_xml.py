@@ -23,6 +23,8 @@ def read_inline(element: Element, protected: set[str] | None = None) -> Marked:
 
     `protected` has the ids of the <sm translate="no"/> spans that are open before the element, and is kept up to date.
     """
+    if not (len(element) or protected):
+        return joined([element.text])
     items, protected = _with_codes_paired(joined(_items(element))), set() if protected is None else protected
     pairs, is_kept = partners(items), dict[int, bool]()
     for at, item in enumerate(items):

@@ -17,6 +17,8 @@ from jaxdocmt.text.sentences import content_length, split_sentences
 MOST_LENGTH_RATIO = 1.5  # By which a sentence's share of its paragraph may differ from its translation's share.
 _A_WORD, _A_TAG = "\ufffd", "\ufffc"  # What stands for a mark among a text's characters.
 
+Cuts = dict[int, tuple[int, int]]  # Where a sentence starts in a text and in its translation, by its number.
+
 
 class Paragraph:
     """A text in which each mark counts as one character, so that numbers can say where its sentences are."""
@@ -65,6 +67,8 @@ class Paragraph:
         """
         bounds = itertools.pairwise([0, *starts[1:], len(self.text)])
         words = [span for span in itertools.starmap(self._trimmed, bounds) if span[0] < span[1]]
+        if not self._marks:
+            return words
         firsts, lasts = [x for x, _ in words], [y for _, y in words]
         places, spans = {mark: at for at, mark in self._marks.items()}, list[Interval]()
         for start, stop in (
@@ -103,67 +107,63 @@ def paired(
     `sentences` are the pairs as a model read and wrote them. Without them, the two texts must have equally many
     sentences, of lengths that fit.
     """
-    sides = Paragraph(source), Paragraph(target)
-    own = sides[0].starts(languages[0])
-    cuts: dict[int, tuple[int, int]] = {}
-    if len(own) > 1 and sentences:
-        found = (side.starts_of(texts) for side, texts in zip(sides, zip(*sentences, strict=True), strict=True))
-        allowed = set(own[1:])
-        cuts = {at: (x, y) for at, (x, y) in enumerate(zip(*found, strict=True)) if x and y and x in allowed}
-    elif len(own) > 1 and _lengths_fit(sides, own, other := sides[1].starts(languages[1])):
-        cuts = dict(enumerate(zip(own, other, strict=True)))
-    cuts = {0: (0, 0)} | {at: cuts[at] for at in _clean_cuts(sides, cuts)}
-    spans = [side.spans([cut[at] for cut in cuts.values()]) for at, side in enumerate(sides)]
-    if not len(spans[0]) == len(spans[1]) == len(cuts):
-        cuts, spans = {0: (0, 0)}, [side.spans() for side in sides]
-    if len(cuts) == 1 and all(spans) and not _has_tags_around(sides[0], spans[0][0]):
-        spans[1] = [(0, len(sides[1].text))]  # A tag at its edge has come from inside the source.
-    pairs = zip(*spans, cuts, strict=False)
-    return [Pair(sides[0][slice(*x)], _stripped(sides[1][slice(*y)]), first) for x, y, first in pairs]
+    original = Paragraph(source)
+    if len(starts := original.starts(languages[0])) > 1:
+        sides = original, Paragraph(target)
+        cuts = _found_cuts(sides, starts, sentences) if sentences else _counted_cuts(sides, starts, languages[1])
+        cuts = {0: (0, 0)} | {number: cuts[number] for number in _clean_cuts(sides, cuts)}
+        spans = [side.spans([cut[at] for cut in cuts.values()]) for at, side in enumerate(sides)]
+        if len(spans[0]) == len(spans[1]) == len(cuts) > 1:
+            pairs = zip(*spans, cuts, strict=True)
+            return [Pair(sides[0][slice(*x)], sides[1][slice(*y)], first) for x, y, first in pairs]
+    if not ((whole := original.spans()) and (target := _stripped(target))):
+        return []
+    if _stripped([*original[: whole[0][0]], *original[whole[0][1] :]]):  # Tags around the source stay around it.
+        translation = Paragraph(target)
+        return [Pair(original[slice(*whole[0])], translation[slice(*span)], 0) for span in translation.spans()]
+    return [Pair(original[slice(*whole[0])], target, 0)]
 
 
-def _clean_cuts(sides: Sequence[Paragraph], cuts: dict[int, tuple[int, int]]) -> Iterator[int]:
+def _found_cuts(sides: Sequence[Paragraph], starts: list[int], sentences: Sequence[tuple[str, str]]) -> Cuts:
+    found = (side.starts_of(texts) for side, texts in zip(sides, zip(*sentences, strict=True), strict=True))
+    allowed = set(starts[1:])  # A lookup will cut the source only there.
+    return {number: (x, y) for number, (x, y) in enumerate(zip(*found, strict=True)) if x and y and x in allowed}
+
+
+def _counted_cuts(sides: Sequence[Paragraph], starts: list[int], target_language: str) -> Cuts:
+    both, shares = (starts, sides[1].starts(target_language)), []
+    if len(both[0]) != len(both[1]):
+        return {}
+    for side, own in zip(sides, both, strict=True):
+        lengths = [content_length(side.text[x:y]) for x, y in itertools.pairwise([*own, len(side.text)])]
+        shares.append([length / sum(lengths) for length in lengths])
+    fit = all(max(x / y, y / x) <= MOST_LENGTH_RATIO for x, y in zip(*shares, strict=True))
+    return {number: cut for number, cut in enumerate(zip(*both, strict=True)) if number and fit}
+
+
+def _clean_cuts(sides: Sequence[Paragraph], cuts: Cuts) -> Iterator[int]:
     """Yields the cuts that part no sentence from its tags, and that no tag or placeholder crosses in translation."""
-    if not cuts:
-        return
-    spans = [side.spans([0, *(x[at] for number, x in cuts.items() if number)]) for at, side in enumerate(sides)]
+    source, target = (_opened_spans(side, [cut[at] for cut in cuts.values()]) for at, side in enumerate(sides))
     marks = [side.marks() for side in sides]
     counts = [Counter(spelling for _, spelling in own) for own in marks]
-    places = [sorted((x, at) for at, x in own if counts[0][x] == counts[1][x]) for own in marks]
-    crossings, seen = [(x, y) for (_, x), (_, y) in zip(*places, strict=True)], set[tuple[int, int]]()
-    for number, cut in cuts.items():
-        within = [own[bisect.bisect(own, (at + 1,)) - 1] for at, own in zip(cut, spans, strict=True)]
-        first = [
-            side.text[start:at].replace(_A_TAG, "").strip()
-            for side, (start, _), at in zip(sides, within, cut, strict=True)
-        ]
-        starts = within[0][0], within[1][0]
-        if (
-            number
-            and not any(first)
-            and starts not in seen
-            and all((x < starts[0]) == (y < starts[1]) for x, y in crossings)
-        ):
-            seen.add(starts)
+    places = [[at for _, at in sorted((x, at) for at, x in own if counts[0][x] == counts[1][x])] for own in marks]
+    done = 0, 0
+    for number, (x, y) in cuts.items():
+        goes_on = source.get(x, 0) > done[0] and target.get(y, 0) > done[1]
+        if goes_on and all((one < source[x]) == (other < target[y]) for one, other in zip(*places, strict=True)):
+            done = source[x], target[y]
             yield number
 
 
-def _lengths_fit(sides: Sequence[Paragraph], *starts: list[int]) -> bool:
-    shares = []
-    for side, own in zip(sides, starts, strict=True):
-        lengths = [content_length(side.text[x:y]) for x, y in itertools.pairwise([*own, len(side.text)])]
-        shares.append([length / sum(lengths) for length in lengths])
-    return len(starts[0]) == len(starts[1]) and all(
-        max(x / y, y / x) <= MOST_LENGTH_RATIO for x, y in zip(*shares, strict=True)
-    )
-
-
-def _has_tags_around(paragraph: Paragraph, span: Interval) -> bool:
-    return any(isinstance(x, Mark) or x.strip() for x in (*paragraph[: span[0]], *paragraph[span[1] :]))
+def _opened_spans(paragraph: Paragraph, starts: list[int]) -> dict[int, int]:
+    """Returns for each start that opens a span where that begins, which is earlier if it has a tag in front."""
+    spans = paragraph.spans([0, *starts])
+    first_words = {stop - len(paragraph.text[start:stop].replace(_A_TAG, " ").lstrip()): start for start, stop in spans}
+    return {start: first_words[start] for start in starts if start in first_words}
 
 
 def _stripped(marked: Marked) -> Marked:
-    items = ["", *marked, ""]
+    items = ["", *joined(marked), ""]
     items[1] = items[1].lstrip() if isinstance(items[1], str) else items[1]
     items[-2] = items[-2].rstrip() if isinstance(items[-2], str) else items[-2]
     return joined(items)

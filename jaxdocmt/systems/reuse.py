@@ -50,7 +50,7 @@ class _Lookup:
     """A segment on its way through a system. If a memory has some of its sentences, each goes as a piece of its own."""
 
     def __init__(self, segment: Segment, languages: tuple[str, str]) -> None:
-        self.segment, self.pieces, self._language = segment, [segment], languages[1]
+        self.segment, self.pieces, self._languages = segment, [segment], languages
         self._paragraph = Paragraph(segment.content)
         self._spans = self._paragraph.spans(self._paragraph.starts(languages[0]))
         self.sentences = [text_of(self._paragraph[slice(*span)]) for span in self._spans]
@@ -105,8 +105,9 @@ class _Lookup:
 
     def _between_sentences(self, gap: Marked) -> Marked:
         """Some languages put a space between two sentences, and others none."""
-        is_space = all(isinstance(x, str) and not x.strip(" ") for x in gap)
-        return [join_sentences(["", ""], self._language)] if is_space else gap
+        theirs, ours = (join_sentences(["", ""], language) for language in self._languages)
+        is_usual = all(isinstance(x, str) and not x.strip(" ") for x in gap) if gap else not theirs
+        return [ours] if is_usual else gap
 
 
 def _with_neighbours(blocks: Iterable[list[_Lookup]]) -> Iterator[list[_Lookup]]:

@@ -150,6 +150,7 @@ def test_a_file_keeps_its_own_translations_and_gets_its_own_tags(reuse):
             "Siehe https://a.org/de.",
         ),
         ("See https://a.org/en.", "Siehe https://a.org/de.", "a.txt", "See https://b.org.", "sEE https://b.org."),
+        ("Go.", "Los.", "a.txt", "<li>Go.</li><li>Go.  Go.</li>", "<li>Los.</li><li>Los. Los.</li>"),
         ("Salt & pepper", "Salz & *Pfeffer*", "a.md", "Salt &amp; pepper", "Salz &amp; \\*Pfeffer\\*"),
         (
             "{n, plural, other {# cats}}",
