@@ -10,6 +10,7 @@ from pathlib import Path
 from random import Random
 
 import jax
+import numpy as np
 
 from jaxdocmt.data.context import ContextScheme
 from jaxdocmt.data.synthetic.grammar import filler
@@ -24,6 +25,7 @@ from jaxdocmt.systems.language_model import LanguageModel
 from jaxdocmt.systems.noisy_channel import NoisyChannel
 from jaxdocmt.systems.settings import DirectSettings, RerankSettings, SearchSettings
 from jaxdocmt.systems.window_model import WindowModel
+from jaxdocmt.text.alignment import Alignment, words_in
 from jaxdocmt.vocabulary.subwords import EOS, SEPARATOR, VocabularySettings, train_vocabulary
 
 ROOT = Path(__file__).parents[1]
@@ -144,6 +146,26 @@ def replace_search(monkeypatch, search):
     prompts, real = [], WindowModel.search
     monkeypatch.setattr(WindowModel, "search", replaced)
     return prompts
+
+
+def alignment_of(source, target, **links):
+    """Links the words that are alike but for case, and each source word that is a keyword with its value's words."""
+    own, other = ([text[slice(*x)].lower() for x in words_in(text)] for text in (source, target))
+    linked = {x.lower(): y.lower().split() for x, y in links.items()}
+    weights = np.array([[x == y or y in linked.get(x, ()) for x in own] for y in other], float)
+    return Alignment(source, target, words_in(source), words_in(target), weights.reshape(len(other), len(own)))
+
+
+def replace_alignment(monkeypatch):
+    """Makes every model align by spelling. Returns the sources that are aligned."""
+
+    async def replaced(model, source, target, *ids):
+        sources.append(source)
+        return alignment_of(source, target)
+
+    sources = []
+    monkeypatch.setattr(WindowModel, "align_words", replaced)
+    return sources
 
 
 def replace_scores(monkeypatch):

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import regex
 
-from jaxdocmt.text.markup.alignment import UNSPACED
 from jaxdocmt.text.markup.marks import Mark, Marked, Role, joined, partners
+from jaxdocmt.text.markup.placeholders import UNSPACED
 
 _WITHOUT_SPACES, _PAUSE = regex.compile(f"[{UNSPACED}。，、！？]"), regex.compile(r"[.,;:!?…。，、！？]")
 AT_A_PAUSE, INSIDE_TAGS = -8, 20  # What a cut costs there, in characters off its proportion.

@@ -124,7 +124,7 @@ class DirectSystem(System):
         elif self.settings.search.temperature or self.settings.search.mbr_samples:  # A guess would never be right.
             order = Order.IN_TURN
         split = translator.preprocessor.split
-        lines = drive(blocks, self.windowing, split, translator.translate, order, self._revisers)
+        lines = drive(blocks, self.windowing, split, translator.translate, order, self._revisers, self.align)
         return (line.joined(self.settings.target_lang) for line in lines)
 
     def _revisers(self, row: Row) -> list[Reviser]:
@@ -178,6 +178,12 @@ class DirectSystem(System):
     def rescore(self, blocks: Blocks) -> Iterator[Line]:
         """Gives each line its own candidates, scored by this model."""
         return drive(blocks, self.windowing, self._offered, self._translator.pick_candidates, Order.IN_TURN)
+
+    async def align(self, sentence: Sentence) -> None:
+        """Gives a sentence's translation its alignment."""
+        target, read = sentence.target, self.source_vocabulary.encode(sentence.replacements.text)
+        alignment = await self.model.align_words(sentence.source, target.text, read, target.ids)
+        sentence.translation = target._replace(alignments=[alignment])
 
     def length(self, target: str) -> int:
         """Returns a target's length in subwords, with its terminator."""

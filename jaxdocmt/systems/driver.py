@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from jaxdocmt.data.context import ContextScheme
 from jaxdocmt.engine.coroutines import Loop, Task, Work, gather
-from jaxdocmt.systems.revising import Passages, Revisers
+from jaxdocmt.systems.revising import Align, Passages, Revisers
 from jaxdocmt.systems.sentence import Line, Sentence, Translation, Window
 from jaxdocmt.text.documents import BLOCK_LINES, Row, batched
 
@@ -60,23 +60,22 @@ def drive(
     process: Process,
     order: Order,
     revisers: Revisers = lambda _: (),
+    align: Align | None = None,
 ) -> Iterator[Line]:
     """Yields each line as soon as it and those before it are done. An empty block says that the input has paused."""
     order = order if windowing.context else Order.INDEPENDENT
     lines, cutter, deadline = deque[Line](), _Cutter(windowing), 0.0
     last_task: Task[None] | None = None
     with Loop() as loop:
-        passages = Passages(loop, revisers)
+        passages = Passages(loop, revisers, align)
         for block in itertools.chain(blocks, [None]):
             new = [Line(row, [] if row.blank else to_sentences(row)) for row in block or ()]
             lines.extend(new)
-            documents, asides = cutter.cut(new, ends=block is None)
+            documents = cutter.cut(new, ends=block is None)
             deadline = max(deadline + 1e-3, time.monotonic() + SECONDS_A_LINE * len(new))
             run = max(SHORTEST_RUN.get(order, 1), math.ceil(sum(map(len, documents)) / RUNS_A_BLOCK))
             for at, windows in enumerate(documents):  # The first goes on from the block before.
                 last_task = loop.start(_document(windows, process, order, run, None if at else last_task), deadline)
-            for windows in asides:
-                loop.start(_document(windows, process, order, run, None), deadline)
             while True:
                 loop.advance()
                 while lines and all(sentence.done for sentence in lines[0].sentences):
@@ -131,13 +130,11 @@ class _Cutter:
         self._windowing, self._numbers = windowing, itertools.count()
         self._context, self._uncut = list[Sentence](), list[Sentence]()  # Of the document that is still open.
 
-    def cut(self, lines: Sequence[Line], ends: bool) -> tuple[list[list[Window]], list[list[Window]]]:
-        """Returns the windows of each document, and of each line that stands aside from the documents."""
-        documents, asides, scheme = [self._context + self._uncut], [], self._windowing.scheme
+    def cut(self, lines: Sequence[Line], ends: bool) -> list[list[Window]]:
+        """Returns the windows of each document."""
+        documents, scheme = [self._context + self._uncut], self._windowing.scheme
         for line in lines:
-            if line.row.aside:
-                asides.append(line.sentences)
-            elif line.row.opens_document or line.row.blank:
+            if line.row.opens_document or line.row.blank:
                 documents.append([*line.sentences])
             else:
                 documents[-1] += line.sentences
@@ -150,7 +147,7 @@ class _Cutter:
                 self._uncut = windows[-1].pop().new
         stop = len(last) - len(self._uncut)
         self._context = last[max(0, stop - self._windowing.context) : stop]
-        return [*map(self._numbered, windows)], [self._windows(aside, known) for aside in asides]
+        return [*map(self._numbered, windows)]
 
     def _windows(self, document: list[Sentence], known: set[Sentence]) -> list[Window]:
         windows, at, (scheme, context, _) = [], 0, self._windowing

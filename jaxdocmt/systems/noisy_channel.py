@@ -174,7 +174,11 @@ class NoisyChannel(System):
 
         ratio = 1.0 if bounded else self.direct.windowing.target_ratio
         windowing = Windowing(self.lm.settings.context, self.settings.context_sentences, ratio)
-        return drive(blocks, windowing, lambda _: [*map(anew, next(lines).sentences)], process, Order.IN_TURN, revisers)
+
+        def sentences(_: Row) -> list[Sentence]:
+            return [*map(anew, next(lines).sentences)]
+
+        return drive(blocks, windowing, sentences, process, Order.IN_TURN, revisers, self.direct.align)
 
     def _revisers(self, row: Row) -> list[Reviser]:
         """The direct model rewrites a form of address, if one is asked for."""

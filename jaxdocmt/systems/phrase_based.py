@@ -13,6 +13,8 @@ from jaxdocmt.systems.sentence import Translation, joined
 from jaxdocmt.systems.settings import MAX_BEAM_SIZE, PhraseSettings, SearchSettings, require_context
 from jaxdocmt.systems.system import Blocks, Documents, System
 from jaxdocmt.systems.thot import Entry, Tables
+from jaxdocmt.systems.warnings import NOT_PLACED
+from jaxdocmt.text.alignment import word_alignment
 from jaxdocmt.text.capitals import in_capitals, in_sentence_case, to_capitals
 from jaxdocmt.text.documents import Candidate, Row, batched
 from jaxdocmt.text.moses import MosesPreprocessor
@@ -62,7 +64,8 @@ class PhraseBased(System):
     def translate_lines(self, blocks: Blocks) -> Iterator[Translation]:
         for row, lists in self._lists(blocks, self._pieces, 1):
             require(not row.guidance.formality, "A phrase-based system cannot keep to a formality. Leave it out.")
-            sentences = [(text, Translation(own[0].text)) for text, own in zip(self._pieces(row), lists, strict=True)]
+            pairs = zip(self._pieces(row), lists, strict=True)
+            sentences = [(text, self._finished(row, text, own[0].text)) for text, own in pairs]
             yield (
                 joined(sentences, self.languages[1])
                 if has_letters(row.texts[0])
@@ -90,6 +93,19 @@ class PhraseBased(System):
         for some in batched(map(self.source.prepare, texts), AT_ONCE):
             for entries in self.tables.search(some, count, self.settings):
                 yield [Entry(clean(self.target.undo(text)), features) for text, features in entries]
+
+    def _finished(self, row: Row, source: str, text: str) -> Translation:
+        """Returns a sentence's translation with its positional placeholders in order, and aligned if the row asks."""
+        if pieces := row.kept.pieces_for(source, text):
+            found = (own[0].text if own else x for x, own in zip(pieces, self.search(pieces, 1), strict=True))
+            text = row.kept.joined(pieces, [*found])
+        translation = Translation(text, warnings=frozenset([NOT_PLACED] if pieces else []))
+        if not row.aligned:
+            return translation
+        own, other = self.source.prepare(source).split(), self.target.prepare(text).split()
+        return translation._replace(
+            alignments=[word_alignment(source, text, own, other, self.tables.align(own, other))]
+        )
 
     def _lists(
         self, blocks: Blocks, to_pieces: Callable[[Row], list[str]], count: int

@@ -76,8 +76,12 @@ class RepairSystem(System):
             own = [*itertools.islice(drafts, len(block))]
             if kept is not None:
                 kept.extend(own)
-            yield [row._replace(texts=(x.text, *row.texts[1:])) for row, x in zip(block, own, strict=True)]
+            yield [
+                row._replace(aligned=False, texts=(x.text, *row.texts[1:])) for row, x in zip(block, own, strict=True)
+            ]
 
 
 def _after(draft: Translation, repaired: Translation) -> Translation:
-    return repaired._replace(warnings=repaired.warnings | draft.warnings, draft=draft.draft)
+    return repaired._replace(
+        warnings=repaired.warnings | draft.warnings, draft=draft.draft, alignments=draft.alignments
+    )

@@ -8,8 +8,8 @@ import dataclasses
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 
-from jaxdocmt.engine.coroutines import Loop, Task, Work
-from jaxdocmt.systems.sentence import Line
+from jaxdocmt.engine.coroutines import Loop, Task, Work, gather
+from jaxdocmt.systems.sentence import Line, Sentence
 from jaxdocmt.text.documents import Row
 
 PASSAGE_LINES = 512
@@ -17,15 +17,16 @@ PASSAGE_LINES = 512
 # It is given one document's passages in order, and sets `translation` in the sentences that it changes.
 Reviser = Callable[[Sequence[Line]], Work[None]]
 Revisers = Callable[[Row], Sequence[Reviser]]  # Makes those of a document, from its first row. They run in turn.
+Align = Callable[[Sentence], Work[None]]  # Gives a sentence's final translation its alignment.
 
 
 class Passages:
-    """Takes drafted lines in order, and gives them back revised."""
+    """Takes drafted lines in order, and gives them back revised and, where their rows ask for it, aligned."""
 
-    def __init__(self, loop: Loop, revisers_for: Revisers) -> None:
-        self._loop, self._revisers_for = loop, revisers_for
+    def __init__(self, loop: Loop, revisers_for: Revisers, align: Align | None) -> None:
+        self._loop, self._revisers_for, self._align = loop, revisers_for, align
         self._revisers: Sequence[Reviser] | None = None  # Of the open document.
-        self._open, self._count = list[Line](), 0  # The count leaves out the lines that stand aside.
+        self._open = list[Line]()
         self._last: Task[None] | None = None  # Of the open document.
         self._closed = deque[tuple[list[Line], Task[None] | None]]()
 
@@ -34,30 +35,37 @@ class Passages:
 
     def add(self, line: Line, deadline: float) -> None:
         row = line.row
-        if not row.aside and (row.opens_document or row.blank):
+        if row.opens_document or row.blank:
             self.close(deadline)
             self._revisers, self._last = None, None
-        if self._revisers is None and not (row.aside or row.blank):
+        if self._revisers is None and not row.blank:
             self._revisers = self._revisers_for(row)
         # Copies, since windows that are still being translated read the drafts as their context.
         self._open.append(Line(row, [dataclasses.replace(x) for x in line.sentences]) if self._revisers else line)
-        self._count += not row.aside
-        if not self._revisers or self._count == PASSAGE_LINES:
+        if not self._revisers or len(self._open) == PASSAGE_LINES:
             self.close(deadline)
 
     def close(self, deadline: float) -> bool:
         """Has the lines so far revised, without waiting for more. Returns whether there were any."""
-        lines, self._open, self._count = self._open, [], 0
+        lines, self._open = self._open, []
         if lines and self._revisers:
-            own = [line for line in lines if not line.row.aside]
-            self._last = self._loop.start(_revise(own, self._revisers, self._last), deadline)
+            self._last = self._loop.start(_revise(lines, self._revisers, self._last), deadline)
+        task, tagged = self._last, [sentence for line in lines if line.row.aligned for sentence in line.sentences]
+        if tagged and self._align:
+            task = self._loop.start(_align(tagged, self._align, task), deadline)
         if lines:
-            self._closed.append((lines, self._last))
+            self._closed.append((lines, task))
         return bool(lines)
 
     def revised(self) -> Iterator[Line]:
         while self._closed and (not (task := self._closed[0][1]) or task.results):
             yield from self._closed.popleft()[0]
+
+
+async def _align(sentences: Sequence[Sentence], align: Align, revision: Task[None] | None) -> None:
+    if revision:
+        await revision
+    await gather(map(align, sentences))
 
 
 async def _revise(lines: Sequence[Line], revisers: Sequence[Reviser], before: Task[None] | None) -> None:

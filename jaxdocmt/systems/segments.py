@@ -33,25 +33,21 @@ class PlainSegment:
 
     def __init__(self, segment: Segment, entities: bool) -> None:
         self._segment, self._units = segment, Units(segment.content, entities)
-        units = self._units.stripped if segment.known is None else []
-        self._phrases = {phrase: unit.kept for unit in units for phrase in sorted(unit.phrases)}
         self._own = _rows(segment, self._units)
         self.blank = self._own[0].blank
 
     def rows(self, opens_document: bool, primer: Primer) -> list[Row]:
-        """Returns the phrases that place its tags, the primer if it opens a document, and last its own text."""
-        phrases = [_row(phrase, kept)._replace(aside=True) for phrase, kept in self._phrases.items()]
+        """Returns the primer if it opens a document, and then its own text."""
         known = [Row((source,), False, known=target) for source, target in primer if opens_document and not self.blank]
         first, *others = known + self._own
-        return [*phrases, first._replace(opens_document=opens_document), *others]
+        return [first._replace(opens_document=opens_document), *others]
 
     def restore(self, translations: Sequence[Translation]) -> Translated:
         """Returns the segment's translation, given those of its rows."""
         if self._segment.known is not None or not self._units.stripped:
             return Translated(self._segment, self._segment.content)
         own = translations[-len(self._own) :]
-        phrases = {phrase: found.text for phrase, found in zip(self._phrases, translations, strict=False)}
-        content, certain = self._units.restore([found.text for found in own], phrases)
+        content, certain = self._units.restore([(found.text, found.alignments) for found in own])
         warnings = frozenset([] if certain else [NOT_PLACED]).union(*(found.warnings for found in own))
         return Translated(self._segment, content, warnings, own)
 
@@ -63,7 +59,7 @@ def _rows(segment: Segment, units: Units) -> list[Row]:
         return [Row((text if blank or (text and not has_letters(text)) else "-",), False)]
     if segment.known is not None:
         return [_row(" ".join(unit.text for unit in units.stripped), Kept())._replace(known=segment.known.text)]
-    return [_row(unit.text, unit.kept) for unit in units.stripped]
+    return [_row(unit.text, unit.kept)._replace(aligned=unit.needs_alignment) for unit in units.stripped]
 
 
 def _row(text: str, kept: Kept) -> Row:

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from jaxdocmt.text.alignment import Alignment
 from jaxdocmt.text.documents import Row
 from jaxdocmt.text.markup.stand_ins import Kept
 from jaxdocmt.text.sentences import has_letters, join_sentences
@@ -20,6 +21,7 @@ class Translation(NamedTuple):
     candidates: Sequence["Translation"] = ()  # Of an n-best list, itself among them.
     draft: str | None = None  # Its text before context had a say.
     sentences: Sequence[tuple[str, "Translation"]] = ()  # Of a line: each sentence's source and translation.
+    alignments: Sequence[Alignment] = ()  # One for each sentence, if its row asks for them.
 
 
 @dataclasses.dataclass(eq=False)
@@ -84,4 +86,5 @@ def joined(sentences: Sequence[tuple[str, Translation]], language: str) -> Trans
         warnings=frozenset[str]().union(*(x.warnings for x in targets)),
         draft=join_sentences((x.draft or x.text for x in targets), language),
         sentences=sentences,
+        alignments=[alignment for x in targets for alignment in x.alignments],
     )

@@ -8,6 +8,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from jaxdocmt.errors import require
 from jaxdocmt.systems.settings import PhraseSettings
 
@@ -125,6 +127,14 @@ class Tables:
         decoder.s, decoder.is_breadth_first = settings.stack, True
         found = decoder.translate_n_batch([*map(escape, texts)], count)  # `translate_batch` weights the features.
         return [[Entry(urllib.parse.unquote(" ".join(x.target)), x.score_components) for x in own] for own in found]
+
+    def align(self, source: Sequence[str], target: Sequence[str]) -> np.ndarray:
+        """Returns [target, source]: the links between tokens that the word aligners of both directions find."""
+        own, other = ([*map(escape, tokens)] for tokens in (source, target))
+        forward_ST = self._model.direct_word_alignment_model.get_best_alignment(own, other)[1].to_numpy()
+        backward_TS = self._model.inverse_word_alignment_model.get_best_alignment(other, own)[1].to_numpy()
+        links_TS = forward_ST.T.astype(float) + backward_TS
+        return np.asarray(links_TS / np.maximum(links_TS.sum(axis=1, keepdims=True), 1))
 
     @functools.cached_property
     def _model(self) -> Any:

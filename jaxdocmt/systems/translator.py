@@ -10,7 +10,7 @@ from jaxdocmt.metrics.similarity import resemble, untranslated
 from jaxdocmt.systems.guard import guard
 from jaxdocmt.systems.preprocessing import Preprocessor
 from jaxdocmt.systems.sentence import Sentence, Translation, Window
-from jaxdocmt.systems.warnings import CUT_SHORT, NOT_WRITTEN, warnings_of
+from jaxdocmt.systems.warnings import CUT_SHORT, NOT_PLACED, NOT_WRITTEN, warnings_of
 from jaxdocmt.systems.window_model import Prompt, WindowModel
 from jaxdocmt.vocabulary.unknown_tokens import UNWRITTEN, Gap, filled, gaps, with_source_words
 
@@ -130,7 +130,18 @@ class Translator:
         best, faults = next(iter(beam)), set[Fault]()
         if self.guards:
             best, faults = await guard(self._original(sentence), [*beam], self._again)
+        if mended := await self._in_pieces(sentence, best):
+            return mended
         return await self._restored(sentence, best, warnings_of(faults) | ({CUT_SHORT} if beam.get(best) else set()))
+
+    async def _in_pieces(self, sentence: Sentence, written: str) -> Translation | None:
+        """Translates a sentence in pieces, if the model has let one positional placeholder pass another."""
+        whole = self._original(sentence)
+        if not (pieces := sentence.kept.pieces_for(whole.text, written)):
+            return None
+        beams = await gather(map(self._again, pieces))
+        found = [dataclasses.replace(whole, text=x).best(beam) for x, beam in zip(pieces, beams, strict=True)]
+        return await self._restored(sentence, sentence.kept.joined(pieces, found), frozenset([NOT_PLACED]))
 
     async def _again(self, text: str) -> list[str]:
         """Returns the hypotheses for a rewording of a sentence."""
@@ -166,6 +177,8 @@ class Translator:
         faults = {text: self._original(sentence).faults(text) if guarded else set() for text in beam}
         mildest = min(faults.values(), key=sum)  # A reranker may choose only among the hypotheses that have no worse.
         warnings = {x: warnings_of(mildest) | ({CUT_SHORT} if beam[x] else set()) for x in beam if faults[x] == mildest}
+        if guarded and (mended := await self._in_pieces(sentence, next(iter(warnings)))):
+            return [mended]
         translations: dict[str, Translation] = {}
         for translation in await gather(self._restored(sentence, *each) for each in warnings.items()):
             translations.setdefault(translation.text, translation)

@@ -127,7 +127,7 @@ def _overlap(pieces: Sequence[str], words: Sequence[str]) -> np.ndarray:
     """Returns [pieces, words], with 1 where they have a character in common. Their spellings may differ a little."""
     (spelled, piece_at), (written, word_at) = _characters(pieces), _characters(words)
     overlap_PW = np.zeros((len(pieces), len(words)), np.float32)
-    for one, other in _matches(spelled, written):
+    for one, other in matches(spelled, written):
         overlap_PW[piece_at[one], word_at[other]] = 1
     return overlap_PW
 
@@ -138,11 +138,12 @@ def _characters(parts: Sequence[str]) -> tuple[str, list[int]]:
     return "".join(bare), [*itertools.chain.from_iterable([at] * len(part) for at, part in enumerate(bare))]
 
 
-def _matches(one: str, other: str) -> Iterator[tuple[int, int]]:
-    """Yields the places that correspond in two spellings of a text. Where they differ, it goes by proportion."""
+def matches(one: Sequence[str], other: Sequence[str]) -> Iterator[tuple[int, int]]:
+    """Yields the places that correspond in two versions of a text. Where they differ, it goes by proportion."""
     if one == other:
         yield from zip(range(len(one)), range(len(one)), strict=True)
         return
-    for _, start, stop, low, high in difflib.SequenceMatcher(None, one, other, autojunk=False).get_opcodes():
+    matcher = difflib.SequenceMatcher(None, one, other, autojunk=len(one) > 2000)  # Without it, time is quadratic.
+    for _, start, stop, low, high in matcher.get_opcodes():
         steps = max(stop - start, high - low) if start < stop and low < high else 0
         yield from ((start + x * (stop - start) // steps, low + x * (high - low) // steps) for x in range(steps))

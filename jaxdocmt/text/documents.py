@@ -33,7 +33,7 @@ class Row(NamedTuple):
     line: int = 0  # Of its file, if the rows are not that file's lines.
     references: tuple[str, ...] = ()  # Besides the one among its texts.
     kept: Kept = Kept()  # What its translation is to have unchanged.
-    aside: bool = False  # It is a document of its own, which does not end the one around it.
+    aligned: bool = False  # Its translation is to come with its alignment, which places its tags.
     spoken: bool = False  # It is a turn in a dialogue.
     guidance: Guidance = Guidance()
 

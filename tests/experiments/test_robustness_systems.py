@@ -108,6 +108,8 @@ def test_smt_learns_keeps_any_text_and_says_what_it_cannot_do(study, cli, tmp_pa
     odd = ["<phr_pair_annot> ||| NULL 100%25 Zoë\0", "", "42", "word " * 500]
     (found,) = jaxdocmt.load(folder).translate([odd])
     assert (found[:3], found[3].lower().split()) == (odd[:3], odd[3].split())
+    ((tagged,),) = jaxdocmt.load(folder).translate([["Zoë <b>Quux</b> Xylo"]])
+    assert "<b>Quux</b>" in tagged
     assert cli("translate", f"--model={folder}", f"--input={test}.en", "--nbest=3").out.count("\n") > 8
     for command in ("score", "check"):
         cli(command, f"--model={folder}", f"--source={test}.en", f"--target={test}.de", fails_with="cannot score")

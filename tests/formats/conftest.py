@@ -5,7 +5,7 @@ import pytest
 
 from jaxdocmt.commands import translate as command
 from jaxdocmt.systems import translator
-from tests.helpers import replace_search
+from tests.helpers import replace_alignment, replace_search
 
 
 def swap_case(text):
@@ -36,5 +36,6 @@ def translate(cli, write, untrained, tmp_path, monkeypatch):
     settings = dataclasses.replace(untrained.settings, context=scheme, max_sentence_tokens=3000)
     monkeypatch.setattr(command, "open_system", lambda *_: dataclasses.replace(untrained, settings=settings))
     replace_search(monkeypatch, search)
+    run.aligned = replace_alignment(monkeypatch)
     monkeypatch.setattr(translator, "untranslated", lambda *_: False)  # These models copy, and would be asked twice.
     return run

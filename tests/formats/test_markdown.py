@@ -65,8 +65,8 @@ def test_what_a_model_writes_is_text_in_markdown(translate, written):
 def test_markdown_extensions_are_kept_and_emphasis_always_parses(translate):
     text = ":::tip\nOne[^1] two [[A page]].\n:::\n\n[^1]: Three.\n[^2]: Four\\![five](u)\n"
     assert translate("a.md", text, model=lambda x: x.replace("e", "E")).decode() == re.sub(r"e(?!\]\])", "E", text)
-    written = {"Note: do it.": "注意：做吧。", "Note:": "注意："}
-    assert translate("a.md", "**Note:** do it.", model=written.get).decode() == "<strong>注意：</strong>做吧。"
+    written = {"Note: do it.": "Note：做吧。"}
+    assert translate("a.md", "**Note:** do it.", model=written.get).decode() == "<strong>Note：</strong>做吧。"
 
 
 def shout(text):

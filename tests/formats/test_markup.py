@@ -9,6 +9,7 @@ from jaxdocmt.formats.parts import Segment
 from jaxdocmt.systems.segments import PlainSegment
 from jaxdocmt.text.markup.marks import plain
 from jaxdocmt.text.markup.units import Units
+from tests.helpers import alignment_of
 
 PLACEHOLDERS = ["%s", "%1$d", "{name}", "{{ x }}", "https://example.org/a_(b)?c=1"]
 WORDS = st.lists(st.sampled_from(["the", "red", "house", "X", "Y", "Z", "is.", "字", "", *PLACEHOLDERS]), max_size=4)
@@ -20,11 +21,12 @@ SOURCES = st.recursive(
 )
 
 
-def restored(source, translation, **phrases):
+def restored(source, translation, **links):
     """One translation serves for every unit, unless a list gives each its own."""
     units = Units([source])
-    translations = translation if isinstance(translation, list) else [translation] * len(units.stripped)
-    marked, certain = units.restore(translations, {x.replace("_", " "): y for x, y in phrases.items()})
+    texts = translation if isinstance(translation, list) else [translation] * len(units.stripped)
+    pairs = zip(units.stripped, texts, strict=True)
+    marked, certain = units.restore([(y, [alignment_of(x.text, y, **links)] * x.needs_alignment) for x, y in pairs])
     return plain(marked), certain
 
 
@@ -40,35 +42,55 @@ def test_whatever_a_model_writes_each_mark_comes_back_once_and_well_nested(sourc
 
 
 @pytest.mark.parametrize(
-    ("source", "translation", "phrases", "expected"),
+    ("source", "translation", "links", "expected"),
     [
         (
             "I saw a <b>red car</b>.",
             "Ein rotes Auto sah ich.",
-            {"red_car": "roten Auto"},
+            {"red": "rotes", "car": "Auto"},
             "Ein <b>rotes Auto</b> sah ich.",
+        ),
+        (
+            "Do <b>not</b> go, not yet.",
+            "Geh nicht, noch nicht.",
+            {"not": "nicht", "yet": "noch", "go": "Geh"},
+            "Geh <b>nicht</b>, noch nicht.",
+        ),
+        ("<b>Note:</b> stay", "Hinweis: bleib", {"note": "Hinweis"}, "<b>Hinweis:</b> bleib"),
+        ("<i>Sit down</i>.", "Setzen Sie sich.", {"sit": "Setzen"}, "<i>Setzen Sie sich</i>."),
+        ("I read it<x/> today.", "Heute las ich es.", {"it": "es"}, "Heute las ich es<x/>."),
+        (
+            "<a>Tea</a> or <b>milk</b>",
+            "Milch oder Tee",
+            {"tea": "Tee", "milk": "Milch"},
+            "<b>Milch</b> oder <a>Tee</a>",
         ),
         ("%s sent {n} files", "47 Dateien kamen von X", {}, "{n} Dateien kamen von %s"),
         ("Plan X costs <i>%d</i>.", "47 kostet Plan X.", {}, "<i>%d</i> kostet Plan X."),
-        ("Go.<br><i>Run!</i> Now.", ["Los.", "Lauf! Jetzt."], {}, "Los.<br><i>Lauf!</i> Jetzt."),
+        ("Go.<br><i>Run!</i> Now.", ["Los.", "Lauf! Jetzt."], {"run": "Lauf"}, "Los.<br><i>Lauf!</i> Jetzt."),
         ("<a></a> Use <code>rm -r</code> %s%s", "X Y nutzen", {}, "<a></a> <code>rm -r</code> %s%s nutzen"),
         ("One.\n  Two.\\nThree.", ["Eins.", "Zwei.", "Drei."], {}, "Eins.\n  Zwei.\\nDrei."),
-        ("See<x/> Berlin now", "Sieh Berlin jetzt", {"Berlin_now": "Berlin jetzt"}, "Sieh<x/> Berlin jetzt"),
+        ("See<x/> Berlin now", "Sieh Berlin jetzt", {"see": "Sieh"}, "Sieh<x/> Berlin jetzt"),
         ("So <b>B</b>erlin", "Also Berlin", {}, "Also <b>Berlin</b>"),
         (" <p>Hello</p>\t", "Hallo", {}, " <p>Hallo</p>\t"),
-        ("Ask <b>Tokyo</b> first", "先问东京吧", {"Tokyo": "东京"}, "先问<b>东京</b>吧"),
+        ("Ask <b>Tokyo</b> first", "先问东京吧", {"Tokyo": "东 京"}, "先问<b>东京</b>吧"),
         ("%s's hat is old.", "Xs Hut ist alt.", {}, "%ss Hut ist alt."),
         ("{a} told {b} of {c}.", "X sagte Y von Z und Zähnen.", {}, "{a} sagte {b} von {c} und Zähnen."),
         ("It is %d%% full.", "Es ist zu 47 voll.", {}, "Es ist zu %d%% voll."),
         ("It weighs 5&nbsp;kg in all.", "Insgesamt wiegt es 5 kg.", {}, "Insgesamt wiegt es 5&nbsp;kg."),
-        ("Stop.&nbsp;Go on now.", "Halt an. Weiter.", {}, "Halt an.&nbsp;Weiter."),
+        ("Stop.&nbsp;Go on now.", "Halt an. Weiter.", {"go": "Weiter"}, "Halt an.&nbsp;Weiter."),
         ("Say &quot;hi&quot; &mdash; now", "Sag „hallo“ – jetzt", {}, "Sag &quot;hallo&quot; &mdash; jetzt"),
         ("Type &lt;city&gt; here.", "Hier X eingeben.", {}, "Hier &lt;city&gt; eingeben."),
-        ("We ate :pizza: Monday", "Wir aßen Montag", {"Monday": "Montag"}, "Wir aßen :pizza: Montag"),
+        (
+            "We ate :pizza: Monday",
+            "Wir aßen Montag",
+            {"we": "Wir", "ate": "aßen", "Monday": "Montag"},
+            "Wir aßen :pizza: Montag",
+        ),
         ("the rain kept on\nfalling all day", "der Regen fiel den ganzen Tag", {}, "der Regen fiel\nden ganzen Tag"),
         ("Rose Lane\nOld Town", ["Rosenweg", "Altstadt"], {}, "Rosenweg\nAltstadt"),
         ("Go {a}home{b} now", "Geh jetzt heim", {"home": "heim"}, "Geh jetzt {a}heim{b}"),
-        ("%sSign in%s first", "Erst anmelden", {"Sign_in": "anmelden"}, "Erst %sanmelden%s"),
+        ("%sSign in%s first", "Erst anmelden", {"sign": "anmelden"}, "Erst %sanmelden%s"),
         ("It is {w}px wide", "Es ist X px breit", {}, "Es ist {w}px breit"),
         ("{0} No cats|[1,*] :n cats", ["Keine", "Katzen"], {}, "{0} Keine|[1,*] Katzen"),
         ("&Print", "Drucken", {}, "&Drucken"),
@@ -79,8 +101,8 @@ def test_whatever_a_model_writes_each_mark_comes_back_once_and_well_nested(sourc
         ('<img alt="A cat" src="cat.png">', 'Eine "Katze"', {}, '<img alt="Eine &quot;Katze&quot;" src="cat.png">'),
     ],
 )
-def test_a_mark_moves_with_its_words(source, translation, phrases, expected):
-    assert restored(source, translation, **phrases) == (expected, True)
+def test_a_mark_moves_with_its_words(source, translation, links, expected):
+    assert restored(source, translation, **links) == (expected, True)
 
 
 @pytest.mark.parametrize(
@@ -117,15 +139,35 @@ def test_the_model_reads_all_that_is_language_and_nothing_else(source, read):
 
 
 def test_a_pair_whose_words_are_not_found_holds_words_of_the_sentence():
-    output = restored("You <b>may</b> open the gate.", "Sie dürfen das Tor öffnen.", may="Mai")
+    output = restored("You <b>may</b> open the gate.", "Sie dürfen das Tor öffnen.")
     assert output == ("Sie <b>dürfen</b> das Tor öffnen.", False)
 
 
-def test_placeholders_that_count_by_their_place_keep_their_order():
-    pieces = {"We_wrote_to_X": "Wir schrieben an X", "47_days_ago.": "vor 47 Tagen."}
-    swapped = "Wir schrieben vor 47 Tagen an X."
-    assert restored("We wrote to %s %d days ago.", swapped, **pieces) == ("Wir schrieben an %s vor %d Tagen.", False)
-    assert restored("We wrote to %1$s %2$d days ago.", swapped) == ("Wir schrieben vor %2$d Tagen an %1$s.", True)
+@pytest.mark.parametrize("guard", [[], ["--noguard"]])
+def test_placeholders_that_count_by_their_place_keep_their_order(translate, guard):
+    def model(text):
+        pieces = {"We wrote to X": "Wir schrieben an X", "47 days ago.": "vor 47 Tagen."}
+        return pieces.get(text, "Wir schrieben vor 47 Tagen an X.")
+
+    output = translate("a.txt", "We wrote to %s %d days ago.\nWe wrote to %1$s %2$d days ago.\n", *guard, model=model)
+    assert output.decode() == "Wir schrieben an %s vor %d Tagen.\nWir schrieben vor %2$d Tagen an %1$s.\n"
+    assert "On line 1, the place of a tag" in translate.log
+    assert restored("Send %s %d", "47 an X") == ("%s an %d", False)  # Whatever a later step has made of it.
+
+
+def test_only_lines_with_a_tag_inside_are_aligned_and_nothing_is_translated_twice(translate):
+    output = translate("a.txt", "No tag.\n<p>All of %s</p>\nOne is <b>here. And</b> here.\n")
+    assert output == b"nO TAG.\n<p>aLL OF %s</p>\noNE IS <b>HERE. aND</b> HERE.\n"
+    assert (translate.read, translate.aligned) == (
+        ["No tag.", "All of X", *translate.aligned],
+        ["One is here.", "And here."],
+    )
+
+
+def test_an_alignment_serves_a_translation_that_was_changed_afterwards():
+    drafted = alignment_of("I saw the red car.", "Ich sah der rote Wagen.", red="rote", car="Wagen")
+    marked, certain = Units(["I saw the <b>red car</b>."]).restore([("Nun, ich sah den roten Wagen.", [drafted])])
+    assert (plain(marked), certain) == ("Nun, ich sah den <b>roten Wagen</b>.", True)
 
 
 def test_a_placeholder_that_the_model_drops_or_doubles_comes_back_once_with_a_warning(translate):
@@ -158,7 +200,7 @@ def test_a_line_of_tags_ends_no_document():
 
 def test_deep_nesting_is_no_trouble():
     tags, messages = "<b>2 " * 3000 + "old" + "</b>" * 3000, "{n, select, a {old " * 500 + "}}" * 500
-    assert restored(tags, "alt")[0].count("<b>") == 3000
+    assert plain(Units([tags]).restore([("alt", [])])[0]).count("<b>") == 3000
     assert restored(messages, "alt X")[0].count("select") == 500
 
 

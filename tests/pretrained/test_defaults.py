@@ -19,6 +19,8 @@ CASES = {
     "US ARMY": r"US[- ]ARMEE",
     "PLEASE CLOSE THE WINDOW.": r"[^a-z]*FENSTER[^a-z]*",
     "You <b>must</b> lock the gate.": r"Sie <b>müssen</b> [\w ]+\.",
+    "She has <i>bought</i> the <b>old house</b> today.": r"Sie hat .*das <b>alte Haus</b>.* <i>gekauft</i>\.",
+    "The dog saw the <b>dog</b> next door.": r"Der Hund .* <b>Hund</b> .*",
     "Put &lt;title&gt; in the field.": r"\w+ .*&lt;title&gt; .*Feld.*\.",
     "The ticket costs 12&nbsp;euros.": r".* 12&nbsp;Euro\.",
     "City\tCountry": "Stadt\tLand",

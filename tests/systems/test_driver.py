@@ -34,7 +34,7 @@ def translated(rows, scheme, order, block, states, revisers=lambda _: ()):
 @pytest.mark.parametrize(("order", "stepwise"), [(Order.FROM_DRAFTS, True), (Order.FROM_NOTHING, False)])
 def test_speculation_gives_what_going_in_order_gives(seed, order, stepwise):
     draw, scheme = random.Random(seed), ContextScheme(max_sentences=3 if stepwise else 4, stepwise=stepwise)
-    rows = [Row((str(at),), draw.random() < 0.02, aside=draw.random() < 0.05) for at in range(200)]
+    rows = [Row((str(at),), draw.random() < 0.02) for at in range(200)]
     states, block = draw.choice([2, 1000]), draw.choice([1, 7, 90, 1000])
     assert translated(rows, scheme, order, block, states) == translated(rows, scheme, Order.IN_TURN, 1000, states)
 
@@ -54,9 +54,9 @@ def numbering(_):
 @pytest.mark.parametrize("block", [1, 4, 100])
 def test_revisers_get_the_same_passages_however_the_input_is_cut(monkeypatch, block):
     monkeypatch.setattr(revising, "PASSAGE_LINES", 3)
-    rows = [Row((str(at),), at == 8, aside=at == 2) for at in range(10)]
+    rows = [Row((str(at),), at == 8) for at in range(10)]
     arguments = rows, ContextScheme(max_sentences=3, stepwise=True), Order.IN_TURN, block, 1000
-    added = [" 0 3", " 0 3", "", " 0 3", " 1 3", " 1 3", " 1 3", " 2 1", " 0 2", " 0 2"]
+    added = [" 0 3", " 0 3", " 0 3", " 1 3", " 1 3", " 1 3", " 2 2", " 2 2", " 0 2", " 0 2"]
     assert translated(*arguments, numbering) == [x + y for x, y in zip(translated(*arguments), added, strict=True)]
 
 

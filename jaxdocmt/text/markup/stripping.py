@@ -1,16 +1,15 @@
 """Takes the marks out of a unit of text, and puts them into its translation.
 
-The model reads plain text, so tags cost it nothing. A placeholder becomes a stand-in, which models tend to copy. The
-words inside a pair of tags are also translated alone, and then looked for in the sentence's translation.
+The model reads plain text, so tags cost it nothing. A placeholder becomes a stand-in, which models tend to copy. A
+tag goes to the words of the translation that its own are aligned with.
 """
 
 import bisect
-import itertools
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 
 from jaxdocmt.files.lines import clean
-from jaxdocmt.text.markup.alignment import MOST_WORDS, WORD, Interval
+from jaxdocmt.text.alignment import WORD, Alignment, Interval
 from jaxdocmt.text.markup.marks import Mark, Marked, Role, joined, partners, words_of
 from jaxdocmt.text.markup.placing import Placement, Span
 from jaxdocmt.text.markup.spellings import is_symbol, with_spellings
@@ -24,7 +23,6 @@ MOST_IN_A_CODE = 100
 _JOINS_PLACEHOLDERS = re.compile(r"[-/:.,_=@x×]{1,3}")
 _DIGITS_BEFORE, _DIGITS_AFTER = re.compile(r"\d[\d.,]{0,20}\Z"), re.compile(r"[.,]?\d+(?:[.,]\d+)*")
 _SPACES = re.compile(r"\s+")
-_AFTER_A_STAND_IN = re.compile(r"(?:['’]s)?[^\w\s]{0,3}")
 
 
 class Stripped:
@@ -47,24 +45,19 @@ class Stripped:
         self.has_words = has_letters(self.kept.without_stand_ins(self.text))
 
     @property
-    def phrases(self) -> set[str]:
-        """The parts of the text whose own translations `restore` needs."""
-        inside = (x for x in self._spans if not x.is_space and {x.start, x.stop} - {0, len(self.text)})
-        own = (phrase for x in inside if len(WORD.findall(phrase := x.phrase(self.text))) <= MOST_WORDS)
-        return {phrase for phrase in (*own, *self._pieces()) if has_letters(self.kept.without_stand_ins(phrase))}
+    def needs_alignment(self) -> bool:
+        """Whether it has a tag whose place depends on which word translates which."""
+        return any(not x.ends_a_line and {x.start, x.stop} - {0, len(self.text)} for x in self._spans)
 
     def is_copied_in(self, translation: str) -> bool:
         return translation.split() == clean(self.text).split()
 
-    def restore(self, translation: str, phrases: Mapping[str, str]) -> tuple[Marked, bool]:
+    def restore(self, translation: str, alignments: Sequence[Alignment]) -> tuple[Marked, bool]:
         """Returns the translation with the marks in it, and whether each of them found its place."""
-        in_pieces = self.kept.reordered(self.text, translation)
-        if in_pieces:
-            translation = " ".join(self._mended(x, phrases.get(x, x))[0] for x in self._pieces())
-        translation, whole = self._mended(self.text, translation)
-        placement = Placement(self.text, translation, phrases, self._spans)
-        items = with_spellings(joined(self._write(translation, placement, phrases)), self._items)
-        return [*self._before, *joined(items), *self._after], whole and not in_pieces and not placement.guessed
+        mended = self.kept.mended(self.text, translation)
+        placement = Placement(self.text, mended, alignments, self._spans)
+        items = with_spellings(joined(self._write(mended, placement)), self._items)
+        return [*self._before, *joined(items), *self._after], mended == translation.strip() and not placement.guessed
 
     def _strip(self, items: Marked) -> str:
         pairs, pieces, length, parents = partners(items), [" "], 0, [self._spans[0]]
@@ -112,27 +105,7 @@ class Stripped:
         self._spans[0].stop = length
         return "".join(pieces[1:])
 
-    def _pieces(self) -> list[str]:
-        """Returns the text cut after each positional placeholder but the last, so that none can pass another."""
-        stops = [x.end() for x in find_stand_ins(self.text) if x[0] in self.kept.in_order][:-1]
-        cuts = [0, *(next(_AFTER_A_STAND_IN.finditer(self.text, at)).end() for at in stops), len(self.text)]
-        return [self.text[start:stop].strip() for start, stop in itertools.pairwise(cuts)] if stops else []
-
-    def _mended(self, source: str, translation: str) -> tuple[str, bool]:
-        """Returns the translation with each stand-in of the source once, and whether it had them so already."""
-        missing, pieces, done = dict.fromkeys(self.kept.written_in(source)), [], 0
-        for match in (x for x in find_stand_ins(translation) if x[0] in self._codes) if self._codes else ():
-            if match[0] not in missing:
-                pieces.append(translation[done : match.start()].removesuffix(" "))
-                done = match.end()
-            missing.pop(match[0], None)
-        text = "".join([*pieces, translation[done:]]).strip()
-        first = [x for x in [*missing][:1] if source.startswith(x)]
-        stop = len(text.rstrip(".!?。")) if source.endswith((".", "!", "?", "。")) else len(text)
-        text = " ".join([*first, text[:stop], *[*missing][len(first) :]]) + text[stop:]
-        return text.strip(), not (pieces or missing)
-
-    def _write(self, text: str, placement: Placement, phrases: Mapping[str, str]) -> Iterator[str | Mark]:
+    def _write(self, text: str, placement: Placement) -> Iterator[str | Mark]:
         stand_ins = [x for x in find_stand_ins(text) if x[0] in self._codes][::-1]
         places, done, steps = placement.places, 0, [(self._spans[0], True)]
         while steps:
@@ -150,12 +123,8 @@ class Stripped:
                 yield from span.marks[1:]
                 continue
             if span.marks and span.marks[0].needs_text and span.start < span.stop and places[span] == (at, at):
-                phrase = span.phrase(self.text)  # The translation has fewer words than links.
-                yield from (
-                    " ",
-                    span.marks[0],
-                    self.kept.without_stand_ins(phrases.get(phrase, phrase)).strip(" .") or "…",
-                )
+                words = self.kept.without_stand_ins(self.text[span.start : span.stop])  # More links than words.
+                yield from (" ", span.marks[0], words.strip(" .") or "…")
             else:
                 yield from span.marks[:1]
             if span.apart and text[at : at + 1].strip():

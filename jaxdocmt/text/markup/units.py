@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import regex
 from lxml.html import defs
 
+from jaxdocmt.text.alignment import Alignment
 from jaxdocmt.text.markup.accelerators import with_accelerator, without_accelerator
 from jaxdocmt.text.markup.marks import LINE_BREAK, Mark, Marked, Role, joined, words_of
 from jaxdocmt.text.markup.stripping import Stripped
@@ -30,12 +31,15 @@ class Units:
         self._accelerators: dict[Stripped, str] = {}
         self._parts = self._cut(marked, number="", depth=0)
 
-    def restore(self, translations: Sequence[str], phrases: Mapping[str, str]) -> tuple[Marked, bool]:
-        """Returns the segment's translation, and whether every mark found its place in it."""
-        changed = {x: y for x, y in zip(self.stripped, translations, strict=True) if not x.is_copied_in(y)}
+    def restore(self, translations: Sequence[tuple[str, Sequence[Alignment]]]) -> tuple[Marked, bool]:
+        """Returns the segment's translation, and whether every mark found its place in it.
+
+        Each unit's translation comes with the alignments of its sentences, if the unit needs them.
+        """
+        changed = {x: y for x, y in zip(self.stripped, translations, strict=True) if not x.is_copied_in(y[0])}
         if not changed:
             return self._marked, True
-        restored = {unit: unit.restore(translation, phrases) for unit, translation in changed.items()}
+        restored = {unit: unit.restore(*translation) for unit, translation in changed.items()}
         items = self._write(self._parts, {unit: marked for unit, (marked, _) in restored.items()}, None)
         return joined(items), all(certain for _, certain in restored.values())
 
