@@ -26,9 +26,10 @@ from jaxdocmt.text.guidance import Guidance
 from jaxdocmt.text.languages import writing_direction
 from jaxdocmt.text.markup.marks import Mark, Marked, Role, joined
 from jaxdocmt.text.markup.stand_ins import find_stand_ins
-from jaxdocmt.text.sentences import join_sentences
+from jaxdocmt.text.sentences import has_letters, join_sentences
 
 LONGEST_TAG = 40  # The characters that are shown of one, such as a link's address.
+WORTH_A_NOTE = 200  # Sentences, whose check takes a while.
 _SIGNATURE = b'<meta name="generator" content="jaxdocmt review">'
 _GRAVEST_FIRST = [kind.name.lower() for kind in Kind]
 
@@ -90,8 +91,11 @@ class Review(SideOutput):
     def add(self, file: TranslatedFile, system: System, guidance: Guidance) -> None:
         if not self._checker or self._checker[0] is not system:
             self._checker = system, _checker_of(system)
-        rows = (Row((text_of(x.source), text_of(x.target)), True, guidance=guidance) for x in file.pairs)
-        findings = zip(file.pairs, self._checker[1].check_lines(in_blocks(rows)), strict=True)
+        pairs = [x for x in file.pairs if has_letters(text_of(x.source)) or text_of(x.source) != text_of(x.target)]
+        if len(pairs) >= WORTH_A_NOTE:
+            _log.info(f"Checking {len(pairs):,} sentences for the report.")
+        rows = (Row((text_of(x.source), text_of(x.target)), True, guidance=guidance) for x in pairs)
+        findings = zip(pairs, self._checker[1].check_lines(in_blocks(rows)), strict=True)
         self._files.append((file, [_shown(next(self._numbers), file, pair, finding) for pair, finding in findings]))
 
     def write(self, failed: Mapping[Path, str]) -> None:
