@@ -22,6 +22,7 @@ class Known(NamedTuple):
     content: Marked
     memory: str = ""  # The name of the memory that it is from, unless it is from the file itself.
     machine: bool = False  # As far as is known, nobody has reviewed it.
+    untagged: bool = False  # Its memory lacks pairs of tags that the source has, so an alignment places them.
 
     @property
     def text(self) -> str:

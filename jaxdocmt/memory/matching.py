@@ -1,5 +1,6 @@
 """Finds a sentence's translation in memories."""
 
+import itertools
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -51,16 +52,16 @@ class Memory:
         return [entry for _, by_key in self._entries for entry in by_key.get(key, ())]
 
     def find(self, source: Marked, place: Place, uses: Counter[int]) -> Known | None:
-        """Returns the best translation whose tags fit. `uses` counts how often each entry has served in this file."""
+        """Returns the best translation whose placeholders fit. `uses` counts each entry's uses in this file."""
         wording = Wording(source)
         for name, by_key in self._entries:
             entries = by_key.get(wording.key, [])
             if any(not x.own for x in entries):  # What a translator has added replaces our machine translations.
                 entries = [x for x in entries if not (x.own and x.machine)]
-            for entry in _best_first(entries, wording, place, uses):
-                if (target := fitted(entry.source, entry.target, source)) is not None:
+            for entry, pairs in itertools.product(_best_first(entries, wording, place, uses), (True, False)):
+                if (target := fitted(entry.source, entry.target, source, pairs)) is not None:
                     uses[id(entry)] += 1
-                    return Known(target, name, entry.machine)
+                    return Known(target, name, entry.machine, untagged=not pairs)
         return None
 
 

@@ -60,9 +60,17 @@ def untyped(items: Iterable[str | Mark | Nested]) -> Marked:
     return joined(y for x in inner for y in ([x] if isinstance(x, str | Mark) else untyped(x)))
 
 
-def fitted(old_source: Marked, old_target: Marked, source: Marked) -> Marked | None:
-    """Returns a stored translation with the tags and placeholders of `source`, or None if one has no place in it."""
+def fitted(old_source: Marked, old_target: Marked, source: Marked, pairs: bool = True) -> Marked | None:
+    """Returns a stored translation with the tags and placeholders of `source`, or None if one has no place in it.
+
+    Without `pairs`, it gets no pair of tags.
+    """
     old, new, target = Wording(old_source), Wording(source), Wording(old_target)
+    if not pairs:
+        source = untyped(x for x in new.items if x not in new.pairs)
+        new = Wording(source)
+    if old.key != new.key:
+        return None
     replacements, links = _replacements(old, new), counterparts(old.items, target.items)
     retyped = any(isinstance(x, Typed) and spelling_of(x) != spelling_of(y) for x, y in replacements.items())
     items = list[str | Mark]()

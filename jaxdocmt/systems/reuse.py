@@ -8,9 +8,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from jaxdocmt.formats.parts import Known, Segment
 from jaxdocmt.memory.matching import Memory, Place
 from jaxdocmt.memory.sentences import Paragraph
+from jaxdocmt.memory.tagging import with_tags
 from jaxdocmt.memory.wording import text_of
 from jaxdocmt.systems.segments import Translated
-from jaxdocmt.systems.warnings import NOT_REUSED
+from jaxdocmt.systems.warnings import NOT_PLACED, NOT_REUSED
 from jaxdocmt.text.alignment import Interval
 from jaxdocmt.text.markup.marks import Marked, joined
 from jaxdocmt.text.sentences import has_letters, join_sentences
@@ -57,7 +58,7 @@ class _Lookup:
         self.before = self.after = ""  # The sentences around it in its document.
         self.counts = Counter[bool]()  # Of its sentences, by whether the memory has them.
         self._found = list[tuple[Interval, Known | None]]()
-        self._unfit = set[int]()  # The pieces for which the memory has only translations with other tags.
+        self._unfit = set[int]()  # The pieces for which the memory has only translations with other placeholders.
 
     def find(self, memory: Memory, uses: Counter[int]) -> None:
         """Looks the sentences up, as many at once as an entry covers."""
@@ -84,10 +85,9 @@ class _Lookup:
         """Returns the segment's translation, given those of its pieces."""
         if not self._is_cut:
             return translations[0]
-        pieces = [
-            x._replace(warnings=x.warnings | {NOT_REUSED}) if at in self._unfit else x
-            for at, x in enumerate(translations)
-        ]
+        pieces = [_with_its_tags(x) for x in translations]
+        for at in self._unfit:
+            pieces[at] = pieces[at]._replace(warnings=pieces[at].warnings | {NOT_REUSED})
         gaps = itertools.pairwise([0, *(at for span, _ in self._found for at in span), len(self._paragraph.text)])
         first, *between, last = (self._paragraph[slice(*gap)] for gap in itertools.islice(gaps, 0, None, 2))
         targets = [x.segment.known.content if x.segment.known else x.content for x in pieces]
@@ -108,6 +108,15 @@ class _Lookup:
         theirs, ours = (join_sentences(["", ""], language) for language in self._languages)
         is_usual = all(isinstance(x, str) and not x.strip(" ") for x in gap) if gap else not theirs
         return [ours] if is_usual else gap
+
+
+def _with_its_tags(piece: Translated) -> Translated:
+    if not ((known := piece.segment.known) and known.untagged):
+        return piece
+    alignments = [alignment for row in piece.rows for alignment in row.alignments]
+    content, certain = with_tags(piece.segment.content, known.content, alignments)
+    segment = piece.segment._replace(known=known._replace(content=content))
+    return piece._replace(segment=segment, warnings=frozenset([] if certain else [NOT_PLACED]))
 
 
 def _with_neighbours(blocks: Iterable[list[_Lookup]]) -> Iterator[list[_Lookup]]:

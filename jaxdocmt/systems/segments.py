@@ -44,9 +44,10 @@ class PlainSegment:
 
     def restore(self, translations: Sequence[Translation]) -> Translated:
         """Returns the segment's translation, given those of its rows."""
-        if self._segment.known is not None or not self._units.stripped:
-            return Translated(self._segment, self._segment.content)
         own = translations[-len(self._own) :]
+        if self._segment.known is not None or not self._units.stripped:
+            alignments = [alignment for found in own for alignment in found.alignments]
+            return Translated(self._segment, self._segment.content, rows=[Translation(alignments=alignments)])
         content, certain = self._units.restore([(found.text, found.alignments) for found in own])
         warnings = frozenset([] if certain else [NOT_PLACED]).union(*(found.warnings for found in own))
         return Translated(self._segment, content, warnings, own)
@@ -58,7 +59,8 @@ def _rows(segment: Segment, units: Units) -> list[Row]:
         blank = not text and all(isinstance(item, str) for item in segment.content)
         return [Row((text if blank or (text and not has_letters(text)) else "-",), False)]
     if segment.known is not None:
-        return [_row(" ".join(unit.text for unit in units.stripped), Kept())._replace(known=segment.known.text)]
+        row = _row(" ".join(unit.text for unit in units.stripped), Kept())
+        return [row._replace(known=segment.known.text, aligned=segment.known.untagged)]
     return [_row(unit.text, unit.kept)._replace(aligned=unit.needs_alignment) for unit in units.stripped]
 
 

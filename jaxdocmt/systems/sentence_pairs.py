@@ -33,8 +33,8 @@ class TranslatedFile(NamedTuple):
         for at, pair in enumerate(self.pairs):
             before = "" if pair.opens_document else texts[at - 1]
             after = "".join(texts[at + 1] for x in self.pairs[at + 1 : at + 2] if not x.opens_document)
-            place, machine = Place(before, after, self.name), not pair.known or pair.known.machine
-            yield Entry(pair.source, pair.target, place, machine)
+            machine = not pair.known or pair.known.machine or pair.known.untagged
+            yield Entry(pair.source, pair.target, Place(before, after, self.name), machine)
 
 
 def sentence_pairs(translations: Iterable[Translated], languages: tuple[str, str]) -> Iterator[SentencePair]:

@@ -12,7 +12,7 @@ NOT_CARRIED = "the model's vocabulary lacks a character of the source, whose pla
 NOT_WRITTEN = "the translation needs a character that the model's vocabulary lacks, which is left out"
 NOT_READ = "the model's vocabulary lacks a character, which was scored as its unknown token"
 NOT_PLACED = "the place of a tag or a placeholder in the translation is a guess"
-NOT_REUSED = "the memory's translation has other tags or placeholders than the source, and is not used"
+NOT_REUSED = "the memory's translation has other placeholders than the source, and is not used"
 _OF_FAULTS = {
     Fault.UNIT: "the translation may have changed a unit or a currency",
     Fault.NUMBER: "the translation may have changed a number",

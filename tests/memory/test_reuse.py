@@ -5,11 +5,14 @@ import gzip
 import queue
 import re
 
+import numpy as np
 import pytest
 
 from jaxdocmt.formats.parts import Segment
 from jaxdocmt.systems.aids import Aids
 from jaxdocmt.systems.repair import RepairSystem
+from jaxdocmt.systems.window_model import WindowModel
+from jaxdocmt.text.alignment import Alignment, words_in
 from jaxdocmt.text.documents import arriving_blocks
 from tests.helpers import replace_search, untrained_reranker, untrained_system
 
@@ -166,10 +169,23 @@ def test_tags_and_placeholders_come_from_the_text(reuse, source, target, name, t
     assert reuse(f"{text}\n", f"{source}\t{target}\n", name, "m.tsv") == f"{expected}\n"
 
 
+def test_tags_that_a_match_lacks_go_where_its_words_are_aligned(reuse, translate, monkeypatch):
+    async def align_words(_, source, target, *ids):
+        links = {("red", "rote"), ("door", "Tür"), ("Open", "öffnen"), ("the", "Die"), ("with", "mit"), (".", ".")}
+        words = [[text[slice(*x)] for x in words_in(text)] for text in (source, target)]
+        weights_TS = np.array([[(x, y) in links for x in words[0]] for y in words[1]], float)
+        return Alignment(source, target, words_in(source), words_in(target), weights_TS)
+
+    monkeypatch.setattr(WindowModel, "align_words", align_words)
+    memory = "Open the red door with {key}.\tDie rote Tür mit {key} öffnen.\n"
+    found = reuse("[Open](u) the **_red_ door** with `k`.\n", memory, "a.md", "m.tsv")
+    assert (found, translate.read) == ("Die **_rote_ Tür** mit `k` [öffnen](u).\n", [])
+
+
 def test_a_translation_that_lost_a_placeholder_is_not_used(reuse, translate):
     memory = tmx(unit(en='Open <ph x="1">`a`</ph> now.', de="Jetzt öffnen."))
     assert reuse("Open `a` now.\n", memory, "a.md") == "oPEN `a` NOW.\n"
-    assert "On line 1, the memory's translation has other tags" in translate.log
+    assert "On line 1, the memory's translation has other placeholders" in translate.log
 
 
 def test_neighbours_choose_among_the_translations_of_one_source(reuse):
