@@ -92,7 +92,9 @@ def _languages_in(cells: Sequence[str]) -> Sequence[str]:
 
 def _columns(number: int, cells: Sequence[str], source: Source) -> tuple[int, int] | None:
     """Returns the columns of the source and the target, if the row is a heading."""
-    by_language = [[at for at, x in enumerate(cells) if _names(x, own, source.languages)] for own in source.languages]
+    by_language = [
+        [at for at, x in enumerate(cells) if names_language(x, own, source.languages)] for own in source.languages
+    ]
     by_title = [[at for at, x in enumerate(cells) if re.fullmatch(title, x, re.IGNORECASE)] for title in _TITLES]
     sources, targets = (x or y for x, y in zip(by_language, by_title, strict=True))
     if columns := next(((x, y) for x in sources for y in targets if x != y), None):
@@ -104,7 +106,7 @@ def _columns(number: int, cells: Sequence[str], source: Source) -> tuple[int, in
     return None
 
 
-def _names(title: str, language: str, languages: Pair) -> bool:
+def names_language(title: str, language: str, languages: Pair) -> bool:
     """Whether a column's title is a language's code, or its name in English or in one of the two languages."""
     if _CODE.fullmatch(title) and same_language(title, language):
         return True

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from jaxdocmt.errors import UserError, require
 from jaxdocmt.files.lines import name_of, read_bytes
+from jaxdocmt.formats.glossaries import names_language
 from jaxdocmt.formats.names import SUFFIXES, format_by_suffix, suffix_of
 from jaxdocmt.formats.parts import Source
 from jaxdocmt.formats.tsv import table_entries, table_rows
@@ -41,7 +42,7 @@ def read_memory(source: Source) -> Iterator[Entry]:
     """Yields the entries that a file has in `source.languages`, whichever of them it takes for its source."""
     format, stated, found = format_of_memory(source), set[str](), False
     if format in ("csv", "tsv"):
-        for row in table_entries(table_rows(source, tabs=format == "tsv"), source):
+        for row in table_entries(_with_codes(table_rows(source, tabs=format == "tsv"), source.languages), source):
             yield Entry([row.source], [next(filter(None, row.targets.values()), "")])
     elif format:
         for entry in (_tmx if format == "tmx" else _xliff)(source, stated):
@@ -50,6 +51,16 @@ def read_memory(source: Source) -> Iterator[Entry]:
     if stated and not found:
         wanted, languages = " and ".join(source.languages), ", ".join(sorted(stated - {""}))
         _log.warning(f"The memory {name_of(source.path)} has nothing in {wanted}. Its languages are: {languages}.")
+
+
+def _with_codes(rows: Iterator[tuple[int, list[str]]], languages: tuple[str, str]) -> Iterator[tuple[int, list[str]]]:
+    """Yields a table's rows. A heading that names both languages, as in "German, English", gets their codes."""
+    for number, cells in rows:
+        named = {at: x for at, title in enumerate(cells) for x in languages if names_language(title, x, languages)}
+        is_heading = len({*named.values()}) == 2
+        yield number, [named.get(at, title) for at, title in enumerate(cells)] if is_heading else cells
+        if any(cells):
+            yield from rows
 
 
 def _tmx(source: Source, stated: set[str]) -> Iterator[Entry]:

@@ -94,6 +94,8 @@ class Review(SideOutput):
         pairs = [x for x in file.pairs if has_letters(text_of(x.source)) or text_of(x.source) != text_of(x.target)]
         if len(pairs) >= WORTH_A_NOTE:
             _log.info(f"Checking {len(pairs):,} sentences for the report.")
+        if system.most_context and "draft" not in system.parts:
+            pairs = _with_drafts(pairs, system, guidance)
         rows = (Row((text_of(x.source), text_of(x.target)), True, guidance=guidance) for x in pairs)
         findings = zip(pairs, self._checker[1].check_lines(in_blocks(rows)), strict=True)
         self._files.append((file, [_shown(next(self._numbers), file, pair, finding) for pair, finding in findings]))
@@ -135,6 +137,14 @@ def _kinds_among(sentences: Sequence[Shown]) -> list[str]:
     return sorted({kind for own in found for kind, present in own.items() if present})
 
 
+def _with_drafts(pairs: Sequence[SentencePair], system: System, guidance: Guidance) -> list[SentencePair]:
+    """A system that translates whole windows writes no drafts, so here it translates each sentence alone."""
+    sources = [*dict.fromkeys(source for pair in pairs for source, _ in pair.written)]
+    alone = system.translate_lines(in_blocks(Row((source,), True, guidance=guidance) for source in sources))
+    drafts = {source: translation.text for source, translation in zip(sources, alone, strict=True)}
+    return [pair._replace(written=[(x, y._replace(draft=drafts[x])) for x, y in pair.written]) for pair in pairs]
+
+
 def _checker_of(system: System) -> Checker:
     """Returns the checker that `jaxdocmt check` would use."""
     if not system.origin:
@@ -143,8 +153,8 @@ def _checker_of(system: System) -> Checker:
 
 
 def _shown(number: int, file: TranslatedFile, pair: SentencePair, finding: Finding) -> Shown:
-    written = join_sentences((x.text for x in pair.written), file.languages[1])
-    draft = join_sentences((x.draft or x.text for x in pair.written), file.languages[1])
+    written = join_sentences((x.text for _, x in pair.written), file.languages[1])
+    draft = join_sentences((x.draft or x.text for _, x in pair.written), file.languages[1])
     shown_draft = [Piece(text, "changed" * differs) for text, differs in _draft(draft, written, pair.target)]
     source, target = _pieces(pair.source), _pieces(pair.target, written, draft)
     return Shown(number, file, pair, source, target, shown_draft, _doubts(pair, finding), finding.risk or 0.0)

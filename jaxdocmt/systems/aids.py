@@ -39,12 +39,10 @@ class Aids:
             self.formality in (None, *typing.get_args(Formality)),
             f"The formality is {self.formality!r}. Use formal or informal.",
         )
-        for name, sources in {
-            "glossary": [] if isinstance(self.glossary, list | tuple) else [self.glossary],
-            "memory": self.memories,
-        }.items():
+        glossaries = [] if isinstance(self.glossary, list | tuple | None) else [self.glossary]
+        for name, given in [*(("glossary", x) for x in glossaries), *(("memory", x) for x in self.memories)]:
             require(
-                all(x is None or _is_path(x) or _is_mapping(x) for x in sources),
+                _is_path(given) or _is_mapping(given),
                 f'Give the {name} as a path, or as a dictionary: {{"Good night": "Gute Nacht"}}.',
             )
 

@@ -18,7 +18,7 @@ class SentencePair(NamedTuple):
     line: int
     opens_document: bool
     known: Known | None  # Unless the system translated it.
-    written: Sequence[Translation]  # What the system wrote for it, as plain text and with the drafts.
+    written: Sequence[tuple[str, Translation]]  # What the system read and wrote for it, as plain text.
     warnings: frozenset[str]
 
 
@@ -48,8 +48,8 @@ def sentence_pairs(translations: Iterable[Translated], languages: tuple[str, str
         unowned = translated.warnings.difference(*(x.warnings for _, x in written))
         tagged = [x for x in pairs if Wording(x.source).spellings] if unowned else []
         for pair, stop in zip(pairs, [*(x.first for x in pairs[1:]), None], strict=False):
-            own = [x for _, x in written[pair.first : stop]]
-            warnings = (unowned if pair in (tagged or pairs) else frozenset[str]()).union(*(x.warnings for x in own))
+            own = written[pair.first : stop]
+            warnings = (unowned if pair in (tagged or pairs) else frozenset[str]()).union(*(x.warnings for _, x in own))
             opens = pair is pairs[0] and (after_blank or segment.opens_document)
             yield SentencePair(pair.source, pair.target, segment.line, opens, segment.known, own, warnings)
         after_blank = not pairs

@@ -69,6 +69,7 @@ UTF16 = '<?xml version="1.0" encoding="UTF-16"?>\r\n'
         ),
         ("m.tsv", "The door is open.\tDie Tür ist offen.\n"),
         ("m.txt", "\ufeffde\tfr\ten\r\nDie Tür ist offen.\tLa porte.\tThe door is open.\r\n"),
+        ("m.csv", "German,English,Note\nDie Tür ist offen.,The door is open.,Checked by us\n"),
         ("m.csv", "source;target\nThe door is open.;Die Tür ist offen.\n"),
     ],
 )

@@ -14,6 +14,7 @@ from jaxdocmt.systems.warnings import NOT_PLACED
 from jaxdocmt.text.guidance import Guidance
 from jaxdocmt.text.markup.marks import Mark, Role, tag_mark
 from tests.formats.conftest import translate  # noqa: F401
+from tests.helpers import replace_search, untrained_system
 
 HOSTILE = '<img src=x onerror="alert(1)"> & </div><script>alert(2)</script>'
 
@@ -30,7 +31,7 @@ def pair(source, target, line=1, known=None, written=(), warnings=()):
 
 def page_of(path, *pairs, name="a.md", languages=("en", "de")):
     report = review.Review(path, name)
-    report.add(TranslatedFile(name, languages, pairs, []), None, Guidance())
+    report.add(TranslatedFile(name, languages, pairs, []), untrained_system(1), Guidance())
     report.write({})
     return html.parse(path).getroot()
 
@@ -61,12 +62,24 @@ def test_doubtful_sentences_come_first_and_then_all_in_order(translate, write, t
 
 def test_what_context_changed_is_marked_but_no_tag_or_placeholder(tmp_path):
     bold, code = (tag_mark("<b>"), tag_mark("</b>")), Mark("`lamp.py`", Role.WORD)
-    written = [Translation("Sie ist in X alt.", draft="Es ist in X alt.")]
+    written = [("It is old in X.", Translation("Sie ist in X alt.", draft="Es ist in X alt."))]
     source, target = ["It is old in ", code, "."], [bold[0], "Sie ist", bold[1], " in ", code, " alt."]
     page = page_of(tmp_path / "r.html", pair(source, target, written=written))
     assert (texts(page, "//mark"), texts(page, "//del")) == (["Sie"], ["Es"])
     assert texts(page, "//*[contains(@class, 'target')]") == ["<b>Sie ist</b> in `lamp.py` alt."]
     assert texts(page, "//*[@class='draft']/span") == ["Es ist in … alt."]
+
+
+def test_a_document_model_is_compared_with_its_sentences_alone(untrained, monkeypatch, write, tmp_path):
+    def search(prompt):
+        texts = ["Eine Lampe.", "Sie ist alt."] if prompt.wanted == 2 else [alone[vocabulary.decode(prompt.sources[0])]]
+        return [[*map(vocabulary.encode, texts)]]
+
+    alone, vocabulary = {"A lamp.": "Eine Lampe.", "It is old.": "Es ist alt."}, untrained.target_vocabulary
+    replace_search(monkeypatch, search)
+    untrained.translate_file(write("a.txt", "A lamp. It is old.\n"), tmp_path / "b.txt", report=tmp_path / "r.html")
+    page = html.parse(tmp_path / "r.html").getroot()
+    assert (texts(page, "//mark"), texts(page, "//del")) == (["Sie"], ["Es"])
 
 
 def test_a_persons_translation_is_doubted_last(tmp_path):
@@ -93,7 +106,7 @@ def test_a_report_replaces_no_input_or_output(translate, tmp_path, name):  # noq
 @pytest.mark.slow
 def test_text_stays_text_and_fits_a_phone(visit, tmp_path):
     path, word = tmp_path / "r.html", "Donaudampfschiff" * 20
-    known, written = Known([HOSTILE], HOSTILE), [Translation("هي قديمة.", draft=HOSTILE)]
+    known, written = Known([HOSTILE], HOSTILE), [("It is old.", Translation("هي قديمة.", draft=HOSTILE))]
     pairs = pair(HOSTILE, HOSTILE, known=known), pair(word, word), pair("It is old.", "هي قديمة.", written=written)
     page_of(path, *pairs, name=HOSTILE, languages=("en", "ar"))
     with visit(path, viewport={"width": 320, "height": 600}) as page:
