@@ -1,5 +1,6 @@
 """`translate --report`: a page for whoever reviews a translation, with the doubtful sentences first."""
 
+import dataclasses
 import itertools
 import logging
 from collections import Counter
@@ -29,6 +30,7 @@ from jaxdocmt.text.markup.stand_ins import find_stand_ins
 from jaxdocmt.text.sentences import has_letters, join_sentences
 
 LONGEST_TAG = 40  # The characters that are shown of one, such as a link's address.
+LONGEST_SCORED = 2000  # In characters. Longer text without a full stop is checked without the model.
 WORTH_A_NOTE = 200  # Sentences, whose check takes a while.
 _SIGNATURE = b'<meta name="generator" content="jaxdocmt review">'
 _GRAVEST_FIRST = [kind.name.lower() for kind in Kind]
@@ -96,8 +98,8 @@ class Review(SideOutput):
             _log.info(f"Checking {len(pairs):,} sentences for the report.")
         if system.most_context and "draft" not in system.parts:
             pairs = _with_drafts(pairs, system, guidance)
-        rows = (Row((text_of(x.source), text_of(x.target)), True, guidance=guidance) for x in pairs)
-        findings = zip(pairs, self._checker[1].check_lines(in_blocks(rows)), strict=True)
+        rows = [Row((text_of(x.source), text_of(x.target)), True, guidance=guidance) for x in pairs]
+        findings = zip(pairs, _findings(self._checker[1], rows), strict=True)
         self._files.append((file, [_shown(next(self._numbers), file, pair, finding) for pair, finding in findings]))
 
     def write(self, failed: Mapping[Path, str]) -> None:
@@ -150,6 +152,11 @@ def _checker_of(system: System) -> Checker:
     if not system.origin:
         return Checker.of(system)
     return Checker.load(system.origin, Direction(*system.languages), getattr(system, "dtype", None), system)
+
+
+def _findings(checker: Checker, rows: Sequence[Row]) -> Iterator[Finding]:
+    for too_long, own in itertools.groupby(rows, lambda row: max(map(len, row.texts)) > LONGEST_SCORED):
+        yield from (dataclasses.replace(checker, model=None) if too_long else checker).check_lines(in_blocks(own))
 
 
 def _shown(number: int, file: TranslatedFile, pair: SentencePair, finding: Finding) -> Shown:

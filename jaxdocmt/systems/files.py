@@ -97,9 +97,7 @@ class FileTranslation:
         require(
             format == "lines" or not source.doc_ids, f"--doc_ids is for lines, and {format} has documents of its own."
         )
-        return survey(
-            Job(source, format, output, _as_text(name_of(source.path) if source.path == STDIN else source.path.name))
-        )
+        return survey(Job(source, format, output, _as_text(name_of(Path(source.path.name)))))
 
     @property
     def aid_paths(self) -> list[Path]:
@@ -112,8 +110,8 @@ class FileTranslation:
     @functools.cached_property
     def _aids(self) -> Aids:
         """The memory that a run saves need not exist before the first, so that one command serves every run."""
-        unborn = [x for x in self.side_outputs if isinstance(x, SavedMemory) and not x.path.exists()]
-        kept = [x for x in self.aids.memories if isinstance(x, Mapping) or not any(y.is_at(Path(x)) for y in unborn)]
+        absent = [x for x in self.side_outputs if isinstance(x, SavedMemory) and not x.path.exists()]
+        kept = [x for x in self.aids.memories if isinstance(x, Mapping) or not any(y.is_at(Path(x)) for y in absent)]
         return dataclasses.replace(self.aids, memory=kept)
 
     def _check_side_outputs(self, inputs: Sequence[Path | None], outputs: Sequence[Path]) -> None:
@@ -122,9 +120,8 @@ class FileTranslation:
             others = [*outputs, self.output, *(x.path for x in self.side_outputs if x is not side)]
             require(not any(map(side.is_at, others)), f"{side.flag} needs a file of its own.")
             aids = dataclasses.replace(self._aids, memory=None) if isinstance(side, SavedMemory) else self._aids
-            ProtectedFiles([*inputs, *self.other_inputs, *aids.paths], self.model).require_harmless(
-                side.path, side.flag
-            )
+            protected = ProtectedFiles([*inputs, *self.other_inputs, *aids.paths], self.model)
+            protected.require_harmless(side.path, side.flag)
             if STDIN in outputs and side.path.is_file():  # The shell may have sent standard output there.
                 ProtectedFiles([side.path]).require_harmless(STDIN)
             folder = side.path.parent

@@ -64,9 +64,8 @@ class _Lookup:
         """Looks the sentences up, as many at once as an entry covers."""
         texts, count, first = [self.before, *self.sentences, self.after], len(self._spans), 0
         while first < count and not self.segment.known:
-            for stop in sorted({*range(first + 1, min(count, first + MOST_JOINED) + 1), first + 1 if first else count})[
-                ::-1
-            ]:
+            stops = range(min(count, first + MOST_JOINED), first, -1)
+            for stop in stops if first or count in stops else [count, *stops]:
                 whole = stop - first == count > 1
                 span = self._paragraph.spans()[0] if whole else (self._spans[first][0], self._spans[stop - 1][1])
                 source = self._paragraph[slice(*span)]
@@ -93,10 +92,8 @@ class _Lookup:
         targets = [x.segment.known.content if x.segment.known else x.content for x in pieces]
         content = self.segment.content
         if any(x != piece.segment.content for x, piece in zip(targets, pieces, strict=True)):
-            following = [*map(self._between_sentences, between), last]
-            content = joined(
-                [*first, *(x for pair in zip(targets, following, strict=True) for x in (*pair[0], *pair[1]))]
-            )
+            following = zip(targets, [*map(self._between_sentences, between), last], strict=True)
+            content = joined(itertools.chain(first, *itertools.chain(*following)))
         return Translated(self.segment, content, frozenset().union(*(x.warnings for x in pieces)), pieces=pieces)
 
     @property

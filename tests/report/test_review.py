@@ -82,6 +82,12 @@ def test_a_document_model_is_compared_with_its_sentences_alone(untrained, monkey
     assert (texts(page, "//mark"), texts(page, "//del")) == (["Sie"], ["Es"])
 
 
+def test_text_too_long_to_score_is_checked_without_the_model(untrained, monkeypatch, tmp_path):
+    monkeypatch.setattr(review, "_checker_of", lambda _: Checker(untrained))
+    page = page_of(tmp_path / "r.html", pair(" ".join(f"word{x}" for x in range(9000)), "Wort"))
+    assert "omission" in texts(page, "//*[@id='check']//*[@class='doubt']/b")
+
+
 def test_a_persons_translation_is_doubted_last(tmp_path):
     theirs = pair("It has 12 rooms.", "Es hat 21 Zimmer.", line=1, known=Known(["Es hat 21 Zimmer."]))
     page = page_of(tmp_path / "r.html", theirs, pair("Come in.", "Komm herein.", line=2, warnings=[NOT_PLACED]))
