@@ -30,6 +30,7 @@ class Goal(NamedTuple):
     limits_BL: Array  # The most tokens in each of them.
     terminator_B: Array  # The token after the last: the end, or a separator if the document goes on.
     seed_B: Array  # For sampling.
+    begun_B: Array  # The prefix ends inside a sentence, which therefore is not blank.
     banned_BN: Any = None  # The hashes of words that it must not write.
 
 
@@ -44,7 +45,8 @@ class Progress(NamedTuple):
     @classmethod
     def none(cls, shape: tuple[int, int], goal: Goal) -> Self:
         word_BK = None if goal.banned_BN is None else jnp.zeros(shape, jnp.uint32)
-        return cls(jnp.zeros(shape, jnp.int32), jnp.zeros(shape, jnp.int32), jnp.zeros(shape, bool), word_BK)
+        visible_BK = jnp.broadcast_to(goal.begun_B[:, None], shape)
+        return cls(jnp.zeros(shape, jnp.int32), jnp.zeros(shape, jnp.int32), visible_BK, word_BK)
 
     def after(self, tokens_BK: Array, step_B: Array, goal: Goal, alphabet: TokenMasks) -> "Progress":
         free_B1 = (step_B >= goal.prefix_length_B)[:, None]
@@ -52,7 +54,7 @@ class Progress(NamedTuple):
         return Progress(
             closed_BK=self.closed_BK + (free_B1 & ~word_BK),
             length_BK=jnp.where(word_BK, self.length_BK + 1, 0),
-            visible_BK=word_BK & (self.visible_BK | alphabet.visible_V[tokens_BK]),
+            visible_BK=jnp.where(word_BK, self.visible_BK | alphabet.visible_V[tokens_BK], self.visible_BK & ~free_B1),
             word_BK=None if self.word_BK is None else free_B1 * alphabet.spelling.after(self.word_BK, tokens_BK),
         )
 

@@ -175,6 +175,7 @@ def _inputs(requests: list[SearchRequest], shape: _GroupShape, length: int) -> p
         "sentences_B": has_limit_BL.sum(axis=1, dtype=np.int32),
         "limits_BL": limits_BL,
         "terminator_B": np.array([x.terminator for x in requests], np.int32),
+        "begun_B": np.array([x.begun for x in requests], bool),
         "seed_B": np.array([x.seed for x in requests], np.uint32),
     }
     if spelling := requests[0].method.spelling:

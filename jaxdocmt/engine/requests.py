@@ -32,6 +32,7 @@ class SearchRequest:
     limits: Sequence[int]  # The most tokens in each sentence to write.
     terminator: int
     prefix: Sequence[int] = ()
+    begun: bool = False  # The prefix ends inside the first sentence to write, so that may end at once.
     banned: Sequence[Sequence[int]] = ()  # Whole words, in any tokens. It gets no answer if it can write no other.
     likely_length: int = 0  # Of the output past the prefix. It affects only the time taken.
     seed: int = 0

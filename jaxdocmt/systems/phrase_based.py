@@ -64,6 +64,7 @@ class PhraseBased(System):
     def translate_lines(self, blocks: Blocks) -> Iterator[Translation]:
         for row, lists in self._lists(blocks, self._pieces, 1):
             require(not row.guidance.formality, "A phrase-based system cannot keep to a formality. Leave it out.")
+            require(not row.guidance.glossary, "A phrase-based system cannot keep to a glossary. Leave it out.")
             pairs = zip(self._pieces(row), lists, strict=True)
             sentences = [(text, self._finished(row, text, own[0].text)) for text, own in pairs]
             yield (

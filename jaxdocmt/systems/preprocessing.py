@@ -41,6 +41,9 @@ class Preprocessor:
             words = row.kept.without_stand_ins(sentence.source)
             if is_in(settings.target_lang, words, rather_than=settings.source_lang):
                 sentence.fixed = self.as_target(sentence, sentence.source)
+        for sentence in sentences:
+            if row.guidance.glossary and not sentence.fixed:
+                sentence.terms = row.guidance.glossary.terms_in(sentence.source, row.kept.stand_ins)
         return sentences
 
     def whole(self, row: Row) -> list[Sentence]:
@@ -68,10 +71,21 @@ class Preprocessor:
         return self.as_target(sentence, text.strip() or "-")._replace(warnings=warnings)
 
     def as_target(self, sentence: Sentence, text: str) -> Translation:
-        text = read = clean(text)
+        text = clean(text)
+        return Translation(text, self.target_vocabulary.encode(self.as_read(sentence, text)))
+
+    def as_read(self, sentence: Sentence, translation: str) -> str:
+        """Returns a translation in the case in which the model reads and writes it."""
+        if not sentence.in_capitals:
+            return translation
+        return in_sentence_case(translation, self.settings.target_lang, _cost(self.target_vocabulary)).text
+
+    def with_words(self, sentence: Sentence, span: tuple[int, int], words: str) -> list[int]:
+        """Returns the ids of a sentence's source with other words in a span of it."""
+        source = sentence.source
         if sentence.in_capitals:
-            read = in_sentence_case(text, self.settings.target_lang, _cost(self.target_vocabulary)).text
-        return Translation(text, self.target_vocabulary.encode(read))
+            source = in_sentence_case(source, self.settings.source_lang, _cost(self.source_vocabulary)).text
+        return self._to_translate(source[: span[0]] + words + source[span[1] :], sentence.kept).source_ids
 
     def _to_translate(self, text: str, kept: Kept) -> Sentence:
         """Text without words is its own translation. It keeps its place in the window, as in training."""

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Iterator
 from typing import Any, Self
 
+from jaxdocmt.files.lines import clean
 from jaxdocmt.systems.direct import DirectSystem
 from jaxdocmt.systems.sentence import Translation
 from jaxdocmt.systems.system import Blocks, Documents, System
@@ -47,9 +48,12 @@ class RepairSystem(System):
         return dataclasses.replace(self, draft=self.draft.with_search(**of_draft), repairer=repairer)
 
     def translate_lines(self, blocks: Blocks) -> Iterator[Translation]:
-        drafts = deque[Translation]()
+        drafts = deque[tuple[Row, Translation]]()
         for repaired in self.repairer.translate_lines(self._drafted(blocks, drafts)):
-            draft = drafts.popleft()
+            row, draft = drafts.popleft()
+            if _undoes_a_term(row, draft, repaired):
+                yield draft
+                continue
             alike = [x.text for _, x in draft.sentences] == [text for text, _ in repaired.sentences]
             pairs = zip(draft.sentences, repaired.sentences, strict=True) if alike else ()
             yield _after(draft, repaired)._replace(sentences=[(source, _after(x, y)) for (source, x), (_, y) in pairs])
@@ -68,17 +72,28 @@ class RepairSystem(System):
         drafts = dict(zip(distinct, itertools.chain(*self.draft.translate([[x] for x in distinct])), strict=True))
         return self.repairer.score_last([[drafts[x] for x in own] for own in sources], targets)
 
-    def _drafted(self, blocks: Blocks, kept: deque[Translation] | None = None) -> Iterator[list[Row]]:
-        """Yields the rows with their drafts for sources, and adds each draft to `kept`."""
+    def _drafted(self, blocks: Blocks, kept: deque[tuple[Row, Translation]] | None = None) -> Iterator[list[Row]]:
+        """Yields the rows with their drafts for sources, and adds each with its draft to `kept`."""
         blocks, copies = itertools.tee(blocks)
         drafts = self.draft.translate_lines([row._replace(known=None) for row in block] for block in copies)
         for block in blocks:
             own = [*itertools.islice(drafts, len(block))]
             if kept is not None:
-                kept.extend(own)
-            yield [
-                row._replace(aligned=False, texts=(x.text, *row.texts[1:])) for row, x in zip(block, own, strict=True)
-            ]
+                kept.extend(zip(block, own, strict=True))
+            yield [*map(_to_repair, block, own)]
+
+
+def _to_repair(row: Row, draft: Translation) -> Row:
+    """The repairer reads the target language, which has none of the glossary's sources."""
+    guidance = dataclasses.replace(row.guidance, glossary=None)
+    return row._replace(aligned=False, texts=(draft.text, *row.texts[1:]), guidance=guidance)
+
+
+def _undoes_a_term(row: Row, draft: Translation, repaired: Translation) -> bool:
+    if not (glossary := row.guidance.glossary):
+        return False
+    before, after = (glossary.missing(clean(row.texts[0]), x.text, row.kept.stand_ins) for x in (draft, repaired))
+    return not set(after) <= set(before)
 
 
 def _after(draft: Translation, repaired: Translation) -> Translation:

@@ -10,9 +10,12 @@ from jaxdocmt.metrics.similarity import resemble, untranslated
 from jaxdocmt.systems.guard import guard
 from jaxdocmt.systems.preprocessing import Preprocessor
 from jaxdocmt.systems.sentence import Sentence, Translation, Window
+from jaxdocmt.systems.term_placing import TermPlacer, lacks_a_term
 from jaxdocmt.systems.warnings import CUT_SHORT, NOT_PLACED, NOT_WRITTEN, warnings_of
 from jaxdocmt.systems.window_model import Prompt, WindowModel
 from jaxdocmt.vocabulary.unknown_tokens import UNWRITTEN, Gap, filled, gaps, with_source_words
+
+MOST_WITH_TERMS = 4  # Of an n-best list that lacks a term, so many are searched again.
 
 Step = Callable[[Sentence, Sequence[Translation]], Work[Translation]]
 Beam = dict[str, bool]  # A sentence's hypotheses, best first, and whether each was stopped at the length limit.
@@ -29,15 +32,20 @@ class Translator:
         return search.guard and not search.temperature  # A sample stays a sample.
 
     async def translate(self, window: Window) -> list[Translation]:
-        if all(sentence.fixed for sentence in window.new):
-            return [sentence.target for sentence in window.new]
-        if not window.context and (draft := window.new[0].draft):
-            return [draft]
-        if self.model.settings.model.focused:
-            return await gather(self._translate_focused(window, sentence) for sentence in window.new)
-        hypotheses = await self.model.search(self._prompt(window))
-        beams = (self._beam(x, [own[at] for own in hypotheses]) for at, x in enumerate(window.new))
-        return await gather(self._choose(window, x, beam) for x, beam in zip(window.new, beams, strict=True))
+        drafts = await self._draft(window)
+        known = [*(sentence.target for sentence in window.context), *drafts]
+        places = range(len(window.context), len(known))
+        return await gather(self.with_terms(known[at], window, known[:at]) for at in places)
+
+    async def with_terms(self, draft: Translation, window: Window, known: Sequence[Translation] = ()) -> Translation:
+        """Returns a translation of the sentence after the `known` ones that has its terms."""
+        sentence = window.sentences[len(known)]
+        if not sentence.terms:
+            return draft
+        prompt = Prompt(_sources(window), [x.ids for x in known], banned=sentence.banned)
+        if self.model.settings.target_frame.separator is None:  # It might go on to translate another sentence.
+            prompt = prompt._replace(sources=[sentence.source_ids], known=())
+        return await TermPlacer(self.model, self.preprocessor, self._restored, sentence, prompt).placed(draft)
 
     async def score(self, window: Window) -> list[Translation]:
         (scores,) = await self.model.score([(_sources(window), [x.target.ids for x in window.sentences])])
@@ -87,6 +95,17 @@ class Translator:
     def rewrite(self, sentence: Sentence, text: str) -> None:
         """Gives a sentence a variant of its translation."""
         sentence.translation = self.preprocessor.as_target(sentence, text)._replace(warnings=sentence.target.warnings)
+
+    async def _draft(self, window: Window) -> list[Translation]:
+        if all(sentence.fixed for sentence in window.new):
+            return [sentence.target for sentence in window.new]
+        if not window.context and (draft := window.new[0].draft):
+            return [draft]
+        if self.model.settings.model.focused:
+            return await gather(self._translate_focused(window, sentence) for sentence in window.new)
+        hypotheses = await self.model.search(self._prompt(window))
+        beams = (self._beam(x, [own[at] for own in hypotheses]) for at, x in enumerate(window.new))
+        return await gather(self._choose(window, x, beam) for x, beam in zip(window.new, beams, strict=True))
 
     def _prompt(self, window: Window) -> Prompt:
         sources, known = _sources(window), [sentence.target.ids for sentence in window.context]
@@ -178,9 +197,11 @@ class Translator:
         mildest = min(faults.values(), key=sum)  # A reranker may choose only among the hypotheses that have no worse.
         warnings = {x: warnings_of(mildest) | ({CUT_SHORT} if beam[x] else set()) for x in beam if faults[x] == mildest}
         if guarded and (mended := await self._in_pieces(sentence, next(iter(warnings)))):
-            return [mended]
+            return [await self.with_terms(mended, window, known)]
         translations: dict[str, Translation] = {}
-        for translation in await gather(self._restored(sentence, *each) for each in warnings.items()):
+        found = await gather(self._restored(sentence, *each) for each in warnings.items())
+        complete = [x for x in found if not lacks_a_term(sentence, x.text, self.model.settings.target_lang)]
+        for translation in complete or await gather(self.with_terms(x, window, known) for x in found[:MOST_WITH_TERMS]):
             translations.setdefault(translation.text, translation)
         return [*translations.values()][:count]
 

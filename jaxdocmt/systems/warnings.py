@@ -13,6 +13,8 @@ NOT_WRITTEN = "the translation needs a character that the model's vocabulary lac
 NOT_READ = "the model's vocabulary lacks a character, which was scored as its unknown token"
 NOT_PLACED = "the place of a tag or a placeholder in the translation is a guess"
 NOT_REUSED = "the memory's translation has other placeholders than the source, and is not used"
+NOT_REUSED = "the memory's translation has other tags or placeholders than the source, and is not used"
+NO_TERM = "the translation lacks a term of the glossary"
 _OF_FAULTS = {
     Fault.UNIT: "the translation may have changed a unit or a currency",
     Fault.NUMBER: "the translation may have changed a number",
@@ -25,6 +27,7 @@ KINDS = {  # A word for each, as `check` has for its reasons.
     CUT_SHORT: "repetition",
     NOT_CARRIED: "character",
     NOT_WRITTEN: "character",
+    NO_TERM: "term",
     NOT_PLACED: "tag",
     NOT_REUSED: "tag",
     **{_OF_FAULTS[x]: x.name.lower() for x in _OF_FAULTS},

@@ -44,7 +44,7 @@ class Prompt(NamedTuple):
     wanted: int = 1
     draw: int = 0  # With `fresh_samples`, prompts that differ only in this get different samples.
     banned: Sequence[str] = ()  # Whole words, in their case: "Sie" bans neither "sie" nor "Sieg".
-    begun: Sequence[int] = ()  # The tokens that the first wanted sentence must begin with. More must follow.
+    begun: Sequence[int] = ()  # The tokens that the first wanted sentence must begin with.
 
 
 def make_engine(settings: DirectSettings, members: Sequence[Params], target: Vocabulary, dtype: str | None) -> Engine:
@@ -130,6 +130,7 @@ class WindowModel:
             method=self._method(keep, bool(banned)),
             prefix=[*(() if focus else settings.target_frame.join(prompt.known, ends=False)), *prompt.begun],
             banned=[self.target_vocabulary.encode(f"a {word}") for word in banned],  # A truecaser spares a second word.
+            begun=bool(prompt.begun),
             focus=focus,
             sentences=settings.context.max_sentences,
             limits=[max(SHORTEST_ENDING, limits[0] - len(prompt.begun)), *limits[1:]],

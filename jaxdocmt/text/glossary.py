@@ -14,6 +14,7 @@ from jaxdocmt.text.markup.placeholders import UNSPACED
 SHORTEST_PART = 3  # The letters in a part of a compound.
 # A word, a sign of a script without spaces, or a symbol. Hyphens and spaces only part them.
 TOKEN = regex.compile(rf"[^\W{UNSPACED}]+|[^\s\p{{Pd}}]")
+CLAUSE_END = r"(?=[.,;:!?](?!\w)|$| und\b| oder\b| [(–-])"  # Where German leaves a verb's particle.
 
 Span = tuple[int, int]
 
@@ -104,6 +105,11 @@ def places_of(term: Term, translation: str, inflection: Inflection) -> list[Span
         for at in range(len(tokens) - len(words) + 1):
             if _are_forms(written[at : at + len(words)], words, inflection, kept=target == term.source):
                 places.add((tokens[at].start(), tokens[at + len(words) - 1].end()))
+        if parts := inflection.separated(target):
+            ends = [x.start() for x in regex.finditer(rf"\b{parts[0]}{CLAUSE_END}", translation)]
+            places.update(
+                x.span() for x in tokens if x.start() < max(ends, default=0) and inflection.is_form(x[0], parts[1])
+            )
     return sorted(places)
 
 
@@ -111,6 +117,8 @@ def _are_forms(written: Sequence[str], words: Sequence[str], inflection: Inflect
     def is_form(own: str, word: str) -> bool:
         if _is_name(word, kept) and not (own.startswith(word) or own.isupper()):
             return False
+        if kept and own.startswith(word) and own[len(word) :].islower() and len(own) - len(word) < SHORTEST_PART:
+            return True  # Hamburger Hafen.
         return inflection.is_form(own, word) or _is_compound(own, word, inflection)
 
     return all(map(is_form, written, words))

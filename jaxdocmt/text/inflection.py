@@ -80,6 +80,12 @@ class Inflection:
         verbs = (rule.ending for rule in self.rules if rule.kind == "verbs")
         return word.islower() and (not self.rules or word.endswith(tuple(verbs)))
 
+    def separated(self, word: str) -> tuple[str, str] | None:
+        """Returns the particle and the verb of a word that may be both: auswählen, as in "Wählen Sie es aus"."""
+        particle = max((x for x in self.particles if word.startswith(x)), key=len, default="")
+        is_long = len(word) - len(particle) > SHORTEST_GUESSED_STEM
+        return (particle, word[len(particle) :]) if particle and is_long and self.may_be_verb(word) else None
+
     def _inflected(self, word: str, rule: _Rule) -> Iterator[str]:
         stem = word[: len(word) - len(rule.ending)]
         if not stem and len(rule.ending) > SHORTEST_STEM:  # The rule is for this very word.

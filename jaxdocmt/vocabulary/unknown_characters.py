@@ -34,6 +34,16 @@ class Replacements:
     neighbours: list[str] = dataclasses.field(default_factory=list)  # The digits right after each, as in ~10.
     spellings: dict[str, list[str]] = dataclasses.field(default_factory=dict)  # Each use of a respelled word.
 
+    def written(self, translation: str) -> str:
+        """Returns a restored translation, or its beginning, as the model wrote it."""
+        text = translation.removeprefix(self.before).removesuffix(self.after)
+        for symbol in self.symbols:
+            text = text.replace(symbol, self.stand_in, 1)
+        for word, uses in self.spellings.items():
+            for use in uses:
+                text = text.replace(use, word)
+        return text
+
     def restore(self, translation: str) -> tuple[str, bool]:
         """Returns the restored text, and whether all found its place. Else a symbol goes by its number, or last."""
         # The originals in their order, and the last one again if the translation repeats the word.

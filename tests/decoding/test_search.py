@@ -90,6 +90,13 @@ def test_a_banned_word_is_written_in_no_tokens_but_may_begin_or_end_a_longer_one
     assert [x.score for x in found] == pytest.approx([outputs[tuple(x.tokens)] for x in found], abs=1e-4)
 
 
+def test_only_a_sentence_that_the_prefix_has_begun_may_end_at_once():
+    tasks = [request(source=[4, EOS], prefix=[5], limits=[1], terminator=EOS, begun=x) for x in (True, False)]
+    begun, new = run_searches(engine(0), tasks, Method(search.beam_step, 128, 1.0))
+    assert sorted(x.tokens for x in begun) == [[EOS], [4, EOS], [5, EOS], [SPACE, EOS]]
+    assert sorted(x.tokens for x in new) == [[4, EOS], [5, EOS]]
+
+
 def test_a_beam_of_one_is_greedy_search():
     model, source, output = engine(1), [5, 4, 6, EOS], []
     while EOS not in output:

@@ -63,7 +63,7 @@ def test_a_stand_in_is_no_term():
     [
         ("de", "Auftrag", "Aufträgen, Kundenauftrags, Auftragsliste, AUFTRAG", "Antrag"),
         ("de", "Art", "Klauselart, Arten", "Start, hart"),
-        ("de", "anlegen", "angelegt, anzulegen, Anlegen", "Anlage"),
+        ("de", "anlegen", "angelegt, anzulegen, Anlegen, Legen Sie es an.", "Anlage, Legen Sie es an die Tür."),
         ("de", "USA", "USA-Reise", "Usambara, zusammen"),
         ("de", "personenbezogene Daten", "personenbezogenen Daten", "Daten"),
         ("fr", "créer", "Créez, créées", "création"),
