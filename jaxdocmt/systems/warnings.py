@@ -13,7 +13,6 @@ NOT_WRITTEN = "the translation needs a character that the model's vocabulary lac
 NOT_READ = "the model's vocabulary lacks a character, which was scored as its unknown token"
 NOT_PLACED = "the place of a tag or a placeholder in the translation is a guess"
 NOT_REUSED = "the memory's translation has other placeholders than the source, and is not used"
-NOT_REUSED = "the memory's translation has other tags or placeholders than the source, and is not used"
 NO_TERM = "the translation lacks a term of the glossary"
 _OF_FAULTS = {
     Fault.UNIT: "the translation may have changed a unit or a currency",
