@@ -87,8 +87,8 @@ class Addressing:
 
     def _conjugated(self, subject: Variant, wanted: Formality) -> Iterator[Variant]:
         """Yields the clause with each word that may be its verb in the wanted form."""
-        for word in _words_of_clause(subject):
-            if word.end() != subject.stop and (word[0].islower() or opens_sentence(subject.text, word.start())):
+        for at, word in enumerate(_words_of_clause(subject)):
+            if word.end() != subject.stop and (at == 0 or not word[0].istitle()):  # No noun or name.
                 yield from (
                     _in_clause(subject.text, word, x) for x in _counterparts(word[0], self._table.verbs, wanted)
                 )

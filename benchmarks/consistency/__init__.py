@@ -1,0 +1,1 @@
+"""Measures how consistent generated documents are. Each module runs alone."""
