@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from jaxdocmt.engine.coroutines import gather
 from jaxdocmt.systems.sentence import Line, Sentence, Window
 from jaxdocmt.systems.translator import Translator
-from jaxdocmt.text.dialogue import Speakers, is_quoted
+from jaxdocmt.text.dialogue import Speakers, are_quoted
 from jaxdocmt.text.guidance import Formality
 from jaxdocmt.text.variants.address import OTHER, Addressing
 from jaxdocmt.text.variants.tables import Variants
@@ -42,8 +42,11 @@ class AddressKeeper:
     def _of_the_writer(self, lines: Sequence[Line]) -> list[Sentence]:
         """Returns the sentences that no speaker says. Each speaker may have a form of their own."""
         self._speakers.add([line.row.texts[0] for line in lines])
-        own = (line for line in lines if not (self._speakers.are_several or line.row.spoken))
-        return [x for line in own for x in line.sentences if not is_quoted(x.source, line.row.texts[0])]
+        own = list[Sentence]()
+        for row, sentences in () if self._speakers.are_several else lines:
+            quoted = are_quoted([x.source for x in sentences], row.texts[0])
+            own += [x for x, is_quoted in zip(sentences, quoted, strict=True) if not (is_quoted or row.spoken)]
+        return own
 
     def _addressing(self, sentence: Sentence) -> Addressing:
         return Addressing(sentence.source, self.languages)

@@ -7,7 +7,9 @@ import regex
 _LABEL = regex.compile(
     r"\W{0,3}(?:[\d\W]{4,24}(?:[AP]M\W{1,3})?)?(\p{L}[\w'’.-]*(?: [\w'’.-]+){0,2})(?: ?\(.{1,24}\))?[:>]\s"
 )
-_QUOTATION = regex.compile(r"""(?<!\w)(?:["“„«][^"“”„«»]*[.,!?…]\s?(?:["”“»]|\Z)|['‘](?:[^'‘’]|['’]\w)*[.,!?…]['’])""")
+_QUOTATION = regex.compile(
+    r"""(?<!\w)(?:["“„«][^"“”„«»]*[.,!?…]\s?(?:["”“»]|\Z)|['‘](?:[^'‘’]|\b['’]\b)*[.,!?…]['’])"""
+)
 
 
 class Speakers:
@@ -27,8 +29,10 @@ class Speakers:
         return len(self._names) > 1 and 3 * self._named >= self._lines
 
 
-def is_quoted(sentence: str, line: str) -> bool:
-    """Whether a sentence of a line has quoted speech, or is part of it. A quoted name or title is no speech."""
-    start = line.find(sentence)
-    quotations = _QUOTATION.finditer(line)
-    return start >= 0 and any(x.start() < start + len(sentence) and start < x.end() for x in quotations)
+def are_quoted(sentences: Sequence[str], line: str) -> list[bool]:
+    """Whether each sentence of a line has quoted speech, or is part of it. A quoted name or title is no speech."""
+    quoted, found, done = {at for match in _QUOTATION.finditer(line) for at in range(*match.span())}, [], 0
+    for sentence in sentences:
+        done = max(done, line.find(sentence, done)) + len(sentence)
+        found.append(not quoted.isdisjoint(range(done - len(sentence), done)))
+    return found

@@ -3,7 +3,7 @@
 import pytest
 
 from jaxdocmt.errors import UserError
-from jaxdocmt.text.dialogue import Speakers, is_quoted
+from jaxdocmt.text.dialogue import Speakers, are_quoted
 from jaxdocmt.text.variants.address import Addressing
 from jaxdocmt.text.variants.pronouns import next_choice
 from jaxdocmt.text.variants.tables import FOLDER_VARIABLE, variants_of
@@ -48,6 +48,7 @@ def test_a_pronoun_has_its_other_genders_as_variants(language, source, draft, va
         ("de", "There is no reason for it.", "Es gibt keinen Grund dafür."),
         ("de", "He paid for it.", "Er hat dafür bezahlt."),
         ("de", "You paid for it.", "Sie haben dafür bezahlt."),
+        ("de", "The house is worth it all.", "Das Haus lohnt sich."),
         ("fr", "It must be done.", "Il faut agir."),
         ("nl", "It is old.", "Het is oud."),
     ],
@@ -76,6 +77,9 @@ def test_only_endings_are_taken_from_a_second_search(others, expected):
         ("de", "She loves you.", "Sie liebt dich.", "informal"),
         ("de", "You know them.", "Sie kennen sie.", "formal"),
         ("de", "Her car is here.", "Ihr Auto ist hier.", None),
+        ("de", "You saw Cirque du Soleil.", "Sie sahen den Cirque du Soleil.", "formal"),
+        ("de", "You are late, children.", "Ihr seid spät, Kinder.", None),
+        ("fr", "Sanchez won.", "Sanchez a gagné.", None),
         ("de", "Wait.", "Warten Sie.", "formal"),
         ("de", "WAIT.", "WARTEN SIE.", "formal"),
         ("de", "THEY WAIT.", "SIE WARTEN.", None),
@@ -177,4 +181,4 @@ def test_a_chat_is_known_by_its_labels(lines, several):
 def test_speech_is_quoted_and_a_title_is_not():
     line = 'He said, "Come in. Are you cold?" Open "Your files" now.'
     sentences = ['He said, "Come in.', 'Are you cold?"', 'Open "Your files" now.']
-    assert [is_quoted(x, line) for x in sentences] == [True, True, False]
+    assert are_quoted(sentences, line) == [True, True, False]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import regex
 
 from jaxdocmt.text.guidance import Formality
-from jaxdocmt.text.variants.tables import Address, Variants, matches
+from jaxdocmt.text.variants.tables import Address, Variants, changeable, matches
 from jaxdocmt.text.variants.words import Variant, fitting, opens_sentence, replaced
 
 OTHER: dict[Formality, Formality] = {"formal": "informal", "informal": "formal"}
@@ -27,7 +27,8 @@ class Addressing:
     """How the translations of one source sentence address their reader."""
 
     def __init__(self, source: str, languages: tuple[Variants, Variants]) -> None:
-        self._source, (self._of_source, self._of_target) = source, languages
+        self._source, self._languages = source, languages
+        self._of_source, self._of_target = languages
         self._table = self._of_target.address or Address([], [])
 
     def form(self, target: str) -> Formality | None:
@@ -46,7 +47,7 @@ class Addressing:
         found = matches("|".join(map(regex.escape, listed)), target, (r"\b", r"(?:(?<=')|\b)"))
         return [
             match
-            for match in self._of_target.outside_set_phrases(found, target)
+            for match in changeable(found, self._source, self._languages)
             if self._addresses(target, match, listed)
         ]
 
@@ -100,7 +101,7 @@ class Addressing:
         formal = sorted((pair.partition("/")[0] for pair in self._table.imperatives), key=len, reverse=True)
         pattern = "|".join(rf"\w*{regex.escape(x[1:])}" if x[0] == "-" else regex.escape(x) for x in formal)
         pronouns = {x.end() for x in self.words(target, form)}
-        for match in self._of_target.outside_set_phrases(matches(pattern, target), target):
+        for match in changeable(matches(pattern, target), self._source, self._languages):
             is_verb = match[0][0].islower() or opens_sentence(target, match.start())
             addresses = " " not in match[0] or match.end() in pronouns
             if is_verb and addresses and not _QUESTION.match(target, match.end()):

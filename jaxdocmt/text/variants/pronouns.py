@@ -5,7 +5,7 @@ from typing import NamedTuple
 import regex
 
 from jaxdocmt.text.variants.address import Addressing
-from jaxdocmt.text.variants.tables import Pronouns, Variants, matches
+from jaxdocmt.text.variants.tables import Pronouns, Variants, changeable, matches
 from jaxdocmt.text.variants.words import Variant, replaced
 
 
@@ -33,7 +33,7 @@ def next_choice(source: str, target: str, start: int, languages: tuple[Variants,
     found = [
         (match, own)
         for own in wanted
-        for match in of_target.outside_set_phrases(_places(own, target), target)
+        for match in changeable(_places(own, target), source, languages)
         if is_free(match, own)
     ]
     if not found:

@@ -16,6 +16,7 @@ FOLDER_VARIABLE = "JAXDOCMT_VARIANTS"
 _OWN_FOLDER = Path(__file__).parent
 
 Word = Annotated[str, msgspec.Meta(pattern=r"^\w")]
+Meaning = Annotated[str, msgspec.Meta(pattern=r"^[a-z_]+$")]
 Pair = Annotated[str, msgspec.Meta(pattern=r"^(-?)\w[^/]*/\1\w[^/]*$")]  # "formal/informal", or endings: "-en/-st".
 
 
@@ -26,7 +27,7 @@ class _Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 class Pronouns(_Table):
     """Words that can stand for each other, as translations of one word of the source."""
 
-    meaning: str
+    meaning: Meaning
     forms: Annotated[list[Word], msgspec.Meta(min_length=2)]
     preceded_by: str = r"^|\W"
     followed_by: str = r"\b"
@@ -48,20 +49,16 @@ class Address(_Table):
 class Variants(_Table):
     """One language's file. docs/consistency.md describes its keys."""
 
-    meanings: dict[str, str] = {}  # As a source: the pattern for each.
+    meanings: dict[Meaning, str] = {}  # As a source: the pattern for each.
     pronouns: list[Pronouns] = []
     set_phrases: list[str] = []
-    ambiguous: dict[str, list[str]] = {}  # Words, with the meanings that they can translate.
+    ambiguous: dict[str, list[Meaning]] = {}  # Words, with the meanings that they can translate.
     address: Address | None = None
 
     def find(self, meaning: str, source: str) -> list[range]:
         """Returns where a source sentence has a meaning."""
         pattern = self.meanings.get(meaning)
         return [range(*match.span()) for match in matches(pattern, source)] if pattern else []
-
-    def outside_set_phrases(self, words: list[regex.Match[str]], target: str) -> list[regex.Match[str]]:
-        phrases = [range(*x.span()) for pattern in self.set_phrases for x in matches(pattern, target)] if words else []
-        return [word for word in words if not any(word.start() in phrase for phrase in phrases)]
 
 
 def matches(pattern: str, text: str, edges: tuple[str, str] = (r"\b", r"\b")) -> list[regex.Match[str]]:
@@ -72,6 +69,21 @@ def matches(pattern: str, text: str, edges: tuple[str, str] = (r"\b", r"\b")) ->
 @functools.cache
 def _compiled(pattern: str, edges: tuple[str, str]) -> regex.Pattern[str]:
     return regex.compile(f"{edges[0]}(?:{pattern}){edges[1]}", regex.IGNORECASE)
+
+
+def changeable(
+    found: list[regex.Match[str]], source: str, languages: tuple[Variants, Variants]
+) -> list[regex.Match[str]]:
+    """Returns the matches that are in no set phrase, and in no word that the source has ("Cirque du Soleil")."""
+    if not found:
+        return []
+    (of_source, of_target), target = languages, found[0].string
+    fixed = [match for pattern in of_target.set_phrases for match in matches(pattern, target)]
+    if not of_source.address:  # Languages that have forms of address may share words for them.
+        words = {word[0].lower() for word in matches(r"\w+", source)}
+        fixed += [word for word in matches(r"\w+", target) if word[0].lower() in words]
+    places = {at for match in fixed for at in range(*match.span())}
+    return [match for match in found if match.start() not in places]
 
 
 def variants_of(language: str) -> Variants:
