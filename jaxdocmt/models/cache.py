@@ -14,7 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxdocmt.models.layers import KeyValues
+from jaxdocmt.models.attention import KeyValues
 from jaxdocmt.models.settings import ModelSettings
 from jaxdocmt.models.token_positions import TokenPositions
 from jaxdocmt.runtime.tracing import register_results

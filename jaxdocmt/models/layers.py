@@ -6,18 +6,14 @@ Shapes: B rows, L length, Q queries, K keys, D width, H heads, E a head's width.
 import functools
 import zlib
 from collections.abc import Callable
-from typing import NamedTuple
 
 import flax.linen as nn
-import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxdocmt.models.positions import relative_bias
+from jaxdocmt.models.attention import AttentionSpec, KeyValues, Mark, WeightDropout, attention, weights
 from jaxdocmt.models.settings import ModelSettings
-from jaxdocmt.models.token_positions import HIDDEN, TokenPositions, precedes, recall_bias, sentence_bias, token_bias
 from jaxdocmt.runtime import kernels
-from jaxdocmt.runtime.kernels import QUERY_BLOCK
 
 ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "relu": nn.relu,
@@ -25,23 +21,6 @@ ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "gelu": functools.partial(nn.gelu, approximate=False),
     "gelu_tanh": nn.gelu,
 }
-
-
-class KeyValues(NamedTuple):
-    """The keys and values that attention reads, laid out as its two products want them."""
-
-    keys_BHEK: Array
-    values_BHKE: Array
-
-
-class AttentionSpec(NamedTuple):
-    """Which keys each query sees."""
-
-    queries: TokenPositions
-    keys: TokenPositions
-    visible_BQK: Array | None = None  # Search gives this. Otherwise, a query sees its own example.
-    bias_by_distance: Array | None = None  # In a model with relative positions.
-    mark_D: Array | None = None  # A query finds this added to the states of its own sentence.
 
 
 class Dense(nn.Module):
@@ -52,8 +31,11 @@ class Dense(nn.Module):
     @nn.compact
     def __call__(self, x: Array) -> Array:
         kernel = self.param("kernel", nn.initializers.xavier_uniform(), (x.shape[-1], self.features))
-        product = kernels.matmul(x.reshape(-1, x.shape[-1]), kernel, self.dtype).reshape(*x.shape[:-1], self.features)
-        return product + self.param("bias", nn.initializers.zeros, (self.features,)) if self.biased else product
+        activations = kernels.activation_dtype(self.dtype)
+        product = kernels.matmul(x.reshape(-1, x.shape[-1]).astype(activations), kernel, self.dtype, activations)
+        if self.biased:
+            product += self.param("bias", nn.initializers.zeros, (self.features,)).astype(activations)
+        return product.reshape(*x.shape[:-1], self.features)
 
 
 def make_norm(settings: ModelSettings, name: str | None = None) -> nn.Module:
@@ -92,8 +74,6 @@ class FeedForward(nn.Module):
 class Attention(nn.Module):
     settings: ModelSettings
     dtype: str
-    causal: bool = False
-    local: bool = False
 
     def setup(self) -> None:
         settings = self.settings
@@ -109,90 +89,21 @@ class Attention(nn.Module):
     def __call__(self, x_BQD: Array, key_values: KeyValues, spec: AttentionSpec, seeds_B: Array | None = None) -> Array:
         queries_BHQE = self._split(self.query(x_BQD))
         queries_BHQE *= queries_BHQE.shape[-1] ** -0.5
-        length = x_BQD.shape[1]
-        in_blocks = length > QUERY_BLOCK and length % QUERY_BLOCK == 0 and not self._keeps_weights
-        attend = self._attend_in_blocks if in_blocks else self._attend
-        mark = None if spec.mark_D is None else self._project(spec.mark_D)
-        attended_BHQE = attend(
-            queries_BHQE, key_values, spec, mark, seeds_B if self.settings.attention_dropout else None
-        )
+        mark, rate = None if spec.mark_D is None else self._project(spec.mark_D), self.settings.attention_dropout
+        if self.name == "cross_attention" and self.is_mutable_collection("attention") and not self.is_initializing():
+            self.sow("attention", "weights_BHQK", weights(queries_BHQE, key_values.keys_BHEK, spec, mark))  # To align.
+        dropout = WeightDropout(rate, seeds_B, _salt(self)) if rate and seeds_B is not None else None
+        attended_BHQE = attention(queries_BHQE, key_values, spec, mark, dropout)
         return self.output(attended_BHQE.swapaxes(1, 2).reshape(*x_BQD.shape[:2], -1))
 
-    @property
-    def _keeps_weights(self) -> bool:
-        """Whether the caller asked for the cross-attention weights, as alignment does."""
-        return self.name == "cross_attention" and self.is_mutable_collection("attention") and not self.is_initializing()
-
-    def _project(self, mark_D: Array) -> tuple[Array, Array]:
-        """Returns two [H, 1, E] arrays: what a mark adds to a key and to a value. Both are linear in the state."""
+    def _project(self, mark_D: Array) -> Mark:
+        """Returns what a mark on a state adds to its key and to its value. Both are linear in the state."""
         ends_12D = jnp.stack([jnp.zeros_like(mark_D), mark_D])[None]
-        key, value = (jnp.diff(self._split(dense(ends_12D))[0], axis=1) for dense in (self.key, self.value))
-        return key, value
+        return Mark(*(jnp.diff(self._split(dense(ends_12D))[0], axis=1) for dense in (self.key, self.value)))
 
     @nn.nowrap
     def _split(self, x_BLD: Array) -> Array:
         return x_BLD.reshape(*x_BLD.shape[:2], self.settings.heads, -1).swapaxes(1, 2)
-
-    @nn.nowrap
-    def _attend(
-        self,
-        queries_BHQE: Array,
-        key_values: KeyValues,
-        spec: AttentionSpec,
-        mark: tuple[Array, Array] | None,
-        seeds_B: Array | None,
-    ) -> Array:
-        visible_BQK = spec.visible_BQK
-        own_sentence_BQK = spec.queries.sentence[:, :, None] == spec.keys.sentence[:, None, :]
-        if visible_BQK is None:
-            visible_BQK = spec.queries.example[:, :, None] == spec.keys.example[:, None, :]
-            if self.causal:
-                visible_BQK &= precedes(spec.queries, spec.keys)
-            if self.causal and self.settings.focused:
-                visible_BQK &= own_sentence_BQK
-        dtype = kernels.attention_dtype(self.dtype)
-        logits_BHQK = kernels.matmul(queries_BHQE, key_values.keys_BHEK, dtype)
-        if self.settings.sentence_aware:
-            logits_BHQK += sentence_bias(spec.queries.sentence, spec.keys.sentence, self.settings.heads)
-        if self.local:
-            logits_BHQK += token_bias(spec.queries, spec.keys, self.settings.heads)
-        if self.local and self.causal:
-            logits_BHQK += recall_bias(spec.queries, spec.keys, self.settings.heads)
-        if spec.bias_by_distance is not None:
-            logits_BHQK += relative_bias(spec.bias_by_distance, spec.queries.position, spec.keys.position)
-        if mark:
-            logits_BHQK += own_sentence_BQK[:, None] * jnp.sum(queries_BHQE * mark[0], axis=-1, keepdims=True)
-        weights_BHQK = jax.nn.softmax(jnp.where(visible_BQK[:, None], logits_BHQK, HIDDEN))
-        if self._keeps_weights:
-            self.sow("attention", "weights_BHQK", weights_BHQK)
-        if seeds_B is not None:
-            flat_BLK = weights_BHQK.reshape(len(weights_BHQK), -1, weights_BHQK.shape[-1])
-            flat_BLK = kernels.dropout(flat_BLK, self.settings.attention_dropout, seeds_B, _salt(self))
-            weights_BHQK = flat_BLK.reshape(weights_BHQK.shape)
-        attended_BHQE = kernels.matmul(weights_BHQK, key_values.values_BHKE, dtype)
-        if mark:
-            attended_BHQE += jnp.sum(weights_BHQK * own_sentence_BQK[:, None], axis=-1, keepdims=True) * mark[1]
-        return attended_BHQE
-
-    @nn.nowrap
-    def _attend_in_blocks(
-        self,
-        queries_BHQE: Array,
-        key_values: KeyValues,
-        spec: AttentionSpec,
-        mark: tuple[Array, Array] | None,
-        seeds_B: Array | None,
-    ) -> Array:
-        def attend(start: Array) -> Array:
-            positions = TokenPositions(
-                *(jax.lax.dynamic_slice_in_dim(x, start, QUERY_BLOCK, axis=1) for x in spec.queries)
-            )
-            block = jax.lax.dynamic_slice_in_dim(queries_BHQE, start, QUERY_BLOCK, axis=2)
-            own_seeds_B = None if seeds_B is None else seeds_B + start.astype(seeds_B.dtype)
-            return self._attend(block, key_values, spec._replace(queries=positions), mark, own_seeds_B)
-
-        blocks = jax.lax.map(attend, jnp.arange(0, queries_BHQE.shape[2], QUERY_BLOCK))
-        return jnp.moveaxis(blocks, 0, 2).reshape(queries_BHQE.shape)
 
 
 class Residual(nn.Module):
@@ -210,14 +121,13 @@ class Residual(nn.Module):
 
 
 class Block(nn.Module):
-    """One layer of an encoder or, if `causal`, of a decoder."""
+    """One layer of an encoder or a decoder."""
 
     settings: ModelSettings
     dtype: str
-    causal: bool
 
     def setup(self) -> None:
-        self.self_attention = Attention(self.settings, self.dtype, self.causal, self.settings.local)
+        self.self_attention = Attention(self.settings, self.dtype)
         self.cross_attention = Attention(self.settings, self.dtype)
         self.feed_forward = FeedForward(self.settings, self.dtype)
         self.around_self_attention = Residual(self.settings)

@@ -28,7 +28,7 @@ class TokenPositions(NamedTuple):
     before: Any = None  # In a decoder, the token before `last`. Both are -1 where the sentence has none.
     last: Any = None  # The token that is read here.
     column: Any = None
-    reach: Any = None  # A decoder's token is seen from its own column up to this one.
+    reach: Any = None  # A decoder's token is seen from its own column up to this one. None is to the end.
 
 
 def shift_right(x_BL: Array, first: int) -> Array:
@@ -51,7 +51,6 @@ def locate(tokens_BL: Array, examples_BL: Array, separator_id: int | None) -> To
         sentence=count_BL - lax.cummax(count_BL * opens_example, axis=1),
         position=index_BL - lax.cummax(index_BL * opens_sentence, axis=1),
         column=index_BL,
-        reach=jnp.full_like(index_BL, tokens_BL.shape[1]),
     )
 
 
@@ -89,12 +88,17 @@ def _fold_from_root(combine: Callable[[Array, Array], Array], values_BL: Array, 
 def precedes(queries: TokenPositions, keys: TokenPositions) -> Array:
     """[B, Q, K]: whether the key is the query or comes before it."""
     column_BQ1 = queries.column[:, :, None]
-    return (keys.column[:, None, :] <= column_BQ1) & (column_BQ1 < keys.reach[:, None, :])
+    earlier_BQK = keys.column[:, None, :] <= column_BQ1
+    return earlier_BQK if keys.reach is None else earlier_BQK & (column_BQ1 < keys.reach[:, None, :])
 
 
-def sentence_bias(query_sentences_BQ: Array, key_sentences_BK: Array, heads: int) -> Array:
+def same_sentence(queries: TokenPositions, keys: TokenPositions) -> Array:
+    return queries.sentence[:, :, None] == keys.sentence[:, None, :]
+
+
+def sentence_bias(queries: TokenPositions, keys: TokenPositions, heads: int) -> Array:
     """Returns a [B, H, Q, K] bias against far sentences: strong for the first head, and weak for the last."""
-    ahead_BQK = query_sentences_BQ[:, :, None] - key_sentences_BK[:, None, :]
+    ahead_BQK = queries.sentence[:, :, None] - keys.sentence[:, None, :]
     # A later sentence counts as further away than an earlier one, which tells the two apart.
     distance_BQK = jnp.where(ahead_BQK >= 0, ahead_BQK, 1 - ahead_BQK)
     slopes_H = jnp.asarray(np.geomspace(8, 1, heads), jnp.float32)
@@ -103,8 +107,8 @@ def sentence_bias(query_sentences_BQ: Array, key_sentences_BK: Array, heads: int
 
 def token_bias(queries: TokenPositions, keys: TokenPositions, heads: int) -> Array:
     """Returns a [B, H, Q, K] bias against far tokens, so that a small model need not learn what a neighbour is."""
-    own_sentence_BQK = queries.sentence[:, :, None] == keys.sentence[:, None, :]
-    distance_BQK = jnp.where(own_sentence_BQK, abs(queries.position[:, :, None] - keys.position[:, None, :]), ELSEWHERE)
+    apart_BQK = abs(queries.position[:, :, None] - keys.position[:, None, :])
+    distance_BQK = jnp.where(same_sentence(queries, keys), apart_BQK, ELSEWHERE)
     slopes_H = jnp.asarray(np.geomspace(2, 0.25, heads), jnp.float32)
     return -slopes_H[:, None, None] * jnp.log2(1.0 + distance_BQK)[:, None]
 

@@ -12,11 +12,20 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxdocmt.data.batches import Batch
+from jaxdocmt.models.attention import AttentionSpec, KeyValues
 from jaxdocmt.models.cache import BeamAncestry, Cache, Past, write
-from jaxdocmt.models.layers import AttentionSpec, Block, Dropout, KeyValues, make_norm
+from jaxdocmt.models.layers import Block, Dropout, make_norm
 from jaxdocmt.models.positions import distance_buckets, sinusoids
 from jaxdocmt.models.settings import ModelSettings
-from jaxdocmt.models.token_positions import TokenPositions, locate, locate_in_trees, shift_right
+from jaxdocmt.models.token_positions import (
+    TokenPositions,
+    locate,
+    locate_in_trees,
+    recall_bias,
+    sentence_bias,
+    shift_right,
+    token_bias,
+)
 from jaxdocmt.runtime import kernels
 
 Params = dict[str, Any]
@@ -35,7 +44,7 @@ class Stack(nn.Module):
     def setup(self) -> None:
         settings = self.settings
         block = nn.remat(Block) if self.remat else Block
-        self.layers = [block(settings, self.dtype, self.causal) for _ in range(self.depth)]
+        self.layers = [block(settings, self.dtype) for _ in range(self.depth)]
         self.drop = Dropout(settings.dropout)
         self.norm = make_norm(settings)
         if settings.position_rows:
@@ -56,10 +65,24 @@ class Stack(nn.Module):
     def self_attention_spec(
         self, queries: TokenPositions, keys: TokenPositions, visible_BQK: Array | None = None
     ) -> AttentionSpec:
-        if self.settings.positions != "relative":
-            return AttentionSpec(queries, keys, visible_BQK)
-        buckets = distance_buckets(self.settings.position_rows, self.settings.max_distance, self.causal)
-        return AttentionSpec(queries, keys, visible_BQK, _look_up(self.positions, buckets).T)
+        settings, by_distance = self.settings, None
+        if settings.positions == "relative":
+            buckets = distance_buckets(settings.position_rows, settings.max_distance, self.causal)
+            by_distance = _look_up(self.positions, buckets).T
+        wanted = {
+            sentence_bias: settings.sentence_aware,
+            token_bias: settings.local,
+            recall_bias: settings.local and self.causal,
+        }
+        return AttentionSpec(
+            queries,
+            keys,
+            causal=self.causal,
+            within_sentence=self.causal and settings.focused,
+            biases=tuple(filter(wanted.get, wanted)),
+            bias_by_distance=by_distance,
+            visible_BQK=visible_BQK,
+        )
 
     def final_norm(self, x_BLD: Array) -> Array:
         return self.norm(x_BLD) if self.settings.pre_norm and self.settings.final_norm else x_BLD
@@ -67,7 +90,7 @@ class Stack(nn.Module):
 
 class Transformer(nn.Module):
     settings: ModelSettings
-    dtype: str = "float32"  # Of the products. Sums, norms and the residual stream stay in float32.
+    dtype: str = "float32"  # Of the products. Weights, norms, the residual stream and logits stay in float32.
     remat: bool = False  # Recompute each layer in the backward pass, so that long documents fit.
 
     def setup(self) -> None:
@@ -107,18 +130,16 @@ class Transformer(nn.Module):
     def start(self, source_BS: Array, present_BS: Array, hypotheses: int, slots: int, room: int) -> Cache:
         """Encodes one source a row, pads the result to the length `room`, and makes empty slots for search."""
         key_values, positions = self._encode(source_BS, present_BS.astype(jnp.int32), None)
-        (rows, heads, head_width, length), dtype = key_values[0].keys_BHEK.shape, kernels.attention_dtype(self.dtype)
+        rows, heads, head_width, length = key_values[0].keys_BHEK.shape
 
         def widen(array: Array, axis: int) -> Array:
             return jnp.pad(array, [(0, (room - length) * (each == axis)) for each in range(array.ndim)])
 
-        source = tuple(
-            KeyValues(widen(keys, 3).astype(dtype), widen(values, 2).astype(dtype)) for keys, values in key_values
-        )
-        blank_BHNE = jnp.zeros((rows, heads, slots, head_width), dtype)
+        source = tuple(KeyValues(widen(keys, 3), widen(values, 2)) for keys, values in key_values)
+        blank_BHNE = jnp.zeros((rows, heads, slots, head_width), source[0].keys_BHEK.dtype)
         past = (KeyValues(blank_BHNE.swapaxes(2, 3), blank_BHNE),) * len(key_values)
         return Cache(
-            TokenPositions(*(widen(x, 1) for x in positions)), source, past, BeamAncestry.empty(rows, hypotheses, slots)
+            jax.tree.map(lambda x: widen(x, 1), positions), source, past, BeamAncestry.empty(rows, hypotheses, slots)
         )
 
     def step(self, cache: Cache, last_BK: Array, parents_BK: Array) -> tuple[Array, Cache]:
@@ -173,11 +194,9 @@ class Transformer(nn.Module):
         before = past.positions._replace(
             last=past.positions.before,  # Never read for a key, so any array of this shape will do.
             column=jnp.full_like(past.positions.example, -1),
-            reach=jnp.full_like(past.positions.example, inputs_BT.shape[1]),
         )
-        spec = self.decoder.self_attention_spec(
-            positions, TokenPositions(*(jnp.concatenate(x, axis=1) for x in zip(before, positions, strict=True)))
-        )
+        keys = jax.tree.map(lambda *both: jnp.concatenate(both, axis=1), before, positions)
+        spec = self.decoder.self_attention_spec(positions, keys)
         added: list[KeyValues] = []
 
         def with_past(new: KeyValues) -> KeyValues:
@@ -210,7 +229,8 @@ class Transformer(nn.Module):
         return tuple(layer.cross_attention.project_kv(x_BSD) for layer in self.decoder.layers), positions
 
     def _source_spec(self, queries: TokenPositions, keys: TokenPositions) -> AttentionSpec:
-        return AttentionSpec(queries, keys, mark_D=self.marks[1] - self.marks[0] if self.settings.focused else None)
+        mark_D = self.marks[1] - self.marks[0] if self.settings.focused else None
+        return AttentionSpec(queries, keys, biases=(sentence_bias,) * self.settings.sentence_aware, mark_D=mark_D)
 
     def _decoder_inputs(self, batch: Batch) -> tuple[Array, TokenPositions]:
         """Returns the token before each target token, and the position at which the decoder reads it."""

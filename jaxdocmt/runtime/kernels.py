@@ -2,11 +2,14 @@
 
 import functools
 from pathlib import Path
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
 from jax.experimental.layout import Layout, with_layout_constraint
+
+from jaxdocmt.runtime.sharding import platform
 
 QUERY_BLOCK = 1024  # Longer inputs attend block by block, in memory that grows linearly.
 
@@ -23,23 +26,23 @@ def fastest_dtype() -> str:
     return "bfloat16" if native else "float32"
 
 
-def attention_dtype(dtype: str) -> str:
-    """Returns attention's dtype: float32 on a CPU, where XLA would convert a whole bfloat16 cache at each write."""
-    return "float32" if jax.default_backend() == "cpu" else dtype
+def activation_dtype(dtype: str) -> str:
+    """Returns the dtype of layers' outputs: float32 on a CPU, where XLA would convert bfloat16 at every use."""
+    return "float32" if platform() == "cpu" else dtype
 
 
-def contract(formula: str, left: Array, right: Array, dtype: str) -> Array:
-    """An einsum of operands rounded to `dtype`, summed in float32."""
+def contract(formula: str, left: Array, right: Array, dtype: str, result: Any = "float32") -> Array:
+    """An einsum of operands rounded to `dtype`, summed in float32 and rounded to `result`."""
     precision = "highest" if dtype == "float32" else None  # An accelerator would round float32 operands further.
     operands = (left.astype(dtype), right.astype(dtype))
-    return jnp.einsum(formula, *operands, precision=precision, preferred_element_type=jnp.float32)
+    return jnp.einsum(formula, *operands, precision=precision, preferred_element_type=result)
 
 
-def contract_rows(left: Array, right: Array, dtype: str) -> Array:
+def contract_rows(left: Array, right: Array, dtype: str, result: Any = "float32") -> Array:
     """`left.T @ right`. XLA on a CPU takes that in float32, at half the speed, unless the transpose is written out."""
-    if dtype == "bfloat16" and left.ndim == 2 and jax.default_backend() == "cpu" and jax.device_count() == 1:
-        return _row_major(contract("ji,ik->jk", _row_major(left.astype(dtype).T), right, dtype))
-    return contract("...ij,...ik->...jk", left, right, dtype)
+    if dtype == "bfloat16" and left.ndim == 2 and platform() == "cpu" and jax.device_count() == 1:
+        return _row_major(contract("ji,ik->jk", _row_major(left.astype(dtype).T), right, dtype, result))
+    return contract("...ij,...ik->...jk", left, right, dtype, result)
 
 
 def _row_major(matrix: Array) -> Array:
@@ -47,25 +50,23 @@ def _row_major(matrix: Array) -> Array:
     return with_layout_constraint(matrix, Layout((0, 1)))
 
 
-@functools.partial(jax.custom_vjp, nondiff_argnums=(2,))
-def matmul(left: Array, right: Array, dtype: str) -> Array:
+def matmul(left: Array, right: Array, dtype: str, result: str = "float32") -> Array:
     """`left @ right` in `dtype`, backwards too.
 
     JAX's own gradient multiplies a float32 cotangent, which leaves the fast instructions unused.
     """
-    return contract("...ij,...jk->...ik", left, right, dtype)
 
+    @jax.custom_vjp
+    def multiply(x: Array, y: Array) -> Array:
+        return contract("...ij,...jk->...ik", x, y, dtype, result)
 
-def _matmul_forward(left: Array, right: Array, dtype: str) -> tuple[Array, tuple[Array, Array]]:
-    return matmul(left, right, dtype), (left.astype(dtype), right.astype(dtype))
+    def backward(operands: tuple[Array, Array], gradient: Array) -> tuple[Array, Array]:
+        x, y = operands
+        return contract("...ik,...jk->...ij", gradient, y, dtype, types[0]), contract_rows(x, gradient, dtype, types[1])
 
-
-def _matmul_backward(dtype: str, operands: tuple[Array, Array], gradient: Array) -> tuple[Array, Array]:
-    left, right = operands
-    return contract("...ik,...jk->...ij", gradient, right, dtype), contract_rows(left, gradient, dtype)
-
-
-matmul.defvjp(_matmul_forward, _matmul_backward)
+    types = left.dtype, right.dtype
+    multiply.defvjp(lambda x, y: (multiply(x, y), (x.astype(dtype), y.astype(dtype))), backward)
+    return multiply(left, right)
 
 
 def top_k(values_BN: Array, k: int, chunk: int = 128) -> tuple[Array, Array]:

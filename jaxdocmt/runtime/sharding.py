@@ -85,6 +85,12 @@ def _place_in_tour(chip: Any) -> tuple[int, ...]:
     return getattr(chip, "slice_index", 0), z, row, column, x % 2, (x + y) % 2, chip.core_on_chip
 
 
+def platform() -> str:
+    """Returns cpu, gpu or tpu: what the mesh in use is made of, which this machine need not have."""
+    device = jax.sharding.get_abstract_mesh().abstract_device
+    return device.platform if device else jax.default_backend()
+
+
 def row_shards(mesh: Mesh | AbstractMesh) -> int:
     return math.prod(mesh.shape.get(axis, 1) for axis in ROW_AXES)
 

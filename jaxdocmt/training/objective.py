@@ -12,12 +12,13 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxdocmt.data.batches import Batch
+from jaxdocmt.data.batches import Batch, padded_length
 from jaxdocmt.models.transformer import Params, Transformer, output_logits, output_table
 from jaxdocmt.runtime.kernels import contract, contract_rows
-from jaxdocmt.runtime.sharding import row_shards
+from jaxdocmt.runtime.sharding import platform, row_shards
 
-POSITIONS_A_CHUNK = 16
+POSITIONS_A_CHUNK = 16  # On a CPU, whose cache then holds the logits.
+LOGITS_A_CHUNK = 2**26  # On an accelerator, where each chunk costs a pass over the table's gradient.
 # A user's loss term: from a model, its weights, a batch and the rows' dropout seeds, a sum over the target tokens.
 Loss = Callable[[Transformer, Params, Batch, Array], Array]
 
@@ -88,7 +89,8 @@ def _loss_and_gradients(
         return table_gradient_DV, ((losses_N * weights_N).sum(), state_gradient_ND.reshape(rows, -1, width))
 
     # Cutting by position, not by row, keeps every device busy with every chunk.
-    size = math.gcd(length, POSITIONS_A_CHUNK)
+    most = POSITIONS_A_CHUNK if platform() == "cpu" else padded_length(LOGITS_A_CHUNK // (2 * rows * vocabulary), 1)
+    size = math.gcd(length, most)
     whole = (states_BTD, targets_BT, weights_BT)
     chunks = _Chunk(*(x.reshape(rows, -1, size, *x.shape[2:]).swapaxes(0, 1) for x in whole))
     table_gradient_DV, outputs = lax.scan(add, jnp.zeros((width, vocabulary), jnp.float32), chunks)

@@ -1,0 +1,108 @@
+"""JAX's attention kernels, which never write the weights out: cuDNN's on a GPU, and splash attention on a TPU.
+
+Queries, keys and values are [B, L, H, E]. A query sees the keys that have its segment's number.
+"""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.sharding import PartitionSpec
+
+from jaxdocmt.runtime.kernels import fastest_dtype
+from jaxdocmt.runtime.sharding import ROW_AXES, platform
+
+HIDDEN = -(2.0**14)  # Exact in bfloat16, and small enough that a kernel's float32 still tells hidden keys apart.
+WIDEST_HEAD = 128  # That cuDNN takes on every card that has bfloat16.
+SPLASH_BLOCK = 512
+
+
+class Kernel(NamedTuple):
+    packed: Callable[[Array, Array, Array, Array, Array, bool], Array]  # With both sides' segments, and causality.
+    biased: Callable[[Array, Array, Array, Array], Array] | None  # With a [B, H or 1, Q, K] bias.
+
+
+def kernel_for(queries_BHQE: Array, values_BHKE: Array) -> Kernel | None:
+    """Returns the kernel that takes such arrays on the devices of the mesh in use. Only training sets a mesh."""
+    mesh, (_, heads, queries, width), keys = jax.sharding.get_abstract_mesh(), queries_BHQE.shape, values_BHKE.shape[2]
+    if mesh.empty or queries_BHQE.dtype != jnp.bfloat16:
+        return None
+    if platform() == "tpu" and math.gcd(queries, keys) % 128 == 0:
+        return Kernel(_on_each_device(splash, heads), None)
+    too_old = jax.default_backend() == "gpu" and fastest_dtype() != "bfloat16"
+    fits = math.gcd(queries, keys, width) % 8 == 0 and width + _code_width(max(queries, keys)) <= WIDEST_HEAD
+    if platform() == "gpu" and fits and not too_old:
+        return Kernel(_on_each_device(cudnn, heads), _on_each_device(cudnn_biased, heads))
+    return None
+
+
+def cudnn(queries: Array, keys: Array, values: Array, of_queries_BQ: Array, of_keys_BK: Array, causal: bool) -> Array:
+    """cuDNN takes a mask only as a whole matrix, so the segments' numbers go into further columns of each head.
+
+    A query has 1 for the value of each bit of its number, and a key has `HIDDEN` for the other value. Their product is
+    exactly 0 for equal numbers, and `HIDDEN` or less for any others.
+    """
+    width, extra = queries.shape[-1], _code_width(max(queries.shape[1], keys.shape[1]))
+
+    def code(segments_BL: Array) -> Array:
+        return (segments_BL[:, :, None, None] >> jnp.arange(extra) // 2) % 2 == jnp.arange(extra) % 2
+
+    def widen(heads: Array, columns: Any) -> Array:
+        return jnp.concatenate([heads, jnp.broadcast_to(columns, (*heads.shape[:3], extra)).astype(heads.dtype)], 3)
+
+    wide = widen(queries, code(of_queries_BQ)), widen(keys, HIDDEN * ~code(of_keys_BK)), widen(values, 0)
+    return _cudnn(*wide, is_causal=causal)[..., :width]
+
+
+def cudnn_biased(queries: Array, keys: Array, values: Array, bias_BHQK: Array) -> Array:
+    return _cudnn(queries, keys, values, bias=bias_BHQK)
+
+
+_cudnn = functools.partial(jax.nn.dot_product_attention, scale=1.0, implementation="cudnn")
+
+
+def _code_width(length: int) -> int:
+    """Returns the columns for the numbers 0 to `length`: two a bit, in the multiples of 8 that cuDNN wants."""
+    return math.ceil(2 * length.bit_length() / 8) * 8
+
+
+def splash(
+    queries: Array,
+    keys: Array,
+    values: Array,
+    of_queries_BQ: Array,
+    of_keys_BK: Array,
+    causal: bool,
+    interpret: bool = False,
+) -> Array:
+    from jax.experimental.pallas.ops.tpu import splash_attention as library  # It takes a second.
+
+    lengths = queries.shape[1], keys.shape[1]
+    mask = library.MultiHeadMask([(library.CausalMask if causal else library.FullMask)(lengths)] * queries.shape[2])
+    q, kv = (math.gcd(length, SPLASH_BLOCK) for length in lengths)
+    blocks = library.BlockSizes(q, kv, block_q_dkv=q, block_kv_dkv=kv, block_q_dq=q, block_kv_dq=kv)
+    kernel = library.make_splash_mha_single_device(mask, block_sizes=blocks, interpret=interpret)
+    by_head = (x.swapaxes(1, 2) for x in (queries, keys, values))
+    return jnp.swapaxes(jax.vmap(kernel)(*by_head, library.SegmentIds(of_queries_BQ, of_keys_BK)), 1, 2)
+
+
+def _on_each_device(kernel: Callable[..., Array], heads: int) -> Callable[..., Array]:
+    """Gives each device its own rows and heads. The compiler cannot split a kernel, and would gather them all."""
+    tensor = None if heads % jax.sharding.get_abstract_mesh().shape["tensor"] else "tensor"
+    by_token = PartitionSpec(ROW_AXES, None, tensor)
+
+    def split(x: Array) -> PartitionSpec:
+        return PartitionSpec(ROW_AXES, tensor if x.ndim == 4 and x.shape[1] > 1 else None)
+
+    def call(*arguments: Any) -> Array:
+        arrays = [x for x in arguments if not isinstance(x, bool)]
+        specs, flags = (*[by_token] * 3, *map(split, arrays[3:])), arguments[len(arrays) :]
+        return jax.shard_map(lambda *x: kernel(*x, *flags), in_specs=specs, out_specs=by_token, check_vma=False)(
+            *arrays
+        )
+
+    return call
