@@ -117,7 +117,7 @@ class Residual(nn.Module):
         drop = Dropout(self.settings.dropout)
         if self.settings.pre_norm:
             return x_BLD + drop(sublayer(norm(x_BLD)), seeds_B)
-        return norm(x_BLD + drop(sublayer(x_BLD), seeds_B))
+        return norm(x_BLD + drop(sublayer(x_BLD), seeds_B)).astype(x_BLD.dtype)
 
 
 class Block(nn.Module):

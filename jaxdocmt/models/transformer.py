@@ -60,6 +60,8 @@ class Stack(nn.Module):
             x_BLD += (LOCAL_GAIN if self.settings.local else 1) * sinusoids(
                 positions.position, width, fairseq=kind == "fairseq"
             )
+        if seeds_B is not None:  # Only training moves the residual stream through memory often enough to round it.
+            x_BLD = x_BLD.astype(kernels.activation_dtype(self.dtype))
         return self.drop(x_BLD, seeds_B)
 
     def self_attention_spec(
@@ -90,7 +92,7 @@ class Stack(nn.Module):
 
 class Transformer(nn.Module):
     settings: ModelSettings
-    dtype: str = "float32"  # Of the products. Weights, norms, the residual stream and logits stay in float32.
+    dtype: str = "float32"  # Of the products. Weights, sums and norms stay in float32.
     remat: bool = False  # Recompute each layer in the backward pass, so that long documents fit.
 
     def setup(self) -> None:

@@ -70,6 +70,18 @@ def gather(value: Any = None) -> list[Any]:
     return [json.loads(_wait_for(f"jaxdocmt/{turn}/{other}")) for other in range(count())]
 
 
+def first_offer(name: str, value: int | None) -> int | None:
+    """Returns the first value that any process has offered under this name, if one has. It waits for no process."""
+    if count() == 1:
+        return value
+    with contextlib.suppress(jax.errors.JaxRuntimeError):  # Another was first.
+        if value is not None:
+            _client().key_value_set(f"jaxdocmt/{name}", str(value))
+    with contextlib.suppress(jax.errors.JaxRuntimeError):
+        return int(_client().key_value_try_get(f"jaxdocmt/{name}"))
+    return None
+
+
 def fails_first(status: int) -> bool:
     """Tells the other processes to stop. Returns false if one of them has done so already, and has said why."""
     try:

@@ -101,8 +101,7 @@ def _on_each_device(kernel: Callable[..., Array], heads: int) -> Callable[..., A
     def call(*arguments: Any) -> Array:
         arrays = [x for x in arguments if not isinstance(x, bool)]
         specs, flags = (*[by_token] * 3, *map(split, arrays[3:])), arguments[len(arrays) :]
-        return jax.shard_map(lambda *x: kernel(*x, *flags), in_specs=specs, out_specs=by_token, check_vma=False)(
-            *arrays
-        )
+        mapped = jax.shard_map(lambda *x: kernel(*x, *flags), in_specs=specs, out_specs=by_token, check_vma=False)
+        return mapped(*arrays)
 
     return call

@@ -91,16 +91,17 @@ def platform() -> str:
     return device.platform if device else jax.default_backend()
 
 
+def device_memory() -> float:
+    """Returns the bytes that this process may use on each of its devices. A CPU states no limit."""
+    return min((device.memory_stats() or {}).get("bytes_limit", math.inf) for device in jax.local_devices())
+
+
 def row_shards(mesh: Mesh | AbstractMesh) -> int:
     return math.prod(mesh.shape.get(axis, 1) for axis in ROW_AXES)
 
 
 def by_row(mesh: Mesh, axis: int = 0) -> NamedSharding:
     return NamedSharding(mesh, PartitionSpec(*[None] * axis, ROW_AXES))
-
-
-def by_device(mesh: Mesh) -> NamedSharding:
-    return NamedSharding(mesh, PartitionSpec(mesh.axis_names))
 
 
 def for_weights(mesh: Mesh, shapes: Any) -> Any:

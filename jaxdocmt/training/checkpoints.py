@@ -1,10 +1,12 @@
 """Orbax checkpoints, which appear whole or not at all and restore onto any mesh."""
 
+import contextlib
 import dataclasses
 import errno
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import jax
 import numpy as np
@@ -16,10 +18,19 @@ from jaxdocmt.training.history import History
 from jaxdocmt.training.step import State
 
 
+class _Wanted:
+    """Tells Orbax which checkpoints to keep."""
+
+    steps: Collection[int] | None = None  # All, until the first save.
+
+    def should_preserve(self, checkpoints: Sequence[Any], *, context: Any) -> list[bool]:
+        return [self.steps is None or each.step in self.steps for each in checkpoints]
+
+
 class Checkpoints:
     def __init__(self, folder: Path | str, layout: State) -> None:
-        options = ocp.CheckpointManagerOptions(enable_async_checkpointing=False, cleanup_tmp_directories=True)
-        self._folder, self._layout = folder, layout
+        self._folder, self._layout, self._wanted = folder, layout, _Wanted()
+        options = ocp.CheckpointManagerOptions(cleanup_tmp_directories=True, preservation_policy=self._wanted)
         self._manager = ocp.CheckpointManager(folder.resolve() if isinstance(folder, Path) else folder, options=options)
 
     def latest(self) -> tuple[State, History] | None:
@@ -35,24 +46,25 @@ class Checkpoints:
         return State(found["params"], found["optimizer"]), History.from_json(found["history"])
 
     def save(self, state: State, history: History, keep: Collection[int]) -> None:
-        """Saves a checkpoint and, once it is whole, deletes the older ones whose steps are not in `keep`."""
+        """Writes a checkpoint in the background. Once it is whole, older ones go, unless their steps are in `keep`."""
         items = ocp.args.Composite(
             params=ocp.args.StandardSave(state.params),
             optimizer=ocp.args.StandardSave(state.optimizer),
             history=ocp.args.JsonSave(dataclasses.asdict(history)),
         )
-        try:
+        self.wait()
+        self._wanted.steps = {history.step, *keep}
+        with self._disk_errors():
             self._manager.save(history.step, args=items, force=True)
-        except ValueError as error:  # TensorStore reports a refused write as this.
-            for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-                if os.strerror(code) in str(error):
-                    raise OSError(code, os.strerror(code), str(self._folder)) from error
-            raise
-        for step in set(self._manager.all_steps()) - {history.step, *keep}:
-            self._manager.delete(step)
+
+    def wait(self) -> None:
+        """Returns once the last checkpoint is whole."""
+        with self._disk_errors():
+            self._manager.wait_until_finished()
 
     def average(self, steps: Sequence[int]) -> Params:
         """Returns the mean of these checkpoints' weights, on the host."""
+        self.wait()
         wanted = ocp.args.Composite(params=ocp.args.StandardRestore(self._layout.params))
         total = jax.tree.map(lambda array: np.zeros(array.shape, np.float32), self._layout.params)
         for step in steps:
@@ -61,4 +73,15 @@ class Checkpoints:
         return jax.tree.map(lambda array: array / np.float32(len(steps)), total)
 
     def close(self) -> None:
-        self._manager.close()
+        with self._disk_errors():
+            self._manager.close()
+
+    @contextlib.contextmanager
+    def _disk_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except ValueError as error:  # TensorStore reports a refused write as this.
+            for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                if os.strerror(code) in str(error):
+                    raise OSError(code, os.strerror(code), str(self._folder)) from error
+            raise

@@ -30,9 +30,7 @@ class History:
         curves = {name: [Point(*point) for point in fields[name]] for name in ("train", "dev")}
         return cls(**{**fields, **curves, "cursor": Cursor(*fields["cursor"])})
 
-    def add(self, loss: float, tokens: int, cursor: Cursor) -> None:
-        self.step += 1
-        self.cursor = cursor
+    def add(self, loss: float, tokens: int) -> None:
         self.tokens += tokens
         self.unlogged_loss += loss
         self.unlogged_tokens += tokens

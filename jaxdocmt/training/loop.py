@@ -4,10 +4,12 @@ import contextlib
 import dataclasses
 import logging
 import math
-import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import TypeVar
 
 import jax
 import numpy as np
@@ -25,7 +27,12 @@ from jaxdocmt.training.history import History, Point
 from jaxdocmt.training.optimizer import make_optimizer
 from jaxdocmt.training.reconstruction import Reconstruction
 from jaxdocmt.training.settings import RunSettings, TrainSettings
-from jaxdocmt.training.step import StepSettings, TrainStep, cached_train_step
+from jaxdocmt.training.step import Metrics, Rows, StepSettings, TrainStep, cached_train_step
+
+UPDATES_AHEAD = 2  # That the host may have started and the devices not finished.
+BATCHES_AHEAD = 16  # Enough to cover the packing of a new slice of the corpus.
+
+Item = TypeVar("Item")
 
 _log = logging.getLogger(__name__)
 
@@ -46,17 +53,17 @@ class Job:
 
 
 def train(job: Job, on_step: Callable[[History], None] = lambda history: None) -> tuple[Params, History]:
-    """Returns the best or the averaged weights. `on_step` is called at the start and after each update."""
+    """Returns the best or the averaged weights. `on_step` is called at the start and as each update is started.
+
+    The devices never wait for the host: batches are sent ahead, and losses are read only to log, validate or save.
+    """
     settings, run = job.settings, job.run
     train_step = train_step_for(job.model, settings, run, job.reconstruction, job.losses)
-    told_to_stop = threading.Event()
-    with (
-        signals.on_sigterm(told_to_stop.set),
-        contextlib.closing(Checkpoints(job.checkpoint_folder, train_step.layout)) as checkpoints,
-        contextlib.closing(Curves(job.curve_folder, settings))
-        if job.curve_folder
-        else contextlib.nullcontext() as curves,
-    ):
+    notice = signals.Notice(lead=UPDATES_AHEAD)
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(signals.on_sigterm(notice.give))
+        checkpoints = stack.enter_context(contextlib.closing(Checkpoints(job.checkpoint_folder, train_step.layout)))
+        curves = job.curve_folder and stack.enter_context(contextlib.closing(Curves(job.curve_folder, settings)))
         state, history = checkpoints.latest() or (train_step.start(job.initial_params()), History())
         if history.step:
             _log.info(f"Resuming at step {history.step:,}.")
@@ -67,37 +74,39 @@ def train(job: Job, on_step: Callable[[History], None] = lambda history: None) -
             on_step(history)
 
         report()
-        share = None if job.noise else train_step.own_rows  # Noise draws on the whole batch.
-        batches = packing.batches(job.examples, settings.batch_tokens, settings.seed, history.cursor, share)
-        batch, cursor = next(batches)
-        laps = _laps()
+        batches = stack.enter_context(_ahead(_batches(job, train_step, history.step, history.cursor)))
+        laps, unread = _laps(), list[Metrics]()
         while not history.finished(settings):
-            if job.noise:
-                batch = job.noise.add_to(batch, np.random.default_rng([settings.seed, history.step, 1]))
-            state, metrics = train_step.update(state, batch, settings, history, told_to_stop.is_set())
-            upcoming = next(batches)  # Assembled while the devices work.
-            loss, tokens, gradient_norm, stopping = jax.device_get(metrics)
-            history.add(float(loss), int(tokens), cursor)
-            batch, cursor = upcoming
-            _require_finite(float(loss) + float(gradient_norm), history.step)
+            if len(unread) >= UPDATES_AHEAD:
+                unread[-UPDATES_AHEAD].loss.block_until_ready()
+            stopping = notice.is_due(history.step + 1)
+            rows, history.cursor = next(batches)
+            state, metrics = train_step.update(state, rows, settings, history)
+            unread.append(metrics)
+            history.step += 1
             validating = history.step % settings.validate_every == 0 or history.step == settings.steps
-            if validating and job.dev_examples:
-                history.dev.append(Point(history.step, _dev_loss(train_step, state.params, job.dev_examples, settings)))
-                _require_finite(history.dev[-1].loss, history.step)
-            if history.step % run.log_every == 0 or history.finished(settings):
-                history.log()
-            history.seconds += next(laps)
-            if validating or stopping or history.step % run.checkpoint_every == 0:
-                # The loss above was taken before the update, and these weights are about to replace good ones.
-                _require_finite(train_step.measure(state.params, batch)[0], history.step)
+            saving = validating or stopping or history.step % run.checkpoint_every == 0
+            if saving or history.step % run.log_every == 0:
+                _read(unread, history)
+                if validating and job.dev_examples:
+                    loss = _dev_loss(train_step, state.params, job.dev_examples, settings)
+                    history.dev.append(Point(history.step, _finite(loss, history.step)))
+                if history.step % run.log_every == 0 or history.finished(settings):
+                    history.log()
+                history.seconds += next(laps)
+            if saving:
+                # The last loss was taken before its update, and these weights are about to replace good ones.
+                _finite(float(train_step.measure(state.params, rows)[0]), history.step)
                 checkpoints.save(state, history, keep=[history.best_step, *history.steps_to_average(settings)])
             report()
             if stopping:
+                checkpoints.wait()
                 _log.info(f"Saved step {history.step:,}.")
                 signals.stop()
+        del state  # The checkpoints that are averaged need its room.
         history.chosen_steps, history.chosen_loss = _choose_steps(job, train_step, checkpoints, history)
         params = checkpoints.average(history.chosen_steps)
-    if told_to_stop.is_set():
+    if notice.given:
         signals.stop()
     return params, history
 
@@ -116,6 +125,43 @@ def train_step_for(
     return cached_train_step(model, step_settings, make_mesh(run.param_shards, run.tensor_shards), run.device_tokens)
 
 
+def _batches(
+    job: Job, train_step: TrainStep, step: int, start: packing.Cursor
+) -> Iterator[tuple[Rows, packing.Cursor]]:
+    """Yields the batches that follow a step, on the devices."""
+    settings, share = job.settings, None if job.noise else train_step.own_rows  # Noise draws on the whole batch.
+    batches = packing.batches(job.examples, settings.batch_tokens, settings.seed, start, share)
+    for done, (batch, cursor) in enumerate(batches, start=step):
+        if job.noise:
+            batch = job.noise.add_to(batch, np.random.default_rng([settings.seed, done, 1]))
+        yield train_step.send(batch, settings.seed, done + 1), cursor
+
+
+@contextlib.contextmanager
+def _ahead(items: Iterator[Item]) -> Iterator[Iterator[Item]]:
+    """Takes an endless iterator's items in another thread, before they are wanted."""
+    thread = ThreadPoolExecutor(1)
+    coming = deque(thread.submit(items.__next__) for _ in range(BATCHES_AHEAD))
+
+    def take() -> Iterator[Item]:
+        while True:
+            coming.append(thread.submit(items.__next__))
+            yield coming.popleft().result()
+
+    try:
+        yield take()
+    finally:
+        thread.shutdown(cancel_futures=True)
+
+
+def _read(unread: list[Metrics], history: History) -> None:
+    """Moves the metrics of the latest updates from the devices into the history."""
+    for step, (loss, tokens, gradient_norm) in enumerate(jax.device_get(unread), history.step - len(unread) + 1):
+        _finite(float(loss) + float(gradient_norm), step)
+        history.add(float(loss), int(tokens))
+    unread.clear()
+
+
 def _choose_steps(
     job: Job, train_step: TrainStep, checkpoints: Checkpoints, history: History
 ) -> tuple[list[int], float | None]:
@@ -130,16 +176,17 @@ def _choose_steps(
 
 def _dev_loss(train_step: TrainStep, params: Params, examples: packing.ExampleSource, settings: TrainSettings) -> float:
     batches = packing.one_pass(examples, settings.batch_tokens, train_step.own_rows)
-    losses, tokens = zip(*(train_step.measure(params, batch) for batch in batches), strict=True)
-    return float(sum(losses) / sum(tokens))
+    losses, tokens = np.array(jax.device_get([train_step.measure(params, train_step.send(x)) for x in batches])).T
+    return float(losses.sum() / tokens.sum())
 
 
-def _require_finite(value: float, step: int) -> None:
+def _finite(value: float, step: int) -> float:
     if not math.isfinite(value):
         raise UserError(
             f"The loss is not finite at step {step:,}, so training has stopped. Earlier checkpoints are kept.\n"
             "Lower train.learning_rate, or raise train.warmup_steps."
         )
+    return value
 
 
 def _laps() -> Iterator[float]:

@@ -14,11 +14,11 @@ from jax import Array, lax
 
 from jaxdocmt.data.batches import Batch, padded_length
 from jaxdocmt.models.transformer import Params, Transformer, output_logits, output_table
-from jaxdocmt.runtime.kernels import contract, contract_rows
+from jaxdocmt.runtime.kernels import activation_dtype, contract, contract_rows
 from jaxdocmt.runtime.sharding import platform, row_shards
 
 POSITIONS_A_CHUNK = 16  # On a CPU, whose cache then holds the logits.
-LOGITS_A_CHUNK = 2**26  # On an accelerator, where each chunk costs a pass over the table's gradient.
+LOGITS_A_CHUNK = 2**27  # On an accelerator, where each chunk costs a pass over the table's gradient.
 # A user's loss term: from a model, its weights, a batch and the rows' dropout seeds, a sum over the target tokens.
 Loss = Callable[[Transformer, Params, Batch, Array], Array]
 
@@ -73,15 +73,15 @@ def _loss_and_gradients(
     """Takes each chunk's gradients while its logits are at hand, so they are neither kept nor recomputed."""
     rows, length, width = states_BTD.shape
     vocabulary = len(table_VD)
-    table_VD = table_VD.astype(dtype)
+    table_VD, mean_D = table_VD.astype(dtype), table_VD.mean(axis=0)  # The mean logit needs no pass over them all.
 
     def add(table_gradient_DV: Array, chunk: _Chunk) -> tuple[Array, tuple[Array, Array]]:
         states_ND = chunk.states_BTD.reshape(-1, width)
         targets_N, weights_N = chunk.targets_BT.ravel(), chunk.weights_BT.ravel()
-        logits_NV = contract("nd,vd->nv", states_ND, table_VD, dtype)
+        logits_NV = contract("nd,vd->nv", states_ND, table_VD, dtype, activation_dtype(dtype)).astype(jnp.float32)
         normaliser_N = jax.nn.logsumexp(logits_NV, axis=-1)
         right_N = jnp.take_along_axis(logits_NV, targets_N[:, None], axis=1)[:, 0]
-        losses_N = normaliser_N - (1 - smoothing) * right_N - smoothing * logits_NV.mean(-1)
+        losses_N = normaliser_N - (1 - smoothing) * right_N - smoothing * (states_ND * mean_D).sum(-1)
         wanted_NV = (1 - smoothing) * jax.nn.one_hot(targets_N, vocabulary) + smoothing / vocabulary
         errors_NV = (jnp.exp(logits_NV - normaliser_N[:, None]) - wanted_NV) * weights_N[:, None]
         table_gradient_DV += contract_rows(states_ND, errors_NV, dtype)

@@ -1,9 +1,10 @@
 """One update, jitted and sharded over a mesh.
 
-Shapes: M micro-batches, B rows, D devices.
+Shapes: M micro-batches, B rows.
 """
 
 import functools
+import logging
 import math
 from typing import Any, NamedTuple
 
@@ -15,14 +16,28 @@ from jax import Array, lax
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from jaxdocmt.data.batches import Batch
-from jaxdocmt.errors import require
+from jaxdocmt.errors import UserError, require
 from jaxdocmt.models.transformer import Params, Transformer, param_shapes
-from jaxdocmt.runtime import sharding
+from jaxdocmt.runtime import cluster, sharding
+from jaxdocmt.training.footprint import memory_of
 from jaxdocmt.training.history import History
 from jaxdocmt.training.objective import Loss, summed_loss
 from jaxdocmt.training.optimizer import clip_factor, learning_rate
 from jaxdocmt.training.reconstruction import Reconstruction
 from jaxdocmt.training.settings import TrainSettings
+
+MEMORY_SHARE = 0.85  # Of a device's, for an update. The rest is for batches ahead, validation and fragmentation.
+COMPILER_OPTIONS = {
+    "gpu": {
+        # Or sums come in an order that differs from run to run, and a resumed run drifts from an unbroken one.
+        "xla_gpu_exclude_nondeterministic_ops": True,
+        "xla_gpu_enable_triton_gemm": False,  # That also ends autotuning, without which only cuBLAS is fast.
+        "xla_gpu_dot_merger_threshold_mb": 0,  # Merged products must be cut apart and joined again.
+        "xla_allow_excess_precision": False,  # Or it keeps float32 copies of activations.
+    }
+}
+
+_log = logging.getLogger(__name__)
 
 
 class State(NamedTuple):
@@ -34,7 +49,13 @@ class Metrics(NamedTuple):
     loss: Array  # Summed over the tokens.
     tokens: Array
     gradient_norm: Array
-    stopping: Array  # Whether any process has been told to.
+
+
+class Rows(NamedTuple):
+    """A batch on the devices, with each row's seed for dropout."""
+
+    batch: Batch
+    seeds_B: Array
 
 
 class StepSettings(NamedTuple):
@@ -51,7 +72,7 @@ class TrainStep:
     """A model's compiled programs on one mesh."""
 
     def __init__(self, model: Transformer, step_settings: StepSettings, mesh: Mesh, device_tokens: int) -> None:
-        self._mesh, self._device_tokens = mesh, device_tokens
+        self._model, self._settings, self._mesh, self._device_tokens = model, step_settings, mesh, device_tokens
         fresh_state = functools.partial(_fresh_state, step_settings.optimizer)
         shapes = jax.eval_shape(fresh_state, param_shapes(model.settings))
         shardings = sharding.for_weights(mesh, shapes)
@@ -59,13 +80,13 @@ class TrainStep:
             lambda shape, where: jax.ShapeDtypeStruct(shape.shape, shape.dtype, sharding=where), shapes, shardings
         )
         self._shardings, everywhere = shardings, NamedSharding(mesh, PartitionSpec())
+        jit = functools.partial(jax.jit, compiler_options=COMPILER_OPTIONS.get(mesh.devices.flat[0].platform))
         self._fresh_state = jax.jit(fresh_state, out_shardings=shardings)
-        self._update = jax.jit(
-            functools.partial(_update, model, step_settings, mesh),
-            out_shardings=(shardings, everywhere),
-            donate_argnums=0,
+        self._update = jit(
+            _update, static_argnums=(0, 1, 2, 3), out_shardings=(shardings, everywhere), donate_argnums=4
         )
-        self._measure = jax.jit(functools.partial(_measure, model), out_shardings=everywhere)
+        self._measure = jit(_measure, static_argnums=(0, 1, 2), out_shardings=everywhere)
+        self._programs: dict[tuple[int, int], jax.stages.Compiled] = {}
 
     def place(self, params: Params) -> Params:
         return jax.tree.map(sharding.place, params, self._shardings.params)
@@ -73,55 +94,68 @@ class TrainStep:
     def start(self, params: Params) -> State:
         return self._fresh_state(self.place(params))
 
-    def update(
-        self, state: State, batch: Batch, settings: TrainSettings, history: History, stopping: bool = False
-    ) -> tuple[State, Metrics]:
-        """Makes the update that follows `history`. The old state's arrays are donated, and cannot be used again."""
-        step = history.step + 1
-        seeds_B = np.random.default_rng([settings.seed, step]).integers(2**32, size=len(batch[0]), dtype=np.uint32)
-        stopping_D = sharding.place(np.full(self._mesh.size, stopping), sharding.by_device(self._mesh))
-        rows = *self._cut((batch, seeds_B), batch), stopping_D
-        return self._update(state, *rows, learning_rate(settings, step, history.dev), float(settings.clip_norm))
-
-    def compile_update(self, rows: int, length: int) -> jax.stages.Compiled:
-        """Compiles the update for batches of this shape, with no weights or data."""
-        count, size = self._micro_batches(rows, length)
-        array = functools.partial(jax.ShapeDtypeStruct, sharding=sharding.by_row(self._mesh, axis=1))
-        tokens = array((count, size, length), jnp.int32)
-        batches = Batch(tokens, tokens, tokens, tokens)
-        stopping_D = jax.ShapeDtypeStruct((self._mesh.size,), bool, sharding=sharding.by_device(self._mesh))
-        return self._update.lower(
-            self.layout, batches, array((count, size), jnp.uint32), stopping_D, 0.0, 0.0
-        ).compile()
-
-    def measure(self, params: Params, batch: Batch) -> tuple[float, int]:
-        """Returns the summed loss, without dropout or smoothing, and the number of tokens."""
-        loss, tokens = self._measure(params, self._cut(batch, batch))
-        return float(loss), int(tokens)
-
     def own_rows(self, rows: int, length: int) -> np.ndarray:
         """Returns [B], whether each row goes to this process's devices. The others need not be read."""
-        own_MB = np.zeros(self._micro_batches(rows, length), bool)
-        for piece in sharding.by_row(self._mesh, axis=1).addressable_devices_indices_map(own_MB.shape).values():
-            own_MB[piece] = True
-        return own_MB.ravel()[:rows]
+        own_B = np.zeros(self._padded(rows), bool)
+        for piece in sharding.by_row(self._mesh).addressable_devices_indices_map(own_B.shape).values():
+            own_B[piece] = True
+        return own_B[:rows]
 
-    def _micro_batches(self, rows: int, length: int) -> tuple[int, int]:
-        """Returns the number of micro-batches, and the rows of each, which the mesh divides evenly."""
-        shards = sharding.row_shards(self._mesh)
-        count = math.ceil(rows / (shards * max(1, self._device_tokens // length)))
-        return count, math.ceil(rows / count / shards) * shards
+    def send(self, batch: Batch, seed: int = 0, step: int = 0) -> Rows:
+        """Copies a batch to the devices, with blank rows to divide evenly. Any thread may call it."""
+        rows = len(batch.target_BT)
+        seeds_B = np.random.default_rng([seed, step]).integers(2**32, size=rows, dtype=np.uint32)
 
-    def _cut(self, arrays: Any, batch: Batch) -> Any:
-        """Cuts arrays into [M, B, ...] micro-batches on the devices, padded with blank rows."""
-        count, size = self._micro_batches(*batch.target_BT.shape)
+        def send(array: np.ndarray) -> Array:
+            blank = np.zeros((self._padded(rows) - rows, *array.shape[1:]), array.dtype)
+            return sharding.place(np.concatenate([array, blank]), sharding.by_row(self._mesh))
 
-        def cut(array: np.ndarray) -> Array:
-            blank = np.zeros((count * size - len(array), *array.shape[1:]), array.dtype)
-            whole = np.concatenate([array, blank]).reshape(count, size, *array.shape[1:])
-            return sharding.place(whole, sharding.by_row(self._mesh, axis=1))
+        return jax.tree.map(send, Rows(batch, seeds_B))
 
-        return jax.tree.map(cut, arrays)
+    def update(self, state: State, rows: Rows, settings: TrainSettings, history: History) -> tuple[State, Metrics]:
+        """Starts the update that follows `history`. The old state's arrays are donated, and cannot be used again."""
+        shape = rows.batch.target_BT.shape
+        if shape not in self._programs:
+            self._programs[shape] = self._compile_to_fit(*shape)
+        rate = learning_rate(settings, history.step + 1, history.dev)
+        return self._programs[shape](state, rows, np.float32(rate), np.float32(settings.clip_norm))
+
+    def measure(self, params: Params, rows: Rows) -> tuple[Array, Array]:
+        """Returns the summed loss, without dropout or smoothing, and the number of tokens."""
+        count = self._micro_batches(*rows.batch.target_BT.shape)
+        return self._measure(self._model, self._mesh, count, params, rows.batch)
+
+    def lower_update(self, rows: int, length: int) -> jax.stages.Lowered:
+        """Lowers the update for batches of this shape, with no weights or data."""
+        rows, array = self._padded(rows), functools.partial(jax.ShapeDtypeStruct, sharding=sharding.by_row(self._mesh))
+        shapes: Any = (Batch(*[array((rows, length), jnp.int32)] * 4), array((rows,), jnp.uint32))
+        static = (self._model, self._settings, self._mesh, self._micro_batches(rows, length))
+        return self._update.lower(*static, self.layout, Rows(*shapes), np.float32(0), np.float32(0))
+
+    def _compile_to_fit(self, rows: int, length: int) -> jax.stages.Compiled:
+        """Takes fewer rows at a time until the update fits each device's memory, and then recomputes layers."""
+        room = min(cluster.gather(MEMORY_SHARE * sharding.device_memory()))
+        while (needed := memory_of(program := self.lower_update(rows, length).compile())) > room:
+            at_a_time = math.ceil(rows / sharding.row_shards(self._mesh) / self._micro_batches(rows, length))
+            lack = f"An update needs {needed / 1e9:.1f} GB on each device, which has room for {room / 1e9:.1f}"
+            if at_a_time > 1:
+                self._device_tokens = length * max(1, int(at_a_time * min(0.5, room / needed)))
+                _log.info(f"{lack}. Taking {self._device_tokens:,} tokens at a time.")
+            elif not self._model.remat:
+                self._model = self._model.clone(remat=True)
+                _log.info(f"{lack}. Recomputing layers in the backward pass.")
+            else:
+                raise UserError(
+                    f"{lack}, even with one row of {length:,} subwords at a time.\n"
+                    "Raise train.param_shards or train.tensor_shards, or lower context.max_tokens or model.size."
+                )
+        return program
+
+    def _padded(self, rows: int) -> int:
+        return rows + -rows % sharding.row_shards(self._mesh)
+
+    def _micro_batches(self, rows: int, length: int) -> int:
+        return math.ceil(rows / (sharding.row_shards(self._mesh) * max(1, self._device_tokens // length)))
 
 
 # Doc2Doc that starts from Sent runs the program that Sent compiled.
@@ -132,38 +166,46 @@ def _fresh_state(optimizer: optax.GradientTransformation, params: Params) -> Sta
     return State(params, optimizer.init(params))
 
 
+def _cut(arrays: Any, mesh: Mesh, count: int) -> Any:
+    """Cuts each device's rows into [M, B, ...] micro-batches, padded with blank rows."""
+
+    def cut(array: Array) -> Array:
+        array = jnp.pad(array, [(0, -len(array) % count)] + [(0, 0)] * (array.ndim - 1))
+        return array.reshape(count, -1, *array.shape[1:])
+
+    specs = {"in_specs": sharding.by_row(mesh).spec, "out_specs": sharding.by_row(mesh, axis=1).spec}
+    return jax.tree.map(jax.shard_map(cut, mesh=mesh, **specs), arrays)
+
+
 def _update(
     model: Transformer,
     step_settings: StepSettings,
     mesh: Mesh,
+    micro_batches: int,
     state: State,
-    batches: Batch,
-    seeds_MB: Array,
-    stopping_D: Array,
+    rows: Rows,
     rate: Array,
     clip_norm: Array,
 ) -> tuple[State, Metrics]:
-    def loss_and_gradients(micro: tuple[Batch, Array]) -> tuple[Array, Params]:
+    def loss_and_gradients(micro: Rows) -> tuple[Array, Params]:
         with jax.sharding.use_abstract_mesh(mesh.abstract_mesh):
             return jax.value_and_grad(_objective, argnums=2)(model, step_settings, state.params, *micro)
 
-    def accumulate(total: tuple[Array, Params], micro: tuple[Batch, Array]) -> tuple[Any, None]:
+    def accumulate(total: tuple[Array, Params], micro: Rows) -> tuple[Any, None]:
         return jax.tree.map(jnp.add, total, loss_and_gradients(micro)), None
 
-    if len(seeds_MB) == 1:  # Spares a small run the extra copy of the gradients.
-        loss, gradients = loss_and_gradients(jax.tree.map(lambda x: x[0], (batches, seeds_MB)))
+    if micro_batches == 1:  # Spares a small run the extra copy of the gradients.
+        loss, gradients = loss_and_gradients(rows)
     else:
         zero = (jnp.zeros(()), jax.tree.map(jnp.zeros_like, state.params))
-        (loss, gradients), _ = lax.scan(accumulate, zero, (batches, seeds_MB))
-    tokens = (batches.target_examples_BT > 0).sum()
+        (loss, gradients), _ = lax.scan(accumulate, zero, _cut(rows, mesh, micro_batches))
+    tokens = (rows.batch.target_examples_BT > 0).sum()
     norm = optax.tree.norm(gradients) / tokens
     gradients = optax.tree.scale(clip_factor(norm, clip_norm) / tokens, gradients)
     if step_settings.clip_value:
         gradients = optax.tree.clip(gradients, -step_settings.clip_value, step_settings.clip_value)
     directions, moments = step_settings.optimizer.update(gradients, state.optimizer, state.params)
-    return State(optax.tree.add_scale(state.params, -rate, directions), moments), Metrics(
-        loss, tokens, norm, stopping_D.any()
-    )
+    return State(optax.tree.add_scale(state.params, -rate, directions), moments), Metrics(loss, tokens, norm)
 
 
 def _objective(model: Transformer, settings: StepSettings, params: Params, batch: Batch, seeds_B: Array) -> Array:
@@ -179,6 +221,8 @@ def _objective(model: Transformer, settings: StepSettings, params: Params, batch
     return total
 
 
-def _measure(model: Transformer, params: Params, batches: Batch) -> tuple[Array, Array]:
-    losses_M = lax.map(lambda batch: summed_loss(model, params, batch, None, 0.0), batches)
-    return losses_M.sum(), (batches.target_examples_BT > 0).sum()
+def _measure(model: Transformer, mesh: Mesh, micro_batches: int, params: Params, batch: Batch) -> tuple[Array, Array]:
+    batches = _cut(batch, mesh, micro_batches)
+    with jax.sharding.use_abstract_mesh(mesh.abstract_mesh):
+        losses_M = lax.map(lambda micro: summed_loss(model, params, micro, None, 0.0), batches)
+    return losses_M.sum(), (batch.target_examples_BT > 0).sum()

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from jaxdocmt.data.batches import Batch, pad
-from jaxdocmt.models import layers
+from jaxdocmt.models import attention, layers
 from jaxdocmt.models.inference import TransformerDecoder
 from jaxdocmt.models.settings import SIZES
 from jaxdocmt.models.token_positions import TokenPositions, locate, recall_bias, token_bias
@@ -92,7 +92,7 @@ def test_sentence_awareness_changes_documents_and_not_lone_sentences(local):
 def test_attention_in_blocks_equals_attention_at_once(monkeypatch):
     batch = one_a_row(SOURCES, TARGETS)
     expected = scorer(model_settings(10))(batch)
-    monkeypatch.setattr(layers, "QUERY_BLOCK", 2)
+    monkeypatch.setattr(attention, "QUERY_BLOCK", 2)
     # A model that differs only in training, so that JAX traces it anew.
     np.testing.assert_allclose(scorer(model_settings(10, dropout=0.123))(batch), expected, atol=1e-5)
 
@@ -109,14 +109,14 @@ def test_each_further_dropout_acts_in_training_and_nowhere_else(key):
 
 @pytest.mark.parametrize("block", [2, 1024])
 def test_attention_dropout_drops_each_weight_on_its_own_and_scales_the_rest(block, monkeypatch):
-    monkeypatch.setattr(layers, "QUERY_BLOCK", block)
-    attention, rows = layers.Attention(model_settings(10, sentence_aware=False, attention_dropout=0.2), "float32"), 200
+    monkeypatch.setattr(attention, "QUERY_BLOCK", block)
+    layer, rows = layers.Attention(model_settings(10, sentence_aware=False, attention_dropout=0.2), "float32"), 200
     # Eight equal keys, whose values and output layer copy each head's weights to the output.
-    memory = layers.KeyValues(np.zeros((rows, 2, 8, 8), "f"), np.broadcast_to(np.eye(8, dtype="f"), (rows, 2, 8, 8)))
-    view = layers.AttentionSpec(*(locate(*[np.ones((rows, length), int)] * 2, None) for length in (4, 8)))
+    memory = attention.KeyValues(np.zeros((rows, 2, 8, 8), "f"), np.broadcast_to(np.eye(8, dtype="f"), (rows, 2, 8, 8)))
+    view = attention.AttentionSpec(*(locate(*[np.ones((rows, length), int)] * 2, None) for length in (4, 8)))
     params = {name: {"kernel": np.eye(16, dtype="f"), "bias": np.zeros(16, "f")} for name in ("query", "output")}
     queries, seeds = np.ones((rows, 4, 16), "f"), np.random.default_rng(0).integers(2**32, size=rows, dtype=np.uint32)
-    weights = np.asarray(attention.apply({"params": params}, queries, memory, view, seeds))
+    weights = np.asarray(layer.apply({"params": params}, queries, memory, view, seeds))
     assert np.unique(weights) == pytest.approx([0, 1 / 8 / 0.8])
     assert np.mean(weights == 0) == pytest.approx(0.2, abs=0.02)
     assert np.mean((weights[:, :2] == 0) & (weights[:, 2:] == 0)) == pytest.approx(0.2**2, abs=0.02)
@@ -138,17 +138,17 @@ def test_sizes_match_table_3_of_attention_is_all_you_need(size, millions):
 
 
 def test_a_mark_acts_as_if_it_were_added_to_the_states_of_the_querys_sentence():
-    rng, attention = np.random.default_rng(0), layers.Attention(model_settings(10, sentence_aware=False), "float32")
+    rng, layer = np.random.default_rng(0), layers.Attention(model_settings(10, sentence_aware=False), "float32")
     queries, states, mark = (rng.normal(size=shape).astype("f") for shape in ((1, 2, 16), (1, 5, 16), 16))
     asking, asked = (TokenPositions(np.ones_like(x), x, x) for x in (np.array([[0, 1]]), np.array([[0, 0, 1, 1, 2]])))
 
     def attend(module, states, mark):
-        return module(queries, module.project_kv(states), layers.AttentionSpec(asking, asked, mark_D=mark))
+        return module(queries, module.project_kv(states), attention.AttentionSpec(asking, asked, mark_D=mark))
 
-    params = jax.tree.map(lambda x: x + 0.1, attention.init(jax.random.key(0), states, mark, method=attend))
-    found = attention.apply(params, states, mark, method=attend)
+    params = jax.tree.map(lambda x: x + 0.1, layer.init(jax.random.key(0), states, mark, method=attend))
+    found = layer.apply(params, states, mark, method=attend)
     for sentence in (0, 1):
-        plain = attention.apply(params, states + (asked.sentence == sentence)[..., None] * mark, None, method=attend)
+        plain = layer.apply(params, states + (asked.sentence == sentence)[..., None] * mark, None, method=attend)
         np.testing.assert_allclose(found[0, sentence], plain[0, sentence], atol=1e-4)
 
 

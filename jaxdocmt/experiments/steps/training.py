@@ -141,7 +141,7 @@ def _describe_end(history: History, most_steps: int) -> str:
 
 def _describe(history: History) -> str:
     if not history.seconds:
-        return "compiling"
+        return "" if history.step else "compiling"
     loss = history.unlogged_loss / history.unlogged_tokens if history.unlogged_tokens else history.train[-1].loss
     dev = f", dev {history.dev[-1].loss:.2f}" if history.dev else ""
     return f"loss {loss:.2f}{dev}, {history.tokens / history.seconds:,.0f} tokens/s"

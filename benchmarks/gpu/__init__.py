@@ -1,0 +1,1 @@
+"""What can be measured on a GPU, and what can be estimated without one."""
