@@ -3,7 +3,7 @@ PYTHON ?= $(shell for name in python3 python3.11 python3.12 python3.13 python3.1
 	$$name -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$name && break; done)
 BIN := .venv/bin
 
-.PHONY: run test test-slow test-all lint bench
+.PHONY: run test test-slow test-all lint bench gpu-check gpu-compiler
 
 run: .venv/installed
 	$(BIN)/python -m jaxdocmt.main --config=configs/doc2doc.py
@@ -11,14 +11,19 @@ run: .venv/installed
 test: .venv/installed-dev
 	$(BIN)/python -m pytest -n 2
 
-test-slow: .venv/installed-peers
+test-slow: .venv/installed-peers gpu-compiler
 	$(BIN)/python -m pytest -m slow -n 2
 
-test-all: .venv/installed-peers
+test-all: .venv/installed-peers gpu-compiler
 	$(BIN)/python -m pytest -m '' -n 2
 
 bench: .venv/installed-peers
 	$(BIN)/python -m benchmarks
+
+gpu-check: .venv/installed-cuda
+	$(BIN)/python -m benchmarks.gpu
+
+gpu-compiler: .venv/installed-gpu-compiler
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -41,4 +46,15 @@ $(BIN)/pip:
 
 .venv/installed-peers: benchmarks/versions.txt .venv/installed-dev
 	$(BIN)/pip install --quiet --editable '.[bench,smt]' --constraint benchmarks/versions.txt
+	touch $@
+
+.venv/installed-cuda: setup.py | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[cuda]'
+	touch $@ .venv/installed
+
+# XLA's compiler for GPUs, at JAX's version and without the libraries that only running needs.
+.venv/installed-gpu-compiler: .venv/installed
+	version=$$($(BIN)/python -c 'import jaxlib.version as v; print(v.__version__)') && \
+	$(BIN)/pip install --quiet --no-deps --upgrade --target=.venv/gpu-compiler \
+		jax-cuda12-pjrt==$$version jax-cuda12-plugin==$$version nvidia-cuda-nvcc-cu12
 	touch $@

@@ -1,18 +1,21 @@
-"""python -m benchmarks [RACE ...]"""
+"""python -m benchmarks [RACE ...], or python -m benchmarks compile"""
 
 import argparse
 import os
+import sys
 from pathlib import Path
+
+from benchmarks import compile
 
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # This process must leave a GPU to the contestants.
 
-from benchmarks import report
-from benchmarks.contest import run_race
-from benchmarks.races import RACES
-from benchmarks.work import Work
 
+def race() -> None:
+    from benchmarks import report  # These start JAX's devices, which `compile` must choose first.
+    from benchmarks.contest import run_race
+    from benchmarks.races import RACES
+    from benchmarks.work import Work
 
-def main() -> None:
     parser = argparse.ArgumentParser(description="Races jaxdocmt against the peers that are installed.")
     add = parser.add_argument
     add("races", nargs="*", metavar="RACE", help=f"default: all of {', '.join(RACES)}")
@@ -30,9 +33,12 @@ def main() -> None:
     work = Work(options.data, options.workdir.resolve(), options.share)
     print(report.machine(), flush=True)
     for name in options.races or RACES:
-        race = RACES[name](work)
-        print(report.table(race, run_race(race, options.rounds, tuple(options.only.split(",")))), flush=True)
+        each = RACES[name](work)
+        print(report.table(each, run_race(each, options.rounds, tuple(options.only.split(",")))), flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    if sys.argv[1:2] == ["compile"]:
+        compile.main(sys.argv[2:])
+    else:
+        race()

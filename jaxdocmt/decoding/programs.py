@@ -54,14 +54,16 @@ register_results(State, Search, Goal, Progress, Finished)
 
 
 def empty_state(decoder: Decoder, shape: Shape, prefills: bool, model: Model, inputs: Inputs, device: Any) -> State:
-    """Made on the host, which compiles nothing, and an array at a time, so that the whole is never there twice."""
+    """A CPU's is made by NumPy, which compiles nothing, and an array at a time, so that it is never there twice."""
 
     def filled(like: Any, value: int = 0) -> Array:
-        array = jax.device_put(np.full((shape.rows, *like.shape[1:]), value, like.dtype), device, may_alias=False)
-        return array.block_until_ready()
+        size = (shape.rows, *like.shape[1:])
+        if device.platform != "cpu" and len(size) > 3:  # Gigabytes of keys and values are slow to copy to a card.
+            return jnp.full(size, value, like.dtype, device=device)
+        return jax.device_put(np.full(size, value, like.dtype), device, may_alias=False).block_until_ready()
 
     release_freed_memory()  # The last pool's.
-    pool = jax.tree.map(filled, _begin.eval_shape(decoder, shape._replace(rows=0), prefills, model, inputs))
+    pool = jax.tree.map(filled, begin.eval_shape(decoder, shape._replace(rows=0), prefills, model, inputs))
     return pool._replace(search=pool.search._replace(done_B=filled(pool.search.done_B, True)))
 
 
@@ -73,7 +75,7 @@ def admit(
 
     With `prefills`, prefixes are read in one pass. That is a further program, and only pays for long ones.
     """
-    new = _begin(decoder, shape._replace(rows=0), prefills, model, inputs)  # The same for a pool of any size.
+    new = begin(decoder, shape._replace(rows=0), prefills, model, inputs)  # The same for a pool of any size.
     return jax.tree.map(lambda old, new: old.at[rows_R].set(new, mode="drop"), pool, new)
 
 
@@ -104,7 +106,7 @@ def with_rows(pool: State, rows_B: Array, count: Array) -> State:
 
 @functools.partial(jax.jit, static_argnums=(0, 1, 2))
 @traced_once(static=3)
-def _begin(decoder: Decoder, shape: Shape, prefills: bool, model: Model, inputs: Inputs) -> State:
+def begin(decoder: Decoder, shape: Shape, prefills: bool, model: Model, inputs: Inputs) -> State:
     (params, alphabet), (source_US, present_US, goal, focus_2R) = model, inputs
     cache = decoder.start(params, source_US, present_US, shape.hypotheses, shape.slots, shape.source_length)
     if focus_2R is not None:

@@ -28,7 +28,7 @@ from jaxdocmt.decoding.contrast import Contrasted
 from jaxdocmt.decoding.decoder import Decoder, Ensemble
 from jaxdocmt.decoding.document_beam import path_jobs
 from jaxdocmt.decoding.scoring import attention_jobs, score_jobs
-from jaxdocmt.engine.pool import Kind, Pool, Waiting
+from jaxdocmt.engine.pool import Kind, Pool, Waiting, cpu_bytes
 from jaxdocmt.engine.requests import AttentionRequest, PathRequest, Request, ScoreRequest, SearchRequest
 from jaxdocmt.models.inference import TransformerDecoder
 from jaxdocmt.models.transformer import Params
@@ -53,7 +53,7 @@ class Engine:
     def __init__(self, member: TransformerDecoder, members: Sequence[Params], masks: TokenMasks, eos: int) -> None:
         """`members` has the weights of each model of an ensemble, and `eos` ends a source."""
         self._member, self._masks, self._eos = member, masks, eos
-        self._workers = make_workers([member.cast(params) for params in members])
+        self._workers = make_workers([*map(member.cast, members)], len(members) * cpu_bytes(member.model.settings))
         self._compiled, self._numbers = set[Any](), itertools.count()
         self._changed = threading.Condition()  # It guards all that follows.
         self._queues: dict[Kind, list[Waiting]] = {}

@@ -21,6 +21,7 @@ from jaxdocmt.decoding.constraints import Goal, TokenMasks
 from jaxdocmt.decoding.decoder import Decoder
 from jaxdocmt.decoding.search import Finished, beam_step
 from jaxdocmt.engine.requests import Hypothesis, Method, SearchRequest
+from jaxdocmt.models.settings import ModelSettings
 from jaxdocmt.runtime.workers import Worker
 
 # One pool takes nearly all sentences. Shorter pools would lose more by draining than their smaller caches save.
@@ -29,6 +30,7 @@ MOST_HYPOTHESES, MOST_SLOTS, ENCODED_AT_ONCE = 128, 10_240, 256  # In a CPU's po
 FEWEST_HYPOTHESES = 8  # For fewer, XLA on a CPU takes other kernels, which round differently.
 LONGEST_OPENING = 2  # A prefix of up to so many tokens names a language, and is no context.
 MOST_STEPS = 16  # Between two looks at the queue.
+ACCELERATOR_STEPS = 8  # It takes so many whatever ends meanwhile, since it stands idle during each look.
 PATIENCE_SECONDS = 3.0  # A pool runs so long at too great a size before a smaller one is worth compiling.
 
 
@@ -63,7 +65,7 @@ class Pool:
         self.occupants: dict[int, Waiting] = {}  # By row.
         self._kind, self._decoder, self._worker, self._compiled = kind, decoder, worker, compiled
         self._masks = masks._replace(spelling=kind.method.spelling)
-        self._shapes = _shapes(kind, worker.batch_multiplier)
+        self._shapes = shapes(kind, worker.batch_multiplier)
         self._shape, self._too_large, self._wasted_seconds = self._shapes[0], False, 0.0
         self._state: Any = None  # Its arrays are made when it first gets a search.
 
@@ -109,17 +111,19 @@ class Pool:
         """Encodes the sources of the rows that were just given out, and starts their searches."""
         requests = [self.occupants[row].request for row in rows]
         shape = self._group_shape(max(requests, key=lambda request: len(request.source)))
-        inputs = _inputs(requests, shape, self._shape.length)
+        group = inputs(requests, shape, self._shape.length)
         program = (self._decoder, self._shape, any(len(request.prefix) > LONGEST_OPENING for request in requests))
-        state = self._state or programs.empty_state(*program, self._model, inputs, self._worker.device)
+        state = self._state or programs.empty_state(*program, self._model, group, self._worker.device)
         rows_R = np.array(rows + [self._shape.rows] * (shape.rows - len(rows)), np.int32)
-        self._state = programs.admit(*program, state, self._model, inputs, rows_R)
+        self._state = programs.admit(*program, state, self._model, group, rows_R)
 
     def advance(self, wanted: int) -> Iterator[tuple[Waiting, list[Hypothesis] | None]]:
         """Steps until so many searches have ended, or for a while. Yields those, with None if one outgrew the pool."""
         method, start = self._kind.method, time.monotonic()
         occupied_B = np.isin(np.arange(self._shape.rows), [*self.occupants])
         until = programs.Until(occupied_B, min(wanted, len(self.occupants)), MOST_STEPS)
+        if self._worker.device.platform != "cpu":
+            until = programs.Until(occupied_B, len(self.occupants), ACCELERATOR_STEPS)
         state = programs.advance(self._decoder, method.strategy, self._state, self._model, float(method.setting), until)
         self._state = state
         done_B, outgrown_B, finished = jax.device_get((state.search.done_B, state.outgrown_B, state.search.finished))
@@ -129,7 +133,7 @@ class Pool:
             waiting = self.occupants.pop(row)
             yield waiting, None if outgrown_B[row] else _hypotheses(finished, row, len(waiting.request.prefix))
 
-    def _group_shape(self, first: SearchRequest) -> "_GroupShape":
+    def _group_shape(self, first: SearchRequest) -> "GroupShape":
         rows, multiplier = self._shape.rows, self._worker.batch_multiplier
         # Padding costs a small pool less than further programs would.
         shortest = SHORTEST_SOURCE * (1 if rows > 8 * multiplier else 2)
@@ -138,10 +142,10 @@ class Pool:
             length = min(length, padded_length(len(first.source), shortest))
         per_source = 1 if first.focus is None else min(rows, first.sentences)
         sources = max(1, min(multiplier * ENCODED_AT_ONCE // length, rows // 4 // per_source))
-        return _GroupShape(sources * per_source, sources, length)
+        return GroupShape(sources * per_source, sources, length)
 
 
-class _GroupShape(NamedTuple):
+class GroupShape(NamedTuple):
     """Of searches that are encoded together, in an array of `sources` by `source_length`."""
 
     rows: int
@@ -154,7 +158,13 @@ def _source_room(length: int) -> int:
     return max(SHORTEST_POOL, length // 2)
 
 
-def _shapes(kind: Kind, batch_multiplier: int) -> list[programs.Shape]:
+def cpu_bytes(model: ModelSettings) -> int:
+    """Returns about what a CPU's largest pool takes, in float32: keys and values, and a few arrays of logits."""
+    slot = 2 * model.decoder_layers * (model.heads * model.head_width or model.width)
+    return 4 * (MOST_SLOTS * slot + 4 * MOST_HYPOTHESES * model.target_vocabulary)
+
+
+def shapes(kind: Kind, batch_multiplier: int) -> list[programs.Shape]:
     """Returns the shapes of a small, a medium and a large pool."""
     length, hypotheses = kind.length, kind.method.hypotheses
     slots, room = length * hypotheses, _source_room(length)
@@ -165,7 +175,7 @@ def _shapes(kind: Kind, batch_multiplier: int) -> list[programs.Shape]:
     return [programs.Shape(max(fewest, math.ceil(most / x)), hypotheses, length, slots, room) for x in (8, 3, 1)]
 
 
-def _inputs(requests: list[SearchRequest], shape: _GroupShape, length: int) -> programs.Inputs:
+def inputs(requests: list[SearchRequest], shape: GroupShape, length: int) -> programs.Inputs:
     requests = requests + requests[:1] * (shape.rows - len(requests))
     prefix_BL, in_prefix_BL = pad([x.prefix for x in requests], shape.rows, length)
     limits_BL, has_limit_BL = pad([x.limits for x in requests], shape.rows, length)

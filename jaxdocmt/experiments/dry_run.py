@@ -168,7 +168,7 @@ def _size(setup: Setup, part: parts.Model) -> tuple[int, Footprint]:
 
 @functools.cache
 def _footprint(train_step: TrainStep, rows: int, length: int) -> Footprint:
-    return footprint_of(train_step.lower_update(rows, length).compile())
+    return footprint_of(train_step.trace_update(rows, length).lower().compile())
 
 
 def _start(setup: Setup, part: parts.Model) -> initialisation.InitialModel:

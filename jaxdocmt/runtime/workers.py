@@ -6,22 +6,34 @@ from typing import Any, NamedTuple
 
 import jax
 
+from jaxdocmt.runtime.sharding import device_memory
+
+MOST_MULTIPLIER = 16  # A larger batch would seldom be full.
+BATCHES_AT_ONCE = 8  # That must fit an accelerator: several pools, one that is being resized, and scoring.
+
 
 class Worker(NamedTuple):
     device: Any
     params: Any
-
-    @property
-    def batch_multiplier(self) -> int:
-        """How many times a CPU's batch the device should be given."""
-        return 1 if self.device.platform == "cpu" else 8
+    batch_multiplier: int  # How many times a CPU's batch the device should be given.
 
 
 Job = Callable[[Worker], dict[Any, Any]]  # A batch for any worker. It returns its results by key.
 
 
-def make_workers(params: Any) -> list[Worker]:
-    workers = [Worker(device, jax.device_put(params, device)) for device in jax.local_devices()]
+def make_workers(params: Any, batch_bytes: int) -> list[Worker]:
+    """`batch_bytes` is about what a CPU's batch takes with this model."""
+    devices, multiplier = jax.local_devices(), 1
+    on_cpu = devices[0].platform == "cpu"
+    if not on_cpu:
+        multiplier = batch_multiplier(device_memory() - sum(x.nbytes for x in jax.tree.leaves(params)), batch_bytes)
+    workers = [Worker(device, jax.device_put(params, device), multiplier) for device in devices]
     # On a CPU, two batches at once keep the cores busier than one does.
     one_core = hasattr(os, "sched_getaffinity") and len(os.sched_getaffinity(0)) == 1
-    return workers * 2 if len(workers) == 1 and workers[0].device.platform == "cpu" and not one_core else workers
+    return workers * 2 if len(workers) == 1 and on_cpu and not one_core else workers
+
+
+def batch_multiplier(free_bytes: float, batch_bytes: int) -> int:
+    """Returns a power of two, so that cards of much the same size share their compiled programs."""
+    fitting = int(min(MOST_MULTIPLIER, max(1, free_bytes / (BATCHES_AT_ONCE * batch_bytes))))
+    return 1 << fitting.bit_length() - 1

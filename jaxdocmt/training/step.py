@@ -114,28 +114,31 @@ class TrainStep:
 
     def update(self, state: State, rows: Rows, settings: TrainSettings, history: History) -> tuple[State, Metrics]:
         """Starts the update that follows `history`. The old state's arrays are donated, and cannot be used again."""
-        shape = rows.batch.target_BT.shape
-        if shape not in self._programs:
-            self._programs[shape] = self._compile_to_fit(*shape)
         rate = learning_rate(settings, history.step + 1, history.dev)
-        return self._programs[shape](state, rows, np.float32(rate), np.float32(settings.clip_norm))
+        return self.program(*rows.batch.target_BT.shape)(state, rows, np.float32(rate), np.float32(settings.clip_norm))
 
     def measure(self, params: Params, rows: Rows) -> tuple[Array, Array]:
         """Returns the summed loss, without dropout or smoothing, and the number of tokens."""
         count = self._micro_batches(*rows.batch.target_BT.shape)
         return self._measure(self._model, self._mesh, count, params, rows.batch)
 
-    def lower_update(self, rows: int, length: int) -> jax.stages.Lowered:
-        """Lowers the update for batches of this shape, with no weights or data."""
+    def program(self, rows: int, length: int) -> jax.stages.Compiled:
+        """Returns the compiled update for batches of this shape."""
+        if (rows, length) not in self._programs:
+            self._programs[rows, length] = self._compile_to_fit(rows, length)
+        return self._programs[rows, length]
+
+    def trace_update(self, rows: int, length: int) -> jax.stages.Traced:
+        """Traces the update for batches of this shape, with no weights or data."""
         rows, array = self._padded(rows), functools.partial(jax.ShapeDtypeStruct, sharding=sharding.by_row(self._mesh))
         shapes: Any = (Batch(*[array((rows, length), jnp.int32)] * 4), array((rows,), jnp.uint32))
         static = (self._model, self._settings, self._mesh, self._micro_batches(rows, length))
-        return self._update.lower(*static, self.layout, Rows(*shapes), np.float32(0), np.float32(0))
+        return self._update.trace(*static, self.layout, Rows(*shapes), np.float32(0), np.float32(0))
 
     def _compile_to_fit(self, rows: int, length: int) -> jax.stages.Compiled:
         """Takes fewer rows at a time until the update fits each device's memory, and then recomputes layers."""
         room = min(cluster.gather(MEMORY_SHARE * sharding.device_memory()))
-        while (needed := memory_of(program := self.lower_update(rows, length).compile())) > room:
+        while (needed := memory_of(program := self.trace_update(rows, length).lower().compile())) > room:
             at_a_time = math.ceil(rows / sharding.row_shards(self._mesh) / self._micro_batches(rows, length))
             lack = f"An update needs {needed / 1e9:.1f} GB on each device, which has room for {room / 1e9:.1f}"
             if at_a_time > 1:
