@@ -34,8 +34,8 @@ class Dense(nn.Module):
         activations = kernels.activation_dtype(self.dtype)
         product = kernels.matmul(x.reshape(-1, x.shape[-1]).astype(activations), kernel, self.dtype, activations)
         if self.biased:
-            product += self.param("bias", nn.initializers.zeros, (self.features,)).astype(activations)
-        return product.reshape(*x.shape[:-1], self.features)
+            product += self.param("bias", nn.initializers.zeros, (self.features,))
+        return product.astype(activations).reshape(*x.shape[:-1], self.features)
 
 
 def make_norm(settings: ModelSettings, name: str | None = None) -> nn.Module:

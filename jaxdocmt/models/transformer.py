@@ -27,6 +27,7 @@ from jaxdocmt.models.token_positions import (
     token_bias,
 )
 from jaxdocmt.runtime import kernels
+from jaxdocmt.runtime.sharding import gathered, row_shards
 
 Params = dict[str, Any]
 LOCAL_GAIN = 4  # At a high learning rate the embeddings grow threefold, and would drown the positions.
@@ -252,6 +253,9 @@ class Transformer(nn.Module):
 
 
 def _look_up(table_VD: Array, tokens: Any) -> Array:
+    if row_shards(jax.sharding.get_abstract_mesh()) > 1 and tokens.ndim == 2:
+        # The compiler joins a table's gradients along the first axis, and would move rows between devices for that.
+        return jnp.take(gathered(table_VD), tokens.T, axis=0, mode="clip").swapaxes(0, 1)
     return jnp.take(table_VD, tokens, axis=0, mode="clip")
 
 

@@ -92,7 +92,10 @@ def splash(
 
 def _on_each_device(kernel: Callable[..., Array], heads: int) -> Callable[..., Array]:
     """Gives each device its own rows and heads. The compiler cannot split a kernel, and would gather them all."""
-    tensor = None if heads % jax.sharding.get_abstract_mesh().shape["tensor"] else "tensor"
+    mesh = jax.sharding.get_abstract_mesh()
+    if mesh.manual_axes:  # It is on one device already.
+        return kernel
+    tensor = None if heads % mesh.shape["tensor"] else "tensor"
     by_token = PartitionSpec(ROW_AXES, None, tensor)
 
     def split(x: Array) -> PartitionSpec:

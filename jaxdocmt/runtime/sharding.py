@@ -97,7 +97,14 @@ def device_memory() -> float:
 
 
 def row_shards(mesh: Mesh | AbstractMesh) -> int:
-    return math.prod(mesh.shape.get(axis, 1) for axis in ROW_AXES)
+    """Returns into how many parts the compiler splits a batch's rows. `shard_map` has split them along its own axes."""
+    return math.prod(mesh.shape[axis] for axis in ROW_AXES if axis in mesh.auto_axes)
+
+
+def gathered(table: jax.Array) -> jax.Array:
+    """Gives every device the whole of a table of embeddings. The compiler would rather move tokens and logits to it."""
+    split = row_shards(jax.sharding.get_abstract_mesh()) > 1
+    return jax.lax.with_sharding_constraint(table, PartitionSpec()) if split else table
 
 
 def by_row(mesh: Mesh, axis: int = 0) -> NamedSharding:

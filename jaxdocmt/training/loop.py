@@ -16,6 +16,7 @@ import numpy as np
 
 from jaxdocmt.data import packing
 from jaxdocmt.data.noise import Noise
+from jaxdocmt.data.variations import BATCHES_A_GROUP, TOKENS_A_GROUP
 from jaxdocmt.errors import UserError
 from jaxdocmt.extensions import Extension
 from jaxdocmt.models.transformer import Params, Transformer
@@ -30,7 +31,7 @@ from jaxdocmt.training.settings import RunSettings, TrainSettings
 from jaxdocmt.training.step import Metrics, Rows, StepSettings, TrainStep, cached_train_step
 
 UPDATES_AHEAD = 2  # That the host may have started and the devices not finished.
-BATCHES_AHEAD = 16  # Enough to cover the packing of a new slice of the corpus.
+MOST_BATCHES_AHEAD = 256
 
 Item = TypeVar("Item")
 
@@ -74,7 +75,10 @@ def train(job: Job, on_step: Callable[[History], None] = lambda history: None) -
             on_step(history)
 
         report()
-        batches = stack.enter_context(_ahead(_batches(job, train_step, history.step, history.cursor)))
+        # Enough to last while the next group of examples is sampled.
+        count = min(MOST_BATCHES_AHEAD, max(BATCHES_A_GROUP, TOKENS_A_GROUP // settings.batch_tokens) * 2)
+        count = min(count, max(1, settings.steps - history.step))
+        batches = stack.enter_context(_ahead(_batches(job, train_step, history.step, history.cursor), count))
         laps, unread = _laps(), list[Metrics]()
         while not history.finished(settings):
             if len(unread) >= UPDATES_AHEAD:
@@ -138,10 +142,10 @@ def _batches(
 
 
 @contextlib.contextmanager
-def _ahead(items: Iterator[Item]) -> Iterator[Iterator[Item]]:
-    """Takes an endless iterator's items in another thread, before they are wanted."""
+def _ahead(items: Iterator[Item], count: int) -> Iterator[Iterator[Item]]:
+    """Takes an endless iterator's items in another thread, so many before they are wanted."""
     thread = ThreadPoolExecutor(1)
-    coming = deque(thread.submit(items.__next__) for _ in range(BATCHES_AHEAD))
+    coming = deque(thread.submit(items.__next__) for _ in range(count))
 
     def take() -> Iterator[Item]:
         while True:

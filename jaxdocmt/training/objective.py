@@ -15,7 +15,7 @@ from jax import Array, lax
 from jaxdocmt.data.batches import Batch, padded_length
 from jaxdocmt.models.transformer import Params, Transformer, output_logits, output_table
 from jaxdocmt.runtime.kernels import activation_dtype, contract, contract_rows
-from jaxdocmt.runtime.sharding import platform, row_shards
+from jaxdocmt.runtime.sharding import gathered, platform, row_shards
 
 POSITIONS_A_CHUNK = 16  # On a CPU, whose cache then holds the logits.
 LOGITS_A_CHUNK = 2**27  # On an accelerator, where each chunk costs a pass over the table's gradient.
@@ -46,7 +46,7 @@ def summed_loss(
     """Returns a batch's cross-entropy, summed over its target tokens."""
     states_BTD: Any = model.apply({"params": params}, batch, seeds_B, source_BSD)
     weights_BT = (batch.target_examples_BT > 0).astype(jnp.float32)
-    table_VD = output_table(params)
+    table_VD = gathered(output_table(params))
     if "output_bias" in params:  # As one more column, which a state of ones picks out.
         table_VD = jnp.concatenate([table_VD, params["output_bias"][:, None]], axis=1)
         states_BTD = jnp.pad(states_BTD, ((0, 0), (0, 0), (0, 1)), constant_values=1)

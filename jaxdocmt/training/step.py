@@ -6,6 +6,7 @@ Shapes: M micro-batches, B rows.
 import functools
 import logging
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -120,7 +121,7 @@ class TrainStep:
     def measure(self, params: Params, rows: Rows) -> tuple[Array, Array]:
         """Returns the summed loss, without dropout or smoothing, and the number of tokens."""
         count = self._micro_batches(*rows.batch.target_BT.shape)
-        return self._measure(self._model, self._mesh, count, params, rows.batch)
+        return self._measure(self._model, self._mesh, count, params, rows)
 
     def program(self, rows: int, length: int) -> jax.stages.Compiled:
         """Returns the compiled update for batches of this shape."""
@@ -169,15 +170,41 @@ def _fresh_state(optimizer: optax.GradientTransformation, params: Params) -> Sta
     return State(params, optimizer.init(params))
 
 
-def _cut(arrays: Any, mesh: Mesh, count: int) -> Any:
-    """Cuts each device's rows into [M, B, ...] micro-batches, padded with blank rows."""
+def _summed_over_rows(
+    function: Callable[[Params, Rows], Any], mesh: Mesh, count: int, params: Params, rows: Rows
+) -> Any:
+    """Adds up a function of `count` micro-batches on each copy of the weights, and then the copies' sums.
 
-    def cut(array: Array) -> Array:
-        array = jnp.pad(array, [(0, -len(array) % count)] + [(0, 0)] * (array.ndim - 1))
-        return array.reshape(count, -1, *array.shape[1:])
+    Left to itself, the compiler would exchange the embeddings' gradient for each of their uses in each micro-batch.
+    """
 
-    specs = {"in_specs": sharding.by_row(mesh).spec, "out_specs": sharding.by_row(mesh, axis=1).spec}
-    return jax.tree.map(jax.shard_map(cut, mesh=mesh, **specs), arrays)
+    def accumulate(params: Params, rows: Rows) -> Any:
+        if count == 1:  # Spares a small run the extra copy of the gradients.
+            return function(params, rows)
+        batches, once = jax.tree.map(functools.partial(_cut, count), rows), jax.jit(function)
+        shapes = once.eval_shape(params, jax.tree.map(lambda x: x[0], batches))
+        zero = jax.tree.map(lambda x: jnp.zeros(x.shape, x.dtype), shapes)
+        return lax.scan(lambda total, micro: (jax.tree.map(jnp.add, total, once(params, micro)), None), zero, batches)[
+            0
+        ]
+
+    if not 1 < mesh.shape["data"] == mesh.size:  # With split weights, XLA crashes on a `shard_map` of one axis.
+        with jax.sharding.use_abstract_mesh(mesh.abstract_mesh):
+            return accumulate(params, rows)
+    return jax.shard_map(
+        lambda *arguments: lax.psum(accumulate(*arguments), "data"),
+        mesh=mesh,
+        in_specs=(PartitionSpec(), PartitionSpec("data")),
+        out_specs=PartitionSpec(),
+        check_vma=False,
+    )(params, rows)
+
+
+def _cut(count: int, array: Array) -> Array:
+    """Cuts rows into [M, B, ...] micro-batches, padded with blank ones. Each row stays on its device."""
+    by_shard = array.reshape(sharding.row_shards(jax.sharding.get_abstract_mesh()), -1, *array.shape[1:])
+    by_shard = jnp.pad(by_shard, [(0, 0), (0, -by_shard.shape[1] % count)] + [(0, 0)] * (array.ndim - 1))
+    return by_shard.reshape(-1, count, *array.shape[1:]).swapaxes(0, 1)
 
 
 def _update(
@@ -190,18 +217,8 @@ def _update(
     rate: Array,
     clip_norm: Array,
 ) -> tuple[State, Metrics]:
-    def loss_and_gradients(micro: Rows) -> tuple[Array, Params]:
-        with jax.sharding.use_abstract_mesh(mesh.abstract_mesh):
-            return jax.value_and_grad(_objective, argnums=2)(model, step_settings, state.params, *micro)
-
-    def accumulate(total: tuple[Array, Params], micro: Rows) -> tuple[Any, None]:
-        return jax.tree.map(jnp.add, total, loss_and_gradients(micro)), None
-
-    if micro_batches == 1:  # Spares a small run the extra copy of the gradients.
-        loss, gradients = loss_and_gradients(rows)
-    else:
-        zero = (jnp.zeros(()), jax.tree.map(jnp.zeros_like, state.params))
-        (loss, gradients), _ = lax.scan(accumulate, zero, _cut(rows, mesh, micro_batches))
+    with_gradients = jax.value_and_grad(functools.partial(_objective, model, step_settings))
+    loss, gradients = _summed_over_rows(with_gradients, mesh, micro_batches, state.params, rows)
     tokens = (rows.batch.target_examples_BT > 0).sum()
     norm = optax.tree.norm(gradients) / tokens
     gradients = optax.tree.scale(clip_factor(norm, clip_norm) / tokens, gradients)
@@ -211,11 +228,11 @@ def _update(
     return State(optax.tree.add_scale(state.params, -rate, directions), moments), Metrics(loss, tokens, norm)
 
 
-def _objective(model: Transformer, settings: StepSettings, params: Params, batch: Batch, seeds_B: Array) -> Array:
+def _objective(model: Transformer, settings: StepSettings, params: Params, rows: Rows) -> Array:
     main_loss = settings.reconstruction.summed_loss if settings.reconstruction else summed_loss
-    total = main_loss(model, params, batch, seeds_B, settings.smoothing)
+    total = main_loss(model, params, *rows, settings.smoothing)
     for loss in settings.losses:
-        term = loss(model, params, batch, seeds_B)
+        term = loss(model, params, *rows)
         require(
             term is not None and jnp.shape(term) == (),
             f"The loss term {getattr(loss, '__name__', loss)} must return one number: its sum over the target tokens.",
@@ -224,8 +241,8 @@ def _objective(model: Transformer, settings: StepSettings, params: Params, batch
     return total
 
 
-def _measure(model: Transformer, mesh: Mesh, micro_batches: int, params: Params, batch: Batch) -> tuple[Array, Array]:
-    batches = _cut(batch, mesh, micro_batches)
-    with jax.sharding.use_abstract_mesh(mesh.abstract_mesh):
-        losses_M = lax.map(lambda micro: summed_loss(model, params, micro, None, 0.0), batches)
-    return losses_M.sum(), (batch.target_examples_BT > 0).sum()
+def _measure(model: Transformer, mesh: Mesh, micro_batches: int, params: Params, rows: Rows) -> tuple[Array, Array]:
+    loss = _summed_over_rows(
+        lambda own, x: summed_loss(model, own, x.batch, None, 0.0), mesh, micro_batches, params, rows
+    )
+    return loss, (rows.batch.target_examples_BT > 0).sum()
