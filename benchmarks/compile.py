@@ -13,6 +13,7 @@ COMPILER = Path(sys.prefix, "gpu-compiler")
 def main(arguments: list[str]) -> None:
     os.environ["JAX_PLATFORMS"] = "cpu"
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+    os.environ.pop("JAX_COMPILATION_CACHE_DIR", None)  # Programs are kept for this machine's own devices.
     sys.path.append(str(COMPILER))
     from jaxdocmt.models.settings import SIZES
 

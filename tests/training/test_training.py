@@ -1,11 +1,14 @@
+import contextlib
 import dataclasses
 import functools
+import itertools
 
 import jax
 import numpy as np
 import optax
 import pytest
 from flax import traverse_util
+from jax._src.array import ArrayImpl
 
 from jaxdocmt.data import packing
 from jaxdocmt.data.context import ContextScheme
@@ -15,7 +18,8 @@ from jaxdocmt.errors import UserError
 from jaxdocmt.extensions import Extension, register
 from jaxdocmt.models.inference import TransformerDecoder
 from jaxdocmt.models.transformer import Transformer
-from jaxdocmt.training import loop
+from jaxdocmt.runtime import sharding
+from jaxdocmt.training import loop, step
 from jaxdocmt.training.objective import target_logits
 from jaxdocmt.training.optimizer import learning_rate, make_optimizer
 from jaxdocmt.training.settings import RunSettings, TrainSettings
@@ -33,7 +37,7 @@ def train(corpus, tmp_path):
         False,
     )
 
-    def run(name, dropout=0.1, device_tokens=256, on_step=lambda history: None, terms=(), **changes):
+    def run(name, dropout=0.1, device_tokens=256, on_step=lambda history: None, terms=(), log_every=1, **changes):
         model = model_settings(len(small_vocabulary()), dropout=dropout, decoder_layers=1)
         settings = TrainSettings(steps=4, batch_tokens=256, learning_rate=0.01, warmup_steps=2, validate_every=1)
         job = loop.Job(
@@ -42,7 +46,7 @@ def train(corpus, tmp_path):
             examples=Examples.open(tmp_path),
             dev_examples=Examples.open(tmp_path),
             settings=dataclasses.replace(settings, **changes),
-            run=RunSettings(log_every=1, checkpoint_every=1, device_tokens=device_tokens),
+            run=RunSettings(log_every=log_every, checkpoint_every=log_every, device_tokens=device_tokens),
             checkpoint_folder=tmp_path / name,
             curve_folder=tmp_path / "curves",
             losses=[*map(Extension.of, terms)],
@@ -184,10 +188,55 @@ def test_a_loss_that_is_not_finite_stops_the_run_and_the_last_checkpoint_stays(t
     unbroken = train("unbroken")[0]
     with monkeypatch.context() as patch:
         patch.setattr(
-            "jaxdocmt.training.step.learning_rate", lambda s, step, dev: learning_rate(s, step) * [1, 1e38][step > 2]
+            "jaxdocmt.training.step.learning_rate", lambda s, at, dev: learning_rate(s, at) * [1, 1e38][at > 2]
         )
         with pytest.raises(UserError, match="not finite at step 3"):
             train("run")
     steps = []
     assert_close(train("run", on_step=lambda history: steps.append(history.step))[0], unbroken)
     assert steps == [2, 3, 4]
+
+
+def test_no_update_between_two_log_lines_reads_from_the_device(train, monkeypatch):
+    """A CPU's arrays pass the transfer guard, so their reads are counted too."""
+
+    def on_step(history):
+        done.append(history.step)
+        guard.close()
+        if (history.step + 1) % 4 and history.step < 12:
+            guard.enter_context(jax.transfer_guard_device_to_host("disallow_explicit"))
+
+    def read(array):
+        reads.update(at + 1 for at in done[-1:] if at < 12)
+        return value.fget(array)
+
+    done, reads, value = [], set(), ArrayImpl._value
+    monkeypatch.setattr(ArrayImpl, "_value", property(read))
+    with contextlib.ExitStack() as guard:
+        _, history, _ = train("run", on_step=on_step, log_every=4, steps=12, validate_every=12)
+    assert reads == {4, 8, 12}
+    assert history.tokens == train("each", steps=12, validate_every=12)[1].tokens
+
+
+def test_a_loss_that_is_read_late_stops_the_run_before_a_checkpoint_is_replaced(train, monkeypatch, tmp_path):
+    monkeypatch.setattr(step, "learning_rate", lambda s, at, dev: 1e38 if at == 5 else 0.01)
+    with pytest.raises(UserError, match="not finite at step 6"):
+        train("run", log_every=4, steps=12, validate_every=12)
+    assert [path.name for path in (tmp_path / "run").iterdir()] == ["4"]
+
+
+def test_an_update_that_does_not_fit_takes_fewer_rows_then_recomputes_and_then_says_so(train, monkeypatch, caplog):
+    expected = losses(train("roomy")[1])
+    monkeypatch.setattr(loop, "cached_train_step", step.TrainStep)
+    monkeypatch.setattr(sharding, "device_memory", lambda: 2e9)
+    needs = itertools.chain([8e9, 3e9], itertools.repeat(1e9))
+    monkeypatch.setattr(step, "memory_of", lambda program: next(needs))
+    with caplog.at_level("INFO", step.__name__):
+        assert losses(train("tight")[1]) == pytest.approx(expected, rel=1e-5)
+    assert [message.split(". ")[1] for message in caplog.messages if "room for 1.7" in message] == [
+        "Taking 64 tokens at a time.",
+        "Recomputing layers in the backward pass.",
+    ]
+    needs = itertools.repeat(3e9)
+    with pytest.raises(UserError, match="even with one row of 64 subwords"):
+        train("too tight", device_tokens=64)
