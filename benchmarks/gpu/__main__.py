@@ -45,7 +45,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(8) as threads:
         compiling = [threads.submit(each.memory) for each in trainings]
         parts = [_check_kernels(), _check_main_job(Path(folder)), *([_check_search()] if has_peer else [])]
-        checking = [threads.submit(list[Check], part) for part in parts]
+        checking = [threads.submit(lambda checks: [*checks], part) for part in parts]
         weights(trainings[0].settings)
         memories, checks = [x.result() for x in compiling], [check for x in checking for check in x.result()]
     rows, repeats = zip(*map(_time_training, trainings, memories), strict=True)

@@ -67,7 +67,7 @@ def peer(dtype: str, batch_size: int) -> Translate:
 
     @torch.inference_mode()
     def translate(sources: Sentences) -> Sentences:
-        found = {}
+        found: dict[int, list[int]] = {}
         for places in batched(sorted(range(len(sources)), key=lambda at: len(sources[at])), batch_size):
             longest = len(sources[places[-1]])
             ids = torch.tensor([sources[at] + [START] * (longest - len(sources[at])) for at in places], device=device)

@@ -16,7 +16,7 @@ from jaxdocmt.models.settings import ModelSettings
 from jaxdocmt.runtime import kernels
 
 ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
-    "relu": nn.relu,
+    "relu": kernels.relu,
     "silu": nn.silu,
     "gelu": functools.partial(nn.gelu, approximate=False),
     "gelu_tanh": nn.gelu,

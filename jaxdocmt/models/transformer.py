@@ -82,7 +82,7 @@ class Stack(nn.Module):
             keys,
             causal=self.causal,
             within_sentence=self.causal and settings.focused,
-            biases=tuple(filter(wanted.get, wanted)),
+            biases=tuple(bias for bias in wanted if wanted[bias]),
             bias_by_distance=by_distance,
             visible_BQK=visible_BQK,
         )
@@ -197,6 +197,7 @@ class Transformer(nn.Module):
         before = past.positions._replace(
             last=past.positions.before,  # Never read for a key, so any array of this shape will do.
             column=jnp.full_like(past.positions.example, -1),
+            reach=None if batch.branches is None else jnp.full_like(past.positions.example, inputs_BT.shape[1]),
         )
         keys = jax.tree.map(lambda *both: jnp.concatenate(both, axis=1), before, positions)
         spec = self.decoder.self_attention_spec(positions, keys)

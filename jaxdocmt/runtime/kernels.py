@@ -69,6 +69,15 @@ def matmul(left: Array, right: Array, dtype: str, result: str = "float32") -> Ar
     return multiply(left, right)
 
 
+@jax.custom_jvp
+def relu(x: Array) -> Array:
+    """Its gradient reads the result, which the next layer keeps anyway. JAX's own keeps the input as well."""
+    return jnp.maximum(x, 0)
+
+
+relu.defjvps(lambda gradient, result, x: jnp.where(result > 0, gradient, 0))
+
+
 def top_k(values_BN: Array, k: int, chunk: int = 128) -> tuple[Array, Array]:
     """`lax.top_k`, which is slow on long rows, after a pass that finds the k chunks that can hold the result."""
     rows, length = values_BN.shape

@@ -56,7 +56,7 @@ class Rows(NamedTuple):
     """A batch on the devices, with each row's seed for dropout."""
 
     batch: Batch
-    seeds_B: Array
+    seeds_B: Any
 
 
 class StepSettings(NamedTuple):
@@ -132,9 +132,10 @@ class TrainStep:
     def trace_update(self, rows: int, length: int) -> jax.stages.Traced:
         """Traces the update for batches of this shape, with no weights or data."""
         rows, array = self._padded(rows), functools.partial(jax.ShapeDtypeStruct, sharding=sharding.by_row(self._mesh))
-        shapes: Any = (Batch(*[array((rows, length), jnp.int32)] * 4), array((rows,), jnp.uint32))
+        tokens = array((rows, length), jnp.int32)
+        shapes = Rows(Batch(tokens, tokens, tokens, tokens), array((rows,), jnp.uint32))
         static = (self._model, self._settings, self._mesh, self._micro_batches(rows, length))
-        return self._update.trace(*static, self.layout, Rows(*shapes), np.float32(0), np.float32(0))
+        return self._update.trace(*static, self.layout, shapes, np.float32(0), np.float32(0))
 
     def _compile_to_fit(self, rows: int, length: int) -> jax.stages.Compiled:
         """Takes fewer rows at a time until the update fits each device's memory, and then recomputes layers."""

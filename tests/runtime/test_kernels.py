@@ -55,6 +55,11 @@ def test_the_chunked_loss_equals_optax(dtype, tolerance):
     )
 
 
+def test_relu_equals_jaxs():
+    fast, plain = ((lambda x, y, relu=relu: (relu(x) * y).sum()) for relu in (kernels.relu, jax.nn.relu))
+    assert_same_value_and_gradients(fast, plain, (normal(40).round(), normal(40)), 0)
+
+
 @pytest.mark.parametrize("distinct", [3, 10_000])
 def test_top_k_in_two_passes_equals_the_plain_one_in_ties_too(distinct):
     values = np.random.default_rng(0).integers(distinct, size=(6, 1001)).astype(np.float32)
