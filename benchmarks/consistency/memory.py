@@ -65,7 +65,7 @@ def main() -> None:
 
 
 def _units(memory: Path) -> set[tuple[str, str]]:
-    texts = ["".join(segment.itertext()) for segment in etree.parse(memory).iter("seg")]
+    texts = ["".join(segment.xpath("text()")) for segment in etree.parse(memory).iter("seg")]
     return set(zip(texts[::2], texts[1::2], strict=True))
 
 
