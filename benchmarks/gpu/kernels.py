@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxdocmt.models.attention import AttentionSpec, KeyValues, Mark, attention, formula
-from jaxdocmt.models.token_positions import TokenPositions, locate, recall_bias, sentence_bias, token_bias
+from jaxdocmt.models.token_positions import TokenPositions, locate, sentence_bias
 from jaxdocmt.runtime.sharding import make_mesh
 
 CASES: dict[str, dict[str, Any]] = {
@@ -15,8 +15,8 @@ CASES: dict[str, dict[str, Any]] = {
     "causal": {"causal": True},
     "within a sentence": {"causal": True, "within_sentence": True},
     "across": {},
-    "local": {"causal": True, "biases": (sentence_bias, token_bias, recall_bias)},
-    "marked": {},
+    "local": {"causal": True, "biases": (sentence_bias,), "most_sentences": 8},
+    "marked": {"biases": (sentence_bias,), "most_sentences": 8},
 }
 _SEPARATOR = 0
 
@@ -54,7 +54,9 @@ def errors(case: str, rows: int, length: int, heads: int, width: int) -> list[fl
 
 
 def _positions(rng: np.random.Generator, rows: int, length: int) -> TokenPositions:
-    """Returns rows of five examples of a few sentences each, and then padding."""
-    ends = np.sort([rng.choice(np.arange(1, length), 5, replace=False) for _ in range(rows)])
-    examples_BL = (1 + (np.arange(length)[:, None] >= ends[:, None]).sum(axis=2)) % 6
-    return locate(jnp.asarray(rng.integers(8, size=(rows, length))), jnp.asarray(examples_BL), _SEPARATOR)
+    """Returns rows of three examples and padding, which have at most 8 sentences in all."""
+    ends = np.sort([rng.choice(np.arange(1, length), 3, replace=False) for _ in range(rows)])
+    examples_BL = (1 + (np.arange(length)[:, None] >= ends[:, None]).sum(axis=2)) % 4
+    tokens_BL = np.ones((rows, length), int)
+    np.put_along_axis(tokens_BL, rng.integers(length, size=(rows, 7)), _SEPARATOR, axis=1)
+    return locate(jnp.asarray(tokens_BL), jnp.asarray(examples_BL), _SEPARATOR)

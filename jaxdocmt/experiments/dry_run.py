@@ -25,12 +25,11 @@ from jaxdocmt.experiments.steps import initialisation
 from jaxdocmt.experiments.steps.datasets import find_datasets
 from jaxdocmt.experiments.steps.preprocessing import learn_vocabularies
 from jaxdocmt.experiments.store import RECORD, Step, Store
-from jaxdocmt.models.transformer import Transformer, param_shapes
+from jaxdocmt.models.transformer import param_shapes
 from jaxdocmt.progress import Progress
-from jaxdocmt.runtime.kernels import fastest_dtype
 from jaxdocmt.runtime.sharding import count_weights, start_devices, use_virtual_devices
 from jaxdocmt.training.footprint import Footprint, footprint_of
-from jaxdocmt.training.loop import train_step_for
+from jaxdocmt.training.loop import model_to_train, train_step_for
 from jaxdocmt.training.reconstruction import Reconstruction
 from jaxdocmt.training.step import TrainStep
 from jaxdocmt.vocabulary.subwords import Vocabulary
@@ -158,7 +157,7 @@ def _size(setup: Setup, part: parts.Model) -> tuple[int, Footprint]:
     settings = hparams.applied_to(start.settings)
     frames = start.source.frame, start.target.frame
     reconstruction = Reconstruction(setup.reconstruction, *frames) if part.reconstructs else None
-    model = Transformer(settings, setup.runtime.dtype or fastest_dtype(), setup.runtime.remat)
+    model = model_to_train(settings, setup.runtime, setup.scheme(part).max_sentences)
     length = padded_length(setup.scheme(part).max_tokens, SHORTEST_ROW)
     train_step = train_step_for(model, hparams.train, setup.runtime, reconstruction, part.losses)
     return count_weights(param_shapes(settings)), _footprint(

@@ -12,7 +12,7 @@ from flax import struct
 from jax import Array
 
 from jaxdocmt.models.positions import relative_bias
-from jaxdocmt.models.token_positions import HIDDEN, TokenPositions, precedes, same_sentence, shift_right
+from jaxdocmt.models.token_positions import HIDDEN, TokenPositions, precedes, same_sentence, sentence_bias, shift_right
 from jaxdocmt.runtime import fused_attention, kernels
 from jaxdocmt.runtime.kernels import QUERY_BLOCK
 
@@ -47,6 +47,7 @@ class AttentionSpec(struct.PyTreeNode):
     causal: bool = struct.field(pytree_node=False, default=False)
     within_sentence: bool = struct.field(pytree_node=False, default=False)
     biases: tuple[Bias, ...] = struct.field(pytree_node=False, default=())
+    most_sentences: int = struct.field(pytree_node=False, default=0)  # In an example, where that is known.
     bias_by_distance: Array | None = None  # Learnt, in a model with relative positions.
     visible_BQK: Array | None = None  # Search gives the mask itself.
     mark_D: Array | None = None  # A query finds this added to the states of its own sentence.
@@ -75,15 +76,14 @@ def attention(
     dropout: WeightDropout | None = None,
 ) -> Array:
     """Returns [B, H, Q, E], each query's mean of the values. The queries are scaled already."""
-    length = queries_BHQE.shape[2]
-    kernel = fused_attention.kernel_for(queries_BHQE, key_values.values_BHKE)
+    length, needs_sentences = queries_BHQE.shape[2], bool(spec.biases or mark)
     in_order = spec.visible_BQK is None and spec.keys.reach is None
-    # No kernel's dropout gives the same masks after a resume, and none has the gradient of a row's own bias.
-    if kernel and in_order and dropout is None and spec.bias_by_distance is None:
-        if not spec.biases and mark is None:
-            return kernel.packed(*_by_token(queries_BHQE, key_values), *_segments(spec), spec.causal).swapaxes(1, 2)
-        if kernel.biased and length <= QUERY_BLOCK:
-            return kernel.biased(*_with_bias(queries_BHQE, key_values, spec, mark)).swapaxes(1, 2)
+    by_sentence = {*spec.biases} <= {sentence_bias} and spec.bias_by_distance is None
+    # No kernel's dropout would give the same masks after a resume.
+    if in_order and by_sentence and dropout is None and (spec.most_sentences or not needs_sentences):
+        kernel = fused_attention.kernel_for(queries_BHQE, key_values.values_BHKE, spec.most_sentences * needs_sentences)
+        if kernel:
+            return _fused(kernel, queries_BHQE, key_values, spec, mark)
     attend = _formula_in_blocks if length > QUERY_BLOCK and length % QUERY_BLOCK == 0 else formula
     return attend(queries_BHQE, key_values, spec, mark, dropout)
 
@@ -129,10 +129,34 @@ def _formula_in_blocks(
     return jnp.moveaxis(blocks, 0, 2).reshape(queries_BHQE.shape)
 
 
-def _by_token(queries_BHQE: Array, key_values: KeyValues) -> tuple[Array, Array, Array]:
-    """Returns queries, keys and values as [B, L, H, E]. The compiler cancels this against the layers' transposes."""
-    keys_BHEK, values_BHKE = key_values
-    return queries_BHQE.swapaxes(1, 2), jnp.moveaxis(keys_BHEK, 3, 1), values_BHKE.swapaxes(1, 2)
+def _fused(
+    kernel: fused_attention.Kernel, queries_BHQE: Array, key_values: KeyValues, spec: AttentionSpec, mark: Mark | None
+) -> Array:
+    """A kernel takes no bias, so each head gets a further column for each of an example's N sentences.
+
+    A key and a value have 1 in that of their sentence. A query has its bias for each sentence, and so finds in the
+    result its weight on each.
+    """
+    # The compiler cancels these transposes against those of the layers.
+    queries, keys = queries_BHQE.swapaxes(1, 2), jnp.moveaxis(key_values.keys_BHEK, 3, 1)
+    values, (_, _, heads, width) = key_values.values_BHKE.swapaxes(1, 2), queries.shape
+    if not (spec.biases or mark):
+        return kernel(queries, keys, values, *_segments(spec), spec.causal).swapaxes(1, 2)
+
+    count, widen = spec.most_sentences, fused_attention.widen
+    own_BQ1N, of_keys_BK1N = (
+        jax.nn.one_hot(jnp.minimum(x.sentence, count - 1), count)[:, :, None] for x in (spec.queries, spec.keys)
+    )
+    each_sentence = spec.replace(keys=spec.keys._replace(sentence=jnp.arange(count)[None]))
+    bias_BQHN = each_sentence.biased(jnp.zeros((*queries_BHQE.shape[:3], count))).swapaxes(1, 2)
+    if mark:
+        bias_BQHN += own_BQ1N * jnp.sum(queries * mark.key_H1E.reshape(heads, width), axis=-1, keepdims=True)
+    wide = widen(queries, bias_BQHN), widen(keys, of_keys_BK1N), widen(values, of_keys_BK1N)
+    attended, weights_BQHN = jnp.split(kernel(*wide, *_segments(spec), spec.causal), [width], axis=-1)
+    if mark:
+        own_BQH1 = jnp.sum(weights_BQHN * own_BQ1N, axis=-1, keepdims=True)
+        attended += (own_BQH1 * mark.value_H1E.reshape(heads, width)).astype(attended.dtype)
+    return attended.swapaxes(1, 2)
 
 
 def _segments(spec: AttentionSpec) -> tuple[Array, Array]:
@@ -142,19 +166,3 @@ def _segments(spec: AttentionSpec) -> tuple[Array, Array]:
     example_BL, sentence_BL = spec.keys.example, spec.keys.sentence  # Only self-attention keeps within sentences.
     opens_BL = (example_BL != shift_right(example_BL, -1)) | (sentence_BL != shift_right(sentence_BL, -1))
     return (jnp.cumsum(opens_BL, axis=1),) * 2
-
-
-def _with_bias(queries_BHQE: Array, key_values: KeyValues, spec: AttentionSpec, mark: Mark | None) -> tuple[Array, ...]:
-    """Returns queries, keys, values and a bias that holds the mask too. Every layer's is the same array."""
-    queries_BQHE, keys_BKHE, values_BKHE = _by_token(queries_BHQE, key_values)
-    visible_B1QK, heads = spec.visible()[:, None], queries_BHQE.shape[1] if spec.biases else 1
-    bias_BHQK = spec.biased(jnp.zeros((len(visible_B1QK), heads, *visible_B1QK.shape[2:])))
-    bias_BHQK = jnp.where(visible_B1QK, bias_BHQK, fused_attention.HIDDEN)
-    if mark:  # Each key stands twice, and a query sees the marked one only in its own sentence.
-        own_B1QK = same_sentence(spec.queries, spec.keys)[:, None]
-        bias_BHQK = jnp.concatenate([jnp.where(x, fused_attention.HIDDEN, bias_BHQK) for x in (own_B1QK, ~own_B1QK)], 3)
-        keys_BKHE, values_BKHE = (
-            jnp.concatenate([plain, plain + added[:, 0].astype(plain.dtype)], axis=1)
-            for plain, added in zip((keys_BKHE, values_BKHE), mark, strict=True)
-        )
-    return queries_BQHE, keys_BKHE, values_BKHE, bias_BHQK.astype(queries_BQHE.dtype)

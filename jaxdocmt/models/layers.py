@@ -27,15 +27,19 @@ class Dense(nn.Module):
     features: int
     dtype: str
     biased: bool
+    activation: Callable[[Array], Array] | None = None
 
     @nn.compact
     def __call__(self, x: Array) -> Array:
         kernel = self.param("kernel", nn.initializers.xavier_uniform(), (x.shape[-1], self.features))
-        activations = kernels.activation_dtype(self.dtype)
-        product = kernels.matmul(x.reshape(-1, x.shape[-1]).astype(activations), kernel, self.dtype, activations)
+        result = kernels.activation_dtype(self.dtype)
+        product = kernels.matmul(x.reshape(-1, x.shape[-1]).astype(result), kernel, self.dtype, result)
         if self.biased:
-            product += self.param("bias", nn.initializers.zeros, (self.features,))
-        return product.astype(activations).reshape(*x.shape[:-1], self.features)
+            bias = jnp.broadcast_to(self.param("bias", nn.initializers.zeros, (self.features,)), product.shape)
+            # In this form cuBLAS adds the bias and applies a ReLU itself. Otherwise the next kernel adds it for free.
+            product += bias.astype(result) if self.activation else bias
+        product = self.activation(product) if self.activation else product
+        return product.astype(result).reshape(*x.shape[:-1], self.features)
 
 
 def make_norm(settings: ModelSettings, name: str | None = None) -> nn.Module:
@@ -65,7 +69,7 @@ class FeedForward(nn.Module):
     def __call__(self, x_BLD: Array, seeds_B: Array | None = None) -> Array:
         settings = self.settings
         dense = functools.partial(Dense, dtype=self.dtype, biased=settings.biases)
-        inner = ACTIVATIONS[settings.activation](dense(settings.feed_forward, name="inner")(x_BLD))
+        inner = dense(settings.feed_forward, activation=ACTIVATIONS[settings.activation], name="inner")(x_BLD)
         if settings.gated:
             inner *= dense(settings.feed_forward, name="linear")(x_BLD)
         return dense(settings.width, name="output")(Dropout(settings.activation_dropout)(inner, seeds_B))

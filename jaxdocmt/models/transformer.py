@@ -39,6 +39,7 @@ class Stack(nn.Module):
     settings: ModelSettings
     dtype: str
     remat: bool
+    most_sentences: int
     depth: int
     causal: bool
 
@@ -83,6 +84,7 @@ class Stack(nn.Module):
             causal=self.causal,
             within_sentence=self.causal and settings.focused,
             biases=tuple(bias for bias in wanted if wanted[bias]),
+            most_sentences=self.most_sentences,
             bias_by_distance=by_distance,
             visible_BQK=visible_BQK,
         )
@@ -95,6 +97,7 @@ class Transformer(nn.Module):
     settings: ModelSettings
     dtype: str = "float32"  # Of the products. Weights, sums and norms stay in float32.
     remat: bool = False  # Recompute each layer in the backward pass, so that long documents fit.
+    most_sentences: int = 0  # In an example. Fused attention needs it for a sentence-aware or focused model.
 
     def setup(self) -> None:
         settings = self.settings
@@ -111,8 +114,9 @@ class Transformer(nn.Module):
             self.param("output_bias", nn.initializers.zeros, (settings.target_vocabulary,))
         if settings.focused:
             self.marks = self.param("focus_embedding", normal, (2, settings.width))
-        self.encoder = Stack(settings, self.dtype, self.remat, settings.encoder_layers, causal=False)
-        self.decoder = Stack(settings, self.dtype, self.remat, settings.decoder_layers, causal=True)
+        stack = functools.partial(Stack, settings, self.dtype, self.remat, self.most_sentences)
+        self.encoder = stack(settings.encoder_layers, causal=False)
+        self.decoder = stack(settings.decoder_layers, causal=True)
 
     def __call__(self, batch: Batch, seeds_B: Array | None = None, source_BSD: Array | None = None) -> Array:
         """Returns [B, T, D], the state from which each target token is predicted.
@@ -234,7 +238,8 @@ class Transformer(nn.Module):
 
     def _source_spec(self, queries: TokenPositions, keys: TokenPositions) -> AttentionSpec:
         mark_D = self.marks[1] - self.marks[0] if self.settings.focused else None
-        return AttentionSpec(queries, keys, biases=(sentence_bias,) * self.settings.sentence_aware, mark_D=mark_D)
+        biases = (sentence_bias,) * self.settings.sentence_aware
+        return AttentionSpec(queries, keys, biases=biases, most_sentences=self.most_sentences, mark_D=mark_D)
 
     def _decoder_inputs(self, batch: Batch) -> tuple[Array, TokenPositions]:
         """Returns the token before each target token, and the position at which the decoder reads it."""

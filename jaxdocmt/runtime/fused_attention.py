@@ -6,7 +6,6 @@ Queries, keys and values are [B, L, H, E]. A query sees the keys that have its s
 import functools
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -21,23 +20,25 @@ WIDEST_HEAD = 128  # That cuDNN takes on every card that has bfloat16.
 SPLASH_BLOCK = 512
 
 
-class Kernel(NamedTuple):
-    packed: Callable[[Array, Array, Array, Array, Array, bool], Array]  # With both sides' segments, and causality.
-    biased: Callable[[Array, Array, Array, Array], Array] | None  # With a [B, H or 1, Q, K] bias.
+Kernel = Callable[[Array, Array, Array, Array, Array, bool], Array]  # With both sides' segments, and causality.
 
 
-def kernel_for(queries_BHQE: Array, values_BHKE: Array) -> Kernel | None:
+def kernel_for(queries_BHQE: Array, values_BHKE: Array, further_columns: int) -> Kernel | None:
     """Returns the kernel that takes such arrays on the devices of the mesh in use. Only training sets a mesh."""
-    mesh, (_, heads, queries, width), keys = jax.sharding.get_abstract_mesh(), queries_BHQE.shape, values_BHKE.shape[2]
-    if mesh.empty or queries_BHQE.dtype != jnp.bfloat16:
+    queries, keys, width = queries_BHQE.shape[2], values_BHKE.shape[2], queries_BHQE.shape[3] + further_columns
+    if jax.sharding.get_abstract_mesh().empty or queries_BHQE.dtype != jnp.bfloat16:
         return None
     if platform() == "tpu" and math.gcd(queries, keys) % 128 == 0:
-        return Kernel(_on_each_device(splash, heads), None)
+        return functools.partial(_on_each_device, splash)
     too_old = jax.default_backend() == "gpu" and fastest_dtype() != "bfloat16"
     fits = math.gcd(queries, keys, width) % 8 == 0 and width + _code_width(max(queries, keys)) <= WIDEST_HEAD
-    if platform() == "gpu" and fits and not too_old:
-        return Kernel(_on_each_device(cudnn, heads), _on_each_device(cudnn_biased, heads))
-    return None
+    return functools.partial(_on_each_device, cudnn) if platform() == "gpu" and fits and not too_old else None
+
+
+def widen(heads_BLHE: Array, columns: Array) -> Array:
+    """Appends columns to each head."""
+    columns = jnp.broadcast_to(columns, (*heads_BLHE.shape[:3], columns.shape[-1]))
+    return jnp.concatenate([heads_BLHE, columns.astype(heads_BLHE.dtype)], axis=3)
 
 
 def cudnn(queries: Array, keys: Array, values: Array, of_queries_BQ: Array, of_keys_BK: Array, causal: bool) -> Array:
@@ -51,15 +52,8 @@ def cudnn(queries: Array, keys: Array, values: Array, of_queries_BQ: Array, of_k
     def code(segments_BL: Array) -> Array:
         return (segments_BL[:, :, None, None] >> jnp.arange(extra) // 2) % 2 == jnp.arange(extra) % 2
 
-    def widen(heads: Array, columns: Any) -> Array:
-        return jnp.concatenate([heads, jnp.broadcast_to(columns, (*heads.shape[:3], extra)).astype(heads.dtype)], 3)
-
-    wide = widen(queries, code(of_queries_BQ)), widen(keys, HIDDEN * ~code(of_keys_BK)), widen(values, 0)
+    wide = widen(queries, code(of_queries_BQ)), widen(keys, HIDDEN * ~code(of_keys_BK)), widen(values, jnp.zeros(extra))
     return _cudnn(*wide, is_causal=causal)[..., :width]
-
-
-def cudnn_biased(queries: Array, keys: Array, values: Array, bias_BHQK: Array) -> Array:
-    return _cudnn(queries, keys, values, bias=bias_BHQK)
 
 
 _cudnn = functools.partial(jax.nn.dot_product_attention, scale=1.0, implementation="cudnn")
@@ -90,21 +84,17 @@ def splash(
     return jnp.swapaxes(jax.vmap(kernel)(*by_head, library.SegmentIds(of_queries_BQ, of_keys_BK)), 1, 2)
 
 
-def _on_each_device(kernel: Callable[..., Array], heads: int) -> Callable[..., Array]:
+def _on_each_device(
+    kernel: Kernel, queries: Array, keys: Array, values: Array, of_queries_BQ: Array, of_keys_BK: Array, causal: bool
+) -> Array:
     """Gives each device its own rows and heads. The compiler cannot split a kernel, and would gather them all."""
-    mesh = jax.sharding.get_abstract_mesh()
+
+    def attend(heads: tuple[Array, Array, Array], segments: tuple[Array, Array]) -> Array:
+        return kernel(*heads, *segments, causal)
+
+    mesh, arguments = jax.sharding.get_abstract_mesh(), ((queries, keys, values), (of_queries_BQ, of_keys_BK))
     if mesh.manual_axes:  # It is on one device already.
-        return kernel
-    tensor = None if heads % mesh.shape["tensor"] else "tensor"
-    by_token = PartitionSpec(ROW_AXES, None, tensor)
-
-    def split(x: Array) -> PartitionSpec:
-        return PartitionSpec(ROW_AXES, tensor if x.ndim == 4 and x.shape[1] > 1 else None)
-
-    def call(*arguments: Any) -> Array:
-        arrays = [x for x in arguments if not isinstance(x, bool)]
-        specs, flags = (*[by_token] * 3, *map(split, arrays[3:])), arguments[len(arrays) :]
-        mapped = jax.shard_map(lambda *x: kernel(*x, *flags), in_specs=specs, out_specs=by_token, check_vma=False)
-        return mapped(*arrays)
-
-    return call
+        return attend(*arguments)
+    by_head = PartitionSpec(ROW_AXES, None, None if queries.shape[2] % mesh.shape["tensor"] else "tensor")
+    specs = by_head, PartitionSpec(ROW_AXES)
+    return jax.shard_map(attend, in_specs=specs, out_specs=by_head, check_vma=False)(*arguments)

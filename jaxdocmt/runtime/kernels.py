@@ -75,7 +75,7 @@ def relu(x: Array) -> Array:
     return jnp.maximum(x, 0)
 
 
-relu.defjvps(lambda gradient, result, x: jnp.where(result > 0, gradient, 0))
+relu.defjvps(lambda gradient, result, x: jnp.where(result != 0, gradient, 0))  # XLA would turn `> 0` into `x > 0`.
 
 
 def top_k(values_BN: Array, k: int, chunk: int = 128) -> tuple[Array, Array]:

@@ -19,7 +19,9 @@ from jaxdocmt.data.noise import Noise
 from jaxdocmt.data.variations import BATCHES_A_GROUP, TOKENS_A_GROUP
 from jaxdocmt.errors import UserError
 from jaxdocmt.extensions import Extension
+from jaxdocmt.models.settings import ModelSettings
 from jaxdocmt.models.transformer import Params, Transformer
+from jaxdocmt.runtime.kernels import fastest_dtype
 from jaxdocmt.runtime.sharding import make_mesh
 from jaxdocmt.training import signals
 from jaxdocmt.training.checkpoints import Checkpoints
@@ -113,6 +115,11 @@ def train(job: Job, on_step: Callable[[History], None] = lambda history: None) -
     if notice.given:
         signals.stop()
     return params, history
+
+
+def model_to_train(settings: ModelSettings, run: RunSettings, most_sentences: int) -> Transformer:
+    # cuDNN wants a multiple of 8, and then a sentence model and a document model mostly share their programs.
+    return Transformer(settings, run.dtype or fastest_dtype(), run.remat, most_sentences + -most_sentences % 8)
 
 
 def train_step_for(

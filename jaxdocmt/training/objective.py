@@ -12,7 +12,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxdocmt.data.batches import Batch, padded_length
+from jaxdocmt.data.batches import Batch
 from jaxdocmt.models.transformer import Params, Transformer, output_logits, output_table
 from jaxdocmt.runtime.kernels import activation_dtype, contract, contract_rows
 from jaxdocmt.runtime.sharding import gathered, platform, row_shards
@@ -89,8 +89,8 @@ def _loss_and_gradients(
         return table_gradient_DV, ((losses_N * weights_N).sum(), state_gradient_ND.reshape(rows, -1, width))
 
     # Cutting by position, not by row, keeps every device busy with every chunk.
-    most = POSITIONS_A_CHUNK if platform() == "cpu" else padded_length(LOGITS_A_CHUNK // (2 * rows * vocabulary), 1)
-    size = math.gcd(length, most)
+    fitting = 1 << (LOGITS_A_CHUNK // (2 * rows * vocabulary)).bit_length()
+    size = math.gcd(length, POSITIONS_A_CHUNK if platform() == "cpu" else fitting)
     whole = (states_BTD, targets_BT, weights_BT)
     chunks = _Chunk(*(x.reshape(rows, -1, size, *x.shape[2:]).swapaxes(0, 1) for x in whole))
     table_gradient_DV, outputs = lax.scan(add, jnp.zeros((width, vocabulary), jnp.float32), chunks)

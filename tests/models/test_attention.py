@@ -22,8 +22,6 @@ def platform(request, monkeypatch):
 
 @pytest.mark.parametrize("case", CASES)
 def test_a_fused_kernel_equals_the_formula_in_values_and_gradients(platform, case):
-    if platform == "tpu" and case in ("local", "marked"):
-        pytest.skip("Splash attention takes no bias")
     assert max(errors(case, rows=jax.device_count(), length=128, heads=2, width=16)) < 0.02
 
 

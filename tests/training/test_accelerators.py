@@ -56,7 +56,7 @@ def test_the_update_lowers_for_a_tpu_with_splash_attention(monkeypatch):
     assert set(re.findall(r"splash_mha_(fwd|dq|dkv)", text)) == {"fwd", "dq", "dkv"}
 
 
-@pytest.mark.parametrize("variant", [{}, {"focused": True, "pre_norm": False}, {"sentence_aware": True, "local": True}])
+@pytest.mark.parametrize("variant", [{}, {"focused": True, "pre_norm": False}, {"sentence_aware": True}])
 def test_a_gpus_gradients_in_bfloat16_are_those_of_float32(monkeypatch, variant):
     settings = model_settings(20, **{"sentence_aware": False, "decoder_layers": 1} | variant)
     batch = next(packing.one_pass(work.random_examples(4, 64), 128))
@@ -64,7 +64,9 @@ def test_a_gpus_gradients_in_bfloat16_are_those_of_float32(monkeypatch, variant)
 
     def gradients(dtype):
         with jax.set_mesh(make_mesh()):
-            loss = functools.partial(objective.summed_loss, Transformer(settings, dtype), smoothing=0.1)
+            loss = functools.partial(
+                objective.summed_loss, Transformer(settings, dtype, most_sentences=8), smoothing=0.1
+            )
             found = jax.jit(jax.grad(loss))(random_params(settings), batch, np.array([1, 2], np.uint32))
         return np.concatenate([np.ravel(x) for x in jax.tree.leaves(found)])
 

@@ -18,14 +18,13 @@ from jaxdocmt.experiments.steps.datasets import Dataset
 from jaxdocmt.experiments.steps.initialisation import InitialModel
 from jaxdocmt.experiments.steps.preprocessing import encode_examples
 from jaxdocmt.experiments.store import Step, digest_of
-from jaxdocmt.models.transformer import Params, Transformer, param_shapes
+from jaxdocmt.models.transformer import Params, param_shapes
 from jaxdocmt.models.weights import load_weights, save_weights
 from jaxdocmt.runtime import cluster
-from jaxdocmt.runtime.kernels import fastest_dtype
 from jaxdocmt.runtime.sharding import count_weights
 from jaxdocmt.training.curves import EVENT_FILES
 from jaxdocmt.training.history import History
-from jaxdocmt.training.loop import Job, train
+from jaxdocmt.training.loop import Job, model_to_train, train
 from jaxdocmt.training.reconstruction import Reconstruction
 from jaxdocmt.vocabulary.subwords import UNKNOWN, OwnVocabulary
 
@@ -84,7 +83,7 @@ def train_model(
     reconstruction = Reconstruction(setup.reconstruction, *frames) if part.reconstructs else None
 
     def make(folder: Path) -> dict[str, Any]:
-        model = Transformer(start.settings, setup.runtime.dtype or fastest_dtype(), setup.runtime.remat)
+        model = model_to_train(start.settings, setup.runtime, scheme.max_sentences)
         weights = count_weights(param_shapes(start.settings))
         _log.info(
             f"{label}: {weights:,} weights, {model.dtype}, {jax.device_count()} x {jax.default_backend()}, in {folder}"
