@@ -31,6 +31,7 @@ class Aids:
     formality: Formality | None = None
     memory: Pairs | Sequence[Pairs] | None = None
     encoding: str = "utf-8"
+    for_folder: bool = False  # Its documents keep to each other's terms.
     _guidance: dict[Languages, Guidance] = dataclasses.field(default_factory=dict, init=False)
     _memories: dict[Languages, Memory] = dataclasses.field(default_factory=dict, init=False)
 
@@ -65,7 +66,11 @@ class Aids:
         if languages not in self._guidance:
             if self.formality:
                 require_address(languages[1])
-            self._guidance[languages] = Guidance(glossary=self._glossary(languages), formality=self.formality)
+            self._guidance[languages] = Guidance(
+                glossary=self._glossary(languages),
+                formality=self.formality,
+                folder_terms={} if self.for_folder else None,
+            )
         return self._guidance[languages]
 
     def memory_for(self, languages: Languages) -> Memory:

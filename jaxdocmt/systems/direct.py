@@ -14,6 +14,7 @@ from jaxdocmt.systems.address import AddressKeeper
 from jaxdocmt.systems.driver import Order, Windowing, drive
 from jaxdocmt.systems.preprocessing import Preprocessor
 from jaxdocmt.systems.pronouns import PronounChooser
+from jaxdocmt.systems.recurring_terms import TermKeeper
 from jaxdocmt.systems.revising import Reviser
 from jaxdocmt.systems.sentence import Line, Sentence, Translation
 from jaxdocmt.systems.settings import MAX_BEAM_SIZE, DirectSettings
@@ -129,10 +130,12 @@ class DirectSystem(System):
 
     def _revisers(self, row: Row) -> list[Reviser]:
         """Returns what goes over the drafts of the document that opens with this row, in order."""
-        revisers = self.address_keepers(row)
+        remembered = {} if row.guidance.folder_terms is None else row.guidance.folder_terms
+        revisers: list[Reviser] = [TermKeeper(self._translator, remembered)] if self._keeps_terms else []
+        revisers += self.address_keepers(row)
         if self._chooses_pronouns and self._variants[0].meanings and self._variants[1].pronouns:
             revisers.append(PronounChooser(self._translator, self._variants))
-        return revisers
+        return [*revisers, self._translator.keep_glossary] if revisers and row.guidance.glossary else revisers
 
     def address_keepers(self, row: Row) -> list[Reviser]:
         """Returns the reviser of a document's form of address, if it needs one."""
@@ -192,6 +195,10 @@ class DirectSystem(System):
     @functools.cached_property
     def _variants(self) -> tuple[Variants, Variants]:
         return variants_of(self.settings.source_lang), variants_of(self.settings.target_lang)
+
+    @property
+    def _keeps_terms(self) -> bool:
+        return self.revises and self.settings.source_lang != self.settings.target_lang
 
     @property
     def _chooses_pronouns(self) -> bool:

@@ -112,7 +112,7 @@ class FileTranslation:
         """The memory that a run saves need not exist before the first, so that one command serves every run."""
         absent = [x for x in self.side_outputs if isinstance(x, SavedMemory) and not x.path.exists()]
         kept = [x for x in self.aids.memories if isinstance(x, Mapping) or not any(y.is_at(Path(x)) for y in absent)]
-        return dataclasses.replace(self.aids, memory=kept)
+        return dataclasses.replace(self.aids, memory=kept, for_folder=self.source.path.is_dir())
 
     def _check_side_outputs(self, inputs: Sequence[Path | None], outputs: Sequence[Path]) -> None:
         """None may replace an input or another output, though a saved memory may be one that is read."""

@@ -7,6 +7,7 @@ stays bounded, and the result does not depend on how the input came in blocks.
 import dataclasses
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from typing import Protocol, runtime_checkable
 
 from jaxdocmt.engine.coroutines import Loop, Task, Work, gather
 from jaxdocmt.systems.sentence import Line, Sentence
@@ -18,6 +19,13 @@ PASSAGE_LINES = 512
 Reviser = Callable[[Sequence[Line]], Work[None]]
 Revisers = Callable[[Row], Sequence[Reviser]]  # Makes those of a document, from its first row. They run in turn.
 Align = Callable[[Sentence], Work[None]]  # Gives a sentence's final translation its alignment.
+
+
+@runtime_checkable
+class Foreseeing(Protocol):
+    """A reviser that is shown each passage as soon as it is drafted, and so in the order of the input."""
+
+    def foresee(self, lines: Sequence[Line]) -> None: ...
 
 
 class Passages:
@@ -49,6 +57,9 @@ class Passages:
         """Has the lines so far revised, without waiting for more. Returns whether there were any."""
         lines, self._open = self._open, []
         if lines and self._revisers:
+            for reviser in self._revisers:
+                if isinstance(reviser, Foreseeing):
+                    reviser.foresee(lines)
             self._last = self._loop.start(_revise(lines, self._revisers, self._last), deadline)
         task, tagged = self._last, [sentence for line in lines if line.row.aligned for sentence in line.sentences]
         if tagged and self._align:

@@ -18,7 +18,7 @@ from jaxdocmt.systems.preprocessing import Preprocessor
 from jaxdocmt.systems.sentence import Sentence, Translation
 from jaxdocmt.systems.warnings import CUT_SHORT, NO_TERM, warnings_of
 from jaxdocmt.systems.window_model import Prompt, WindowModel
-from jaxdocmt.text.alignment import WORD, Alignment, overlapping
+from jaxdocmt.text.alignment import WORD, Alignment, Interval, overlapping
 from jaxdocmt.text.glossary import CLAUSE_END, SHORTEST_PART, Term, places_of
 from jaxdocmt.text.inflection import Inflection, inflection_of
 from jaxdocmt.text.markup.placeholders import UNSPACED
@@ -27,7 +27,7 @@ from jaxdocmt.text.sentences import has_letters
 # All were chosen on the dev sets in docs/terminology.md.
 AGREEING_WORDS = 3  # So many words before a term may change with it.
 SURE_SHARE, WHOLE_SHARE = 0.5, 0.8  # Of a word's links: it translates the term, and it translates nothing else.
-FLAW_COST = 5.0  # In nats, for adding to the term: the model's own word, or the rest of a compound.
+FLAW_COST = 8.0  # In nats, for adding to the term: the model's own word, or the rest of a compound.
 _UNSPACED = regex.compile(f"[{UNSPACED}]")
 
 Restore = Callable[[Sentence, str, frozenset[str]], Work[Translation]]  # Makes a translation of what the model wrote.
@@ -88,19 +88,21 @@ class TermPlacer:
         text, words, shares_T = alignment.target, alignment.target_words, alignment.shares(term.span)
         own = places_of(term, text, self._inflection)
         taken = [x for other in self.sentence.terms for x in places_of(other, text, self._inflection)]
-        run = alignment.in_target(term.span) or (0, len(text))
-        inside = [at for at in overlapping(words, run).nonzero()[0] if WORD.match(text, words[at][0])] or [0]
-        # The article looks at the term too, but is short.
-        head = max(inside, key=lambda at: shares_T[at] * min(words[at][1] - words[at][0], 6))
-        (start, stop), share = words[head], float(shares_T[head])
+        (start, stop), share = head_word(alignment, term.span)
         if own and (share < SURE_SHARE or overlapping(own, (start, stop)).any()):
             return None
         if overlapping(taken, (start, stop)).any() or self.sentence.kept.written_in(text[start:stop]):
             return _Place(term, stop, stop, 0.0)
         if len(WORD.findall(self.sentence.source, *term.span)) > 1:
-            long = [words[at] for at in inside if words[at][1] - words[at][0] > 3 and shares_T[at] > SURE_SHARE]
+            long = [
+                words[at]
+                for at in _run(alignment, term.span)
+                if words[at][1] - words[at][0] > 3 and shares_T[at] > SURE_SHARE
+            ]
             start, stop = min([start, *(x for x, _ in long)]), max([stop, *(x for _, x in long)])
-        return _Place(term, start, stop, share, share > WHOLE_SHARE and text[stop : stop + 1] != "-")
+        modifies = regex.match(r"\p{Pd}| ?\w", self.sentence.source, pos=term.span[1])
+        alone = (share > WHOLE_SHARE or not modifies) and text[stop : stop + 1] != "-"
+        return _Place(term, start, stop, share, alone)
 
     async def _with_term(self, draft: Translation, text: str, place: _Place) -> Translation | None:
         """Returns the best translation that lacks fewer terms than the draft, whose `text` is as the model reads it."""
@@ -221,7 +223,9 @@ class TermPlacer:
             lasts = [target.split()[-1] for target in targets]
             return sum(text[y : y + 1] == "-" or all(len(x) > len(z) + SHORTEST_PART for z in lasts) for x, y in ends)
 
-        return keeps_word + (place.alone and compounds(translation) > compounds(draft))
+        # An imperative cannot keep its particle: Anlegen Sie.
+        unseparated = self._inflection.separated(targets[0]) and f"{targets[0][1:]} Sie " in translation
+        return keeps_word + (place.alone and compounds(translation) > compounds(draft)) + 2 * bool(unseparated)
 
     def _faults(self, translation: Translation) -> set[Fault]:
         settings, sentence = self.model.settings, self.sentence
@@ -231,6 +235,19 @@ class TermPlacer:
 
     def _ids(self, opening: str) -> list[int]:
         return self.model.target_vocabulary.encode(self.sentence.replacements.written(opening)) if opening else []
+
+
+def head_word(alignment: Alignment, source: Interval) -> tuple[Interval, float]:
+    """Returns the main word of those that translate some of the source, and the share of its links that go there."""
+    words, shares_T = alignment.target_words, alignment.shares(source)
+    # An article looks at its noun too, but is short.
+    head = max(_run(alignment, source), key=lambda at: shares_T[at] * min(words[at][1] - words[at][0], 6))
+    return words[head], float(shares_T[head])
+
+
+def _run(alignment: Alignment, source: Interval) -> list[int]:
+    words, run = alignment.target_words, alignment.in_target(source) or (0, len(alignment.target))
+    return [at for at in overlapping(words, run).nonzero()[0] if WORD.match(alignment.target, words[at][0])] or [0]
 
 
 def lacks_a_term(sentence: Sentence, translation: str, language: str) -> bool:

@@ -9,7 +9,7 @@ from jaxdocmt.metrics.faults import Fault, Original
 from jaxdocmt.metrics.similarity import resemble, untranslated
 from jaxdocmt.systems.guard import guard
 from jaxdocmt.systems.preprocessing import Preprocessor
-from jaxdocmt.systems.sentence import Sentence, Translation, Window
+from jaxdocmt.systems.sentence import Line, Sentence, Translation, Window
 from jaxdocmt.systems.term_placing import TermPlacer, lacks_a_term
 from jaxdocmt.systems.warnings import CUT_SHORT, NOT_PLACED, NOT_WRITTEN, warnings_of
 from jaxdocmt.systems.window_model import Prompt, WindowModel
@@ -46,6 +46,13 @@ class Translator:
         if self.model.settings.target_frame.separator is None:  # It might go on to translate another sentence.
             prompt = prompt._replace(sources=[sentence.source_ids], known=())
         return await TermPlacer(self.model, self.preprocessor, self._restored, sentence, prompt).placed(draft)
+
+    async def keep_glossary(self, lines: Sequence[Line]) -> None:
+        """Places again the terms that a revision has lost."""
+        changed = [x for line in lines for x in line.sentences if x.draft and x.target.text != x.draft.text]
+        found = await gather(self.with_terms(x.target, Window([], [x])) for x in changed)
+        for sentence, translation in zip(changed, found, strict=True):
+            sentence.translation = translation
 
     async def score(self, window: Window) -> list[Translation]:
         (scores,) = await self.model.score([(_sources(window), [x.target.ids for x in window.sentences])])

@@ -132,6 +132,9 @@ def _is_name(word: str, kept: bool) -> bool:
 def _is_compound(written: str, word: str, inflection: Inflection) -> bool:
     if not inflection.compounds or len(word) < SHORTEST_PART - 1:
         return False
+    drops_e = word.istitle() and word.endswith("e") and len(word) > SHORTEST_PART + 1  # Farbe, Farbcode.
+    if drops_e and written.startswith(word[:-1]) and len(written) >= len(word) + SHORTEST_PART:
+        return True
     for form in map(str.lower, inflection.forms(word)):
         before, found, after = written.lower().partition(form)
         if found and all(len(x) >= SHORTEST_PART for x in (before, after) if x):

@@ -1,7 +1,7 @@
 """What a user asks of the wording of a translation."""
 
 import dataclasses
-from typing import Literal
+from typing import Any, Literal
 
 from jaxdocmt.text.glossary import Glossary
 
@@ -14,3 +14,5 @@ class Guidance:
 
     glossary: Glossary | None = None
     formality: Formality | None = None  # Without one, each document keeps to its own.
+    # What a folder's documents tell each other of their terms. Other documents are independent.
+    folder_terms: dict[str, Any] | None = dataclasses.field(default=None, compare=False, repr=False)

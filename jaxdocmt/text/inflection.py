@@ -36,6 +36,7 @@ class _Rule(NamedTuple):
 class Inflection:
     rules: tuple[_Rule, ...] = ()
     particles: tuple[str, ...] = ()
+    articles: frozenset[str] = frozenset()  # And other words that come before a noun.
     compounds: bool = False  # Words are joined without a space.
     capital_nouns: bool = False
 
@@ -111,5 +112,10 @@ def inflection_of(language: str) -> Inflection:
         for ending, templates in table.get(kind, {}).items()
         for template in templates.split()
     )
-    particles = tuple(table.get("particles", "").split())
-    return Inflection(tuple(rules), particles, table.get("compounds", False), table.get("capital_nouns", False))
+    return Inflection(
+        rules=tuple(rules),
+        particles=tuple(table.get("particles", "").split()),
+        articles=frozenset(table.get("articles", "").split()),
+        compounds=table.get("compounds", False),
+        capital_nouns=table.get("capital_nouns", False),
+    )
