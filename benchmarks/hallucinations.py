@@ -16,7 +16,6 @@ import scipy
 
 from jaxdocmt.evaluation.hallucination import THRESHOLD, Checker, Signals, risk_of
 from jaxdocmt.files.lines import clean, read_lines
-from jaxdocmt.metrics.checks import symptoms
 from jaxdocmt.models.pretrained.family import Direction
 
 POSITIVE = ("repetitions", "strong-unsupport", "full-unsupport")
@@ -29,7 +28,8 @@ def main() -> None:
     options = parser.parse_args()
     rows = [row for row in csv.DictReader(read_lines(options.csv)) if None not in row]  # One has a stray comma.
     pairs = [(clean(row["src"]), clean(row["mt"])) for row in rows]
-    signals = Checker.load(options.model, Direction("de", "en"), None).signals(pairs)
+    checker = Checker.load(options.model, Direction("de", "en"), None)
+    signals = checker.signals(pairs)
     odd_N = np.array([int(row[""]) % 2 == 1 for row in rows])
     labels_N = np.array([any(row[name] == "1" for name in POSITIVE) for row in rows])
 
@@ -38,14 +38,11 @@ def main() -> None:
     print(f"Even rows: {even_N.sum():,}, of which {labels_N[even_N].sum()} are hallucinations.")
     print(f"AUROC {auroc(risks_N[even_N], labels_N[even_N]):.1f}, {interval(risks_N[even_N], labels_N[even_N])}")
     print(f"detached, at {THRESHOLD}:", precision_and_recall(risks_N[even_N] >= THRESHOLD, labels_N[even_N]))
+    even = [pair for pair, is_even in zip(pairs, even_N, strict=True) if is_even]
+    (findings,) = checker.check([[source for source, _ in even]], [[target for _, target in even]])
     for flag, column in (("repetition", "repetitions"), ("omission", "omission")):
-        found_N, true_N = np.array(
-            [
-                [flag in [y.kind.value for y in symptoms(*x)], row[column] == "1"]
-                for x, row in zip(pairs, rows, strict=True)
-            ]
-        ).T
-        print(f"{flag}:", precision_and_recall(found_N[even_N], true_N[even_N]))
+        found_N, true_N = np.array([flag in x.flags for x in findings]), np.array([x[column] == "1" for x in rows])
+        print(f"{flag}:", precision_and_recall(found_N, true_N[even_N]))
 
 
 def fit(signals_NF: np.ndarray, labels_N: np.ndarray) -> str:

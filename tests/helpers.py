@@ -156,12 +156,12 @@ def alignment_of(source, target, **links):
     return Alignment(source, target, words_in(source), words_in(target), weights.reshape(len(other), len(own)))
 
 
-def replace_alignment(monkeypatch):
-    """Makes every model align by spelling. Returns the sources that are aligned."""
+def replace_alignment(monkeypatch, **links):
+    """Makes every model align as `alignment_of` does. Returns the sources that are aligned."""
 
     async def replaced(model, source, target, *ids):
         sources.append(source)
-        return alignment_of(source, target)
+        return alignment_of(source, target, **links)
 
     sources = []
     monkeypatch.setattr(WindowModel, "align_words", replaced)

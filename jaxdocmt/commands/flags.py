@@ -91,9 +91,11 @@ def _check(parser: Parser) -> None:
     add(
         "--target", type=as_path, required=True, metavar="F", help="a translation for each source line, from any engine"
     )
+    add("--glossary", type=as_path, metavar="F", help="terms that the translations are to use: TSV, CSV or TBX")
     add("--output", type=as_path, default="-", metavar="F", help="default: standard output")
     add_encoding(parser)
     parser.epilog = (
+        "A terminal gets the doubtful lines with their reasons. A file or a pipe gets a JSON object for every line.\n"
         "The languages are those of the two files, and the model may know either direction.\n"
         "Each line is taken alone, whatever --context_sentences is."
     )
@@ -179,7 +181,7 @@ COMMANDS = {
     "translate": Command("Translates a file or a folder in its own format, with only the text changed.", _translate),
     "score": Command("Prints the log-probability of each target line.", _score),
     "rerank": Command("Picks a translation for each line from another toolkit's n-best list.", _rerank),
-    "check": Command("Prints each translation's risk of being a hallucination, and its flags.", _check),
+    "check": Command("Finds the doubtful lines of any engine's translation, and says why.", _check),
     "evaluate": Command("Prints BLEU and chrF, by sentence and by document.", _evaluate),
     "contrastive": Command("Tests whether a system prefers the translation that fits the context.", _contrastive),
     "human prepare": Command(

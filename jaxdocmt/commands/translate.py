@@ -38,23 +38,24 @@ def run(options: argparse.Namespace) -> None:
         not options.primer or options.context_sentences != 0,
         "A primer is context, which --context_sentences=0 turns off. Leave one out.",
     )
+    aids = Aids(
+        primer=read_primer(options.primer, options.encoding) if options.primer else (),
+        glossary=options.glossary,
+        formality=options.formality,
+        memory=options.memory,
+        encoding=options.encoding,
+    )
     request = FileTranslation(
         source=Source(options.input, options.encoding, doc_ids=options.doc_ids, field=options.field),
         output=output,
         into_folder=into_folder,
         system_for=_system_opener(options),
         format=options.format,
-        aids=Aids(
-            primer=read_primer(options.primer, options.encoding) if options.primer else (),
-            glossary=options.glossary,
-            formality=options.formality,
-            memory=options.memory,
-            encoding=options.encoding,
-        ),
+        aids=aids,
         model=options.model,
         other_inputs=[options.primer],
         side_outputs=side_outputs(options.input, options.save_memory, options.report),
-        opener=functools.partial(_opened, options),
+        opener=functools.partial(_opened, options, aids),
     )
     if options.input.is_dir():
         for flag in ("nbest", "check"):
@@ -74,11 +75,11 @@ def run(options: argparse.Namespace) -> None:
 
 
 @contextlib.contextmanager
-def _opened(options: argparse.Namespace, system: System, job: Job) -> Iterator[Output]:
+def _opened(options: argparse.Namespace, aids: Aids, system: System, job: Job) -> Iterator[Output]:
     """Opens a file's output with a progress bar, and the file of `--check`."""
     with (
         Checking.beside(
-            system, _with_languages(options, system.languages) if any(job.declared) else options
+            system, _with_languages(options, system.languages) if any(job.declared) else options, aids
         ) as checking,
         opened(job.output, "Translated", job.segments, "line" if job.format == "lines" else "segment") as (
             file,

@@ -1,5 +1,6 @@
 """Evaluation by domain: each test set's distance and failures, and the domains' means."""
 
+import dataclasses
 import itertools
 import statistics
 from collections.abc import Iterator
@@ -101,7 +102,8 @@ def _failures(run: RunContext, built: TrainedSystem, name: str, dataset: Dataset
     def make(folder: Path) -> dict[str, float]:
         lines = list(zip(dataset.split.pairs(), evaluation.read_translation(translation), strict=True))
         rows = (Row((row.texts[0], text), opens_document=True) for row, text in lines)
-        flags = [finding.flags for finding in judge.checker.check_lines(in_blocks(rows))]
+        checker = dataclasses.replace(judge.checker, word_by_word=False)  # A study counts failures of whole sentences.
+        flags = [finding.flags for finding in checker.check_lines(in_blocks(rows))]
         return {
             "chrf_under_10": share_under_chrf_10((text, row.texts[1]) for row, text in lines),
             "flagged": 100 * statistics.fmean(map(bool, flags)),

@@ -3,6 +3,8 @@
 import enum
 from typing import NamedTuple
 
+LONGEST_QUOTATION = 120  # In characters.
+
 
 class Kind(enum.Enum):
     """The name is for people, and the value is the flag that `check` writes. The gravest come first."""
@@ -26,3 +28,9 @@ class Reason(NamedTuple):
     def label(self) -> str:
         """One word, such as "number"."""
         return self.kind.name.lower()
+
+
+def quoted(*texts: str) -> str:
+    """Returns texts in quotation marks, as a list that is cut short if it is long."""
+    listed = "”, “".join(dict.fromkeys(texts))
+    return f"“{listed}”" if len(listed) <= LONGEST_QUOTATION else f"“{listed[: LONGEST_QUOTATION - 1]}…”"

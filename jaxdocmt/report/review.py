@@ -1,6 +1,5 @@
 """`translate --report`: a page for whoever reviews a translation, with the doubtful sentences first."""
 
-import dataclasses
 import itertools
 import logging
 from collections import Counter
@@ -156,7 +155,7 @@ def _checker_of(system: System) -> Checker:
 
 def _findings(checker: Checker, rows: Sequence[Row]) -> Iterator[Finding]:
     for too_long, own in itertools.groupby(rows, lambda row: max(map(len, row.texts)) > LONGEST_SCORED):
-        yield from (dataclasses.replace(checker, model=None) if too_long else checker).check_lines(in_blocks(own))
+        yield from (checker.without_model() if too_long else checker).check_lines(in_blocks(own))
 
 
 def _shown(number: int, file: TranslatedFile, pair: SentencePair, finding: Finding) -> Shown:

@@ -35,7 +35,7 @@ class Alignment:
     @functools.cached_property
     def links_TS(self) -> np.ndarray:
         """The weights, sharpened by spelling and by the neighbours' links. A target word's sum to 1, if it has any."""
-        likeness_TS = likenesses(_texts(self.target, self.target_words), _texts(self.source, self.source_words))
+        likeness_TS = likenesses(texts_of(self.target, self.target_words), texts_of(self.source, self.source_words))
         links_TS = _normalised(self.weights_TS * (1 + LIKENESS_BONUS * likeness_TS))
         padded = np.pad(links_TS, 1)
         diagonal_TS = padded[:-2, :-2] + padded[2:, 2:] + padded[:-2, 2:] + padded[2:, :-2]
@@ -56,14 +56,10 @@ class Alignment:
         gains_T = own_T - FOREIGN_COST * links_TS[:, ~inside_S].sum(axis=1) - LEAST_SHARE * own_T.max()
         edges = [self.source[slice(*self.source_words[at])] for at in np.flatnonzero(inside_S)[[0, -1]]]
         # It begins with punctuation only if the source's words do, and so for its end.
-        words_T = np.array([bool(WORD.match(x)) for x in _texts(self.target, self.target_words)])
+        words_T = np.array([bool(WORD.match(x)) for x in texts_of(self.target, self.target_words)])
         may_begin_T, may_end_T = ((own_T > 0) & (words_T | (not WORD.match(edge))) for edge in edges)
         run = best_run(gains_T if allowed_T is None else np.where(allowed_T, gains_T, -np.inf), may_begin_T, may_end_T)
         return run and (self.target_words[run[0]][0], self.target_words[run[1] - 1][1])
-
-    def in_source(self, target: Interval) -> Interval | None:
-        """Returns the run of whole source words that an interval of the target translates."""
-        return self.turned().in_target(target)
 
     def turned(self) -> "Alignment":
         """Returns the same links with the target for the source."""
@@ -96,20 +92,20 @@ def words_in(text: str) -> list[Interval]:
     return [match.span() for match in _WORD_OR_SIGN.finditer(text)]
 
 
+def texts_of(text: str, words: Sequence[Interval]) -> list[str]:
+    return [text[start:stop] for start, stop in words]
+
+
 def word_alignment(
     source: str, target: str, source_pieces: Sequence[str], target_pieces: Sequence[str], attention_TS: np.ndarray
 ) -> Alignment:
     """Pools the attention between subwords: a source word gets their sum, and a target word their mean."""
     source_words, target_words = words_in(source), words_in(target)
-    of_source_PW = _overlap(source_pieces, _texts(source, source_words))
-    of_target_PW = _overlap(target_pieces, _texts(target, target_words))
+    of_source_PW = _overlap(source_pieces, texts_of(source, source_words))
+    of_target_PW = _overlap(target_pieces, texts_of(target, target_words))
     of_source_PW /= np.maximum(of_source_PW.sum(axis=1, keepdims=True), 1)
     of_target_PW /= np.maximum(of_target_PW.sum(axis=0, keepdims=True), 1)
     return Alignment(source, target, source_words, target_words, of_target_PW.T @ attention_TS @ of_source_PW)
-
-
-def _texts(text: str, words: Sequence[Interval]) -> list[str]:
-    return [text[start:stop] for start, stop in words]
 
 
 def _normalised(weights_TS: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Whether two texts have the same numbers, in whatever way their languages write them."""
+"""Finds the numbers in a text, in whatever way its language writes them."""
 
 import re
 import unicodedata
@@ -24,11 +24,6 @@ class Number(NamedTuple):
     readings: list[Reading]
 
 
-def numbers_differ(source: str, target: str) -> bool:
-    lost, gained = _unmatched(source, target), _unmatched(target, source)
-    return bool(lost and gained) or not (lost | gained) <= OFTEN_SPELLED
-
-
 def find_numbers(text: str) -> list[Number]:
     """Returns the numbers that are written in digits, of any script."""
     text, numbers = text if text.isascii() else "".join(str(unicodedata.decimal(x, x)) for x in text), []
@@ -38,12 +33,6 @@ def find_numbers(text: str) -> list[Number]:
             hour, *minutes = map(Decimal, re.findall("[0-9]+", match[0]))
             numbers[-1].readings.append({hour + 12, *minutes})
     return numbers
-
-
-def _unmatched(text: str, other: str) -> Reading:
-    known = {value for number in find_numbers(other) for reading in number.readings for value in reading}
-    unknown = (number for number in find_numbers(text) if not any(x <= known for x in number.readings))
-    return {value for number in unknown for value in number.readings[0] - known}
 
 
 def _readings(number: str) -> list[Reading]:

@@ -46,6 +46,7 @@ _NEWS_SCALES = {"k": 10**3, "m": 10**6, "bn": 10**9}
 class _Quantity(NamedTuple):
     number: Number
     values: list[set[Decimal]]  # Its readings, and its value times its scale.
+    stop: int  # Of the words for its scale and its unit.
     scales: set[int]  # 1,000,000 for "million".
     units: set[str]  # All that the words may mean: a pound is a weight or money.
     unit_span: tuple[int, int]  # Where it names them.
@@ -53,12 +54,22 @@ class _Quantity(NamedTuple):
 
 def changes_a_number(source: str, target: str, languages: Languages) -> bool:
     """Whether a value is lost or gained. One may be written in words, or with another scale: 5 million, 500万."""
+    return any(changed_numbers(source, target, languages))
+
+
+def changed_numbers(source: str, target: str, languages: Languages) -> tuple[list[str], list[str]]:
+    """Returns the numbers that only the source has, and those that only the translation has, as they are written."""
     if _RECKONED.search(source):
-        return False
+        return [], []
     own, other = _quantities(source, languages), _quantities(target, languages[::-1])
     lost, gained = _unmatched(own, other, target, languages[1]), _unmatched(other, own, source, languages[0])
-    rescaled = any(x.scales and y.scales and not x.scales & y.scales for x, y in _same_digits(own, other))
-    return rescaled or bool(lost and gained) or not {x for y in lost + gained for x in y.values[0]} <= OFTEN_SPELLED
+    for x, y in _same_digits(own, other):
+        if x.scales and y.scales and not x.scales & y.scales:
+            return [source[x.number.start : x.stop]], [target[y.number.start : y.stop]]
+    absent = {x for y in lost + gained for x in y.values[0]} - _values(other if lost else own)  # As a date's month.
+    if not (lost and gained) and absent <= OFTEN_SPELLED:
+        return [], []
+    return [x.number.text for x in lost], [x.number.text for x in gained]
 
 
 def changes_a_unit(source: str, target: str, languages: Languages) -> bool:
@@ -111,7 +122,7 @@ def _quantities(text: str, languages: Languages) -> list[_Quantity]:
         values = [*number.readings, *({x * scale for x in number.readings[0]} for scale in scales)]
         if _DECADE.match(text, number.start):
             values += [{Decimal(number.text[2:])}, {Decimal(number.text[:2]) + 1}]  # The 80s, or the 19th century.
-        quantities.append(_Quantity(number, values, scales, *(units[0] if units else (set[str](), (at, at)))))
+        quantities.append(_Quantity(number, values, at, scales, *(units[0] if units else (set[str](), (at, at)))))
     return quantities
 
 
@@ -125,10 +136,14 @@ def _named_measures(text: str, language: str) -> set[str]:
 
 def _unmatched(own: list[_Quantity], other: list[_Quantity], text: str, language: str) -> list[_Quantity]:
     """Returns the quantities that the other text has neither in digits nor in words."""
-    known = {value for x in other for reading in x.values for value in reading}
+    known = _values(other)
     unknown = [x for x in own if not any(reading <= known for reading in x.values)]
     letters = _letters(text) if unknown else ""
     return [x for x in unknown if not any(word in letters for y in x.values for word in _in_words(y, language))]
+
+
+def _values(quantities: list[_Quantity]) -> set[Decimal]:
+    return {value for x in quantities for reading in x.values for value in reading}
 
 
 def _same_digits(own: list[_Quantity], other: list[_Quantity]) -> list[tuple[_Quantity, _Quantity]]:
@@ -150,7 +165,7 @@ def _measures(language: str, other: str) -> tuple[regex.Pattern[str], dict[str, 
     words = sorted(meanings, key=len, reverse=True)
     inflected, exact = ("|".join(regex.escape(x) for x in words if (len(x) > 3) == long) for long in (True, False))
     return regex.compile(
-        rf"(?i)(?:(?<=\p{{L}})\.(?=\s))?[\s-]?(({inflected}|(?!))\p{{L}}{{0,2}}|({exact}))(?![\p{{LC}}'’])"
+        rf"(?i)(?:(?<=\p{{L}})\.(?=\s))?[\s-]?(({inflected or '(?!)'})\p{{L}}{{0,2}}|({exact}))(?![\p{{LC}}'’])"
     ), meanings
 
 

@@ -1,5 +1,6 @@
 import json
 import math
+import sys
 
 import pytest
 
@@ -8,7 +9,8 @@ from jaxdocmt.evaluation.domains import oov_rates, share_under_chrf_10
 from jaxdocmt.evaluation.hallucination import Checker
 from jaxdocmt.metrics.checks import symptoms
 from jaxdocmt.metrics.distractors import unrelated_to
-from tests.helpers import untrained_reranker
+from jaxdocmt.systems.direct import DirectSystem
+from tests.helpers import replace_alignment, untrained_reranker
 
 
 @pytest.mark.parametrize(
@@ -42,7 +44,92 @@ from tests.helpers import untrained_reranker
     ],
 )
 def test_symptoms(source, target, expected):
-    assert [reason.kind.value for reason in symptoms(source, target)] == expected
+    assert [reason.kind.value for reason in symptoms(source, target, ("de", "en"))] == expected
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "expected"),
+    [
+        ("It has 12 rooms.", "Es hat 21 Zimmer.", "The source has “12”, but the translation has “21”."),
+        ("It fell in 1989.", "Sie fiel damals.", "The translation lacks the source's “1989”."),
+        ("It fell back then.", "Sie fiel 1989.", "The translation has “1989”, which the source lacks."),
+        (
+            "We lost 3 billion.",
+            "Wir verloren 3 Billionen.",
+            "The source has “3 billion”, but the translation has “3 Billionen”.",
+        ),
+        (
+            "It is 90 feet high.",
+            "Es ist 90 Meter hoch.",
+            "The translation has another unit or currency than the source.",
+        ),
+        (
+            "The lamps are old.",
+            "Die Lampen sind alt.",
+            "The translation lacks what the glossary asks for: “Leuchte” for “lamp”.",
+        ),
+        ("The lamps are forty.", "Die Leuchten sind 40.", None),
+    ],
+)
+def test_a_reason_says_what_is_wrong(source, target, expected):
+    ((finding,),) = Checker(None, stated_languages=("en", "de")).check(
+        [[source]], [[target]], glossary={"lamp": "Leuchte"}
+    )
+    assert [reason.sentence for reason in finding.reasons] == [expected] * bool(expected)
+
+
+@pytest.mark.parametrize("backward", [False, True])
+@pytest.mark.parametrize(
+    ("source", "target", "edited", "quotation"),
+    [
+        ("so Anna sang", "so Paula sang", ("so Anna sang", "so Anna sang"), "“Anna” where the translation has “Paula”"),
+        ("Anna never sang so", "so sang Anna", ("Anna sang so", "so sang Anna"), "lack the source's negation “never”"),
+        ("Anna sang so", "so sang Anna nie", ("Anna sang so", "so sang Anna"), "has the negation “nie”"),
+        ("Anna sang while others slept", "Anna sang", ("Anna sang", "Anna sang"), "leave out “while others slept”"),
+    ],
+)
+def test_a_suspicion_stands_only_if_the_model_prefers_the_edited_pair(
+    untrained, monkeypatch, backward, source, target, edited, quotation
+):
+    async def last_scores(system, given, scored):
+        """For a model that gives an edit `gain`, and finds any other text unlikely."""
+        pairs = [(x, y)[:: -1 if backward else 1] for (x,), (y,) in zip(given, scored, strict=True)]
+        return [{(source, target): -30, edited: gain - 30}.get(tuple(map(str.strip, x)), -200) for x in pairs]
+
+    monkeypatch.setattr(DirectSystem, "last_scores", last_scores)
+    monkeypatch.setattr(DirectSystem, "languages", ("de", "en") if backward else ("en", "de"))
+    replace_alignment(monkeypatch, anna="Anna Paula")
+    for gain, stands in ((20, True), (-20, False)):
+        ((finding,),) = Checker(untrained, backward).check([[source]], [[target]])
+        assert any(quotation in reason.sentence for reason in finding.reasons) == stands, gain
+
+
+def test_a_terminal_gets_the_doubtful_lines_in_words(cli, saved, write, monkeypatch):
+    async def last_scores(system, given, scored):
+        return [-100.0 if x == unrelated_to(y) else -1.0 for (x,), (y,) in zip(given, scored, strict=True)]
+
+    monkeypatch.setattr(DirectSystem, "last_scores", last_scores)
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    monkeypatch.setenv("COLUMNS", "80")
+    replace_alignment(monkeypatch)
+    source, target = write("en", "Hello.\n\n12 lamps\n"), write("de", "Hallo.\n\n21\x1bLampen\n")
+    files = f"--source={source}", f"--target={target}", f"--glossary={write('g.csv', 'lamp,Leuchte')}"
+    assert cli("check", f"--model={saved}", *files).out.splitlines() == [
+        "Line 3",
+        "  source        12 lamps",
+        "  translation   21 Lampen",
+        "  number        The source has “12”, but the translation has “21”.",
+        "  term          The translation lacks what the glossary asks for: “Leuchte” for",
+        "                “lamp”.",
+        "",
+        "To check: 1 of 2 lines (number 1, term 1).",
+    ]
+    cli("check", f"--model={saved}", *files, files[2].replace("glossary", "output"), fails_with="would replace")
+
+
+def test_numbers_are_compared_in_languages_that_are_not_known():
+    (findings,) = Checker(None).check([["12 xo"] * 2], [["12 ka", "21 ka"]])
+    assert [finding.flags for finding in findings] == [[], ["changed_numbers"]]
 
 
 def test_the_gain_is_the_share_of_the_loss_that_the_true_pairing_saves(untrained):

@@ -1,5 +1,6 @@
 """Every config of the domain-robustness paper, for a few steps."""
 
+import dataclasses
 import json
 import shutil
 
@@ -72,7 +73,7 @@ def test_a_config_gives_the_studys_system_which_translates_as_it_was_tested(stud
     )
     scores = json.loads(cli("evaluate", f"--hyp={tmp_path}/out", f"--ref={test}.de", "--json").out)
     judge = jaxdocmt.load_checker(workdir / "systems/multilingual", dtype="float32")
-    (findings,) = judge.check(
+    (findings,) = dataclasses.replace(judge, word_by_word=False).check(
         *([path.read_text().split("\n")[:-1]] for path in (test.with_suffix(".en"), tmp_path / "out"))
     )
     flagged = [bool(finding.flags) for finding in findings]

@@ -6,6 +6,7 @@ import re
 import pytest
 
 import jaxdocmt
+from jaxdocmt.evaluation.hallucination import Checker
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("optimised")]
 
@@ -55,6 +56,16 @@ def test_without_the_guard_the_search_has_its_way_but_writes_no_unknown_characte
     (found,) = system.with_search(guard=False).translate([["The staff.", "The oil is old."]])
     assert "freundlich" in found[0]
     assert found[1] == "Das Öl ist alt."
+
+
+@pytest.mark.parametrize("backward", [False, True])
+def test_check_names_a_changed_name_or_negation_and_a_missing_clause(system, backward):
+    english = "The mayor of Bremen did not sign the contract, because the price was too high."
+    german = "Der Bürgermeister von Bremen hat den Vertrag nicht unterschrieben, weil der Preis zu hoch war."
+    source, target = (german, english) if backward else (english, german)
+    wrong = [target.replace("Bremen", "Kassel"), re.sub(" (nicht|not)", "", target), re.sub(",.*", ".", target)]
+    (findings,) = Checker(system, backward).check([[source] * 4], [[target, *wrong]])
+    assert [[x.label for x in own.reasons] for own in findings] == [[], ["name"], ["negation"], ["omission"]]
 
 
 def test_a_line_that_cannot_be_mended_is_named(system, caplog):

@@ -23,7 +23,7 @@ def test_subwords_find_their_words_though_the_model_reads_another_spelling():
     attention = np.array([[0, 0, 0, 0, 1], [0, 0, 0, 0, 0.5], [0.5, 0.5, 0, 0, 0], [0, 0, 1, 0, 0]])
     found = word_alignment(source, target, *pieces, attention)
     np.testing.assert_allclose(found.weights_TS, [[0, 0, 0, 0.75], [0.5, 0.25, 0.25, 0]])
-    assert (target[slice(*found.in_target((9, 12)))], source[slice(*found.in_source((0, 2)))]) == ("Öl", "OIL")
+    assert (target[slice(*found.in_target((9, 12)))], source[slice(*found.turned().in_target((0, 2)))]) == ("Öl", "OIL")
 
 
 def test_a_pair_is_aligned_alike_alone_and_among_others(untrained):
