@@ -150,7 +150,7 @@ def get_config() -> ConfigDict:
                 # A stored model does not depend on the rest, so a run may resume with other values.
                 "checkpoint_every": 1000,
                 "log_every": 50,
-                "device_tokens": 8192,  # What a device takes at a time. Gradients accumulate up to the batch.
+                "device_tokens": 8192,  # The most that a device takes at a time. Gradients accumulate up to the batch.
                 "param_shards": 1,  # Devices that each copy of the weights is split over.
                 "tensor_shards": 1,  # Devices that share the heads and hidden units of the same rows.
                 "remat": False,  # Recompute layers in the backward pass, to fit long documents.
