@@ -26,7 +26,7 @@ def _model(parser: Parser) -> None:
     add("--model", required=True, metavar="M", help="a saved system, or a Hugging Face model's name or folder")
     add("--source_lang", metavar="L", help="such as en; needed if the model knows several languages")
     add("--target_lang", metavar="L", help="such as de; likewise")
-    add("--context_sentences", type=int, metavar="N", help="also read the N sentences before, as translated")
+    add("--context_sentences", type=int, metavar="N", help="read the N sentences before; 0 takes each alone")
     add("--dtype", choices=["float32", "bfloat16"], help="default: the faster on this device")
     _extensions(parser)
 
