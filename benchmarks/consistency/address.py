@@ -13,8 +13,9 @@ import sacrebleu
 
 from benchmarks.consistency.revised import load, parser
 from jaxdocmt.files.lines import read_lines
+from jaxdocmt.text.guidance import Formality
 
-FORMS = ("formal", "informal")
+FORMS: tuple[Formality, ...] = ("formal", "informal")
 
 
 def main() -> None:

@@ -157,8 +157,8 @@ def test_gpt2_starts_a_doc2sent_model_and_the_language_model_that_reranks_it(mod
 
 def test_one_sentence_of_context_gives_t5_the_right_pronoun(model_folder):
     document = [["Where is the lamp?", "It is on the table."]]
-    alone, after = (jaxdocmt.load(model_folder(T5), context_sentences=n, **ENGLISH_TO_GERMAN) for n in (0, 1))
-    assert [system.translate(document)[0][1].split()[0] for system in (alone, after)] == ["Es", "Sie"]
+    systems = (jaxdocmt.load(model_folder(T5), context_sentences=n, **ENGLISH_TO_GERMAN) for n in (0, 1, None))
+    assert [system.translate(document)[0][1].split()[0] for system in systems] == ["Es", "Sie", "Sie"]
 
 
 def test_a_new_separator_starts_as_the_dash_that_t5_knows(model_folder):

@@ -69,10 +69,10 @@ class Addressing:
         subjects = _counterparts(word[0], [table.subject] if table.subject else [], wanted)
         others = _counterparts(word[0], table.pairs + (table.agreeing if wanted == "formal" else []), wanted)
         others = others if others or subjects else _counterparts(word[0], table.verbs, wanted)
-        as_subject = [replaced(target, *word.span(), x) for x in subjects]
+        as_subject = [replaced(target, word, x) for x in subjects]
         for subject in as_subject:
             verbs += [*self._conjugated(subject, wanted)] or [_to_clause_end(subject)]
-        as_other = [replaced(target, *word.span(), x) for x in fitting(others, target[word.end() :])]
+        as_other = [replaced(target, word, x) for x in fitting(others, target[word.end() :])]
         return Rewritings(as_subject, as_other, verbs) if verbs or as_other else None
 
     def agreeing(self, changed: Variant, wanted: Formality) -> list[Variant]:
@@ -144,7 +144,7 @@ def _words_of_clause(variant: Variant) -> Iterator[regex.Match[str]]:
 
 
 def _in_clause(text: str, word: regex.Match[str], new: str) -> Variant:
-    return _to_clause_end(replaced(text, *word.span(), new))
+    return _to_clause_end(replaced(text, word, new))
 
 
 def _counterparts(word: str, pairs: Sequence[str], wanted: Formality) -> list[str]:

@@ -39,7 +39,7 @@ def next_choice(source: str, target: str, start: int, languages: tuple[Variants,
     if not found:
         return None
     match, pronouns = min(found, key=lambda each: each[0].start())
-    others = (replaced(target, *match.span(), form) for form in pronouns.forms if form != match[0].lower())
+    others = (replaced(target, match, form) for form in pronouns.forms if form != match[0].lower())
     return Choice([Variant(target, match.end()), *others], pronouns.agreement)
 
 

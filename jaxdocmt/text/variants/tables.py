@@ -20,8 +20,8 @@ Meaning = Annotated[str, msgspec.Meta(pattern=r"^[a-z_]+$")]
 Pair = Annotated[str, msgspec.Meta(pattern=r"^(-?)\w[^/]*/\1\w[^/]*$")]  # "formal/informal", or endings: "-en/-st".
 
 
-class _Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    pass
+class _Table(msgspec.Struct, forbid_unknown_fields=True):
+    """A misspelt key is an error."""
 
 
 class Pronouns(_Table):

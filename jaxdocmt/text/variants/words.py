@@ -29,16 +29,16 @@ def opens_sentence(text: str, at: int) -> bool:
     return bool(_OPENING.match(text, 0, at)) or text.isupper()
 
 
-def replaced(text: str, start: int, stop: int, new: str) -> Variant:
+def replaced(text: str, word: regex.Match[str], new: str) -> Variant:
     """Puts a word in the place of another. One that ends with an apostrophe has no space after it."""
-    old, rest = text[start:stop], text[stop:]
+    start, old, rest = word.start(), word[0], text[word.end() :]
     if text.isupper():
         new = new.upper()
     elif old[0].isupper() and opens_sentence(text, start):
         new = new[0].upper() + new[1:]
     if new.endswith("'"):
         rest = rest.lstrip()
-    elif old.endswith(("'", "’")):
+    elif old.endswith("'"):
         rest = f" {rest}"
     return Variant(text[:start] + new + rest, start + len(new))
 
