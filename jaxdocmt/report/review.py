@@ -1,5 +1,6 @@
 """`translate --report`: a page for whoever reviews a translation, with the doubtful sentences first."""
 
+import dataclasses
 import itertools
 import logging
 from collections import Counter
@@ -141,6 +142,7 @@ def _kinds_among(sentences: Sequence[Shown]) -> list[str]:
 def _with_drafts(pairs: Sequence[SentencePair], system: System, guidance: Guidance) -> list[SentencePair]:
     """A system that translates whole windows writes no drafts, so here it translates each sentence alone."""
     sources = [*dict.fromkeys(source for pair in pairs for source, _ in pair.written)]
+    guidance = dataclasses.replace(guidance, folder_terms=None)  # The folder's later files must not learn from these.
     alone = system.translate_lines(in_blocks(Row((source,), True, guidance=guidance) for source in sources))
     drafts = {source: translation.text for source, translation in zip(sources, alone, strict=True)}
     return [pair._replace(written=[(x, y._replace(draft=drafts[x])) for x, y in pair.written]) for pair in pairs]
