@@ -65,7 +65,7 @@ setup(
         "webencodings>=0.5",
     ],
     extras_require={
-        "cuda": ["jax[cuda12]"],
+        "cuda": ["jax[cuda12]", "nvidia-cudnn-cu12>=9.18"],  # Earlier ones have no exact gradient on Blackwell.
         "tpu": ["jax[tpu]", "gcsfs"],
         "torch": ["torch>=2.6"],  # To read pytorch_model.bin. Earlier versions could be made to run its code.
         "smt": ["sil-machine[thot]==1.9.3"],  # Pinned, since systems/thot.py calls its private methods.

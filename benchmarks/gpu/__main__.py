@@ -7,6 +7,7 @@ import os
 import statistics
 import sys
 import tempfile
+import traceback
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -15,6 +16,7 @@ from typing import NamedTuple
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # The main jobs and the peer share the card with this process.
 
 import jax
+import numpy as np
 
 from benchmarks.gpu import kernels, main_job, work
 from benchmarks.gpu.training import Training, weights
@@ -40,12 +42,13 @@ def main() -> None:
         parser.error("JAX finds no GPU that has bfloat16. Without one, run: python -m benchmarks compile")
     trainings = [Training(work.model_settings(options.size), length, TOKENS) for length in LENGTHS]
     has_peer = all(map(importlib.util.find_spec, ("torch", "transformers")))
+    has_peer = has_peer and importlib.import_module("torch").cuda.is_available()
 
     # All that is not timed runs at once, since it mostly compiles.
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(8) as threads:
         compiling = [threads.submit(each.memory) for each in trainings]
         parts = [_check_kernels(), _check_main_job(Path(folder)), *([_check_search()] if has_peer else [])]
-        checking = [threads.submit(lambda checks: [*checks], part) for part in parts]
+        checking = [threads.submit(_finish, part) for part in parts]
         weights(trainings[0].settings)
         memories, checks = [x.result() for x in compiling], [check for x in checking for check in x.result()]
     rows, repeats = zip(*map(_time_training, trainings, memories), strict=True)
@@ -56,7 +59,7 @@ def main() -> None:
         f"{jax.device_count()} x {jax.devices()[0].device_kind}; {versions}",
         work.table(["check", "found", "holds"], *([x.claim, x.found, "yes" if x.holds else "NO"] for x in checks)),
         work.table([f"{options.size}: row length", "tokens/s", "share of peak", "GB a card"], *rows),
-        _time_search() if has_peer else "Search was not checked: that needs torch and transformers.",
+        _time_search() if has_peer else "Search was not checked: that needs transformers, and torch with CUDA.",
     ]
     options.output.parent.mkdir(parents=True, exist_ok=True)
     options.output.write_text("\n\n".join(sections) + "\n", encoding="utf-8")
@@ -64,9 +67,22 @@ def main() -> None:
     sys.exit(not all(check.holds for check in checks))
 
 
+def _finish(part: Iterator[Check]) -> list[Check]:
+    """Shows each check as it ends. A part that breaks off is a check that fails, and the others go on."""
+    checks = []
+    try:
+        for check in part:
+            print(f"{'yes' if check.holds else 'NO'}: {check.claim} ({check.found})", file=sys.stderr)
+            checks.append(check)
+    except Exception as error:
+        traceback.print_exc()
+        checks.append(Check("every check runs to its end", type(error).__name__, False))
+    return checks
+
+
 def _check_kernels() -> Iterator[Check]:
     errors = [x for case in kernels.CASES for x in kernels.errors(case, 2 * jax.device_count(), 512, 4, 64)]
-    found = f"{len(kernels.CASES)} kinds of mask, off by {max(errors):.1%} at most"
+    found = f"{len(kernels.CASES)} kinds of mask, off by {np.max(errors):.1%} at most"
     yield Check("fused attention and its gradients equal the formula", found, all(x < MOST_ERROR for x in errors))
 
 
@@ -98,6 +114,7 @@ def _time_training(training: Training, memory: int) -> tuple[list[str], bool]:
     peak = next((flops for name, flops in work.PEAK_FLOPS.items() if name in jax.devices()[0].device_kind), None)
     flops = second.tokens_a_second * work.operations_a_token(training.settings, training.length) / jax.device_count()
     row = [f"{training.length:,}", f"{second.tokens_a_second:,.0f}", f"{flops / peak:.0%}" if peak else ""]
+    print(f"Rows of {row[0]}: {row[1]} tokens/s", file=sys.stderr)
     return [*row, f"{memory / 1e9:.1f}"], first.losses == second.losses[:2]
 
 

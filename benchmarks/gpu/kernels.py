@@ -26,6 +26,8 @@ def errors(case: str, rows: int, length: int, heads: int, width: int) -> list[fl
     rng = np.random.default_rng(0)
     queries = _positions(rng, rows, length)
     keys = _positions(rng, rows, 2 * length) if case in ("across", "marked") else queries
+    if case == "across":  # The queries of padding then have no key.
+        keys = keys._replace(example=jnp.where(keys.example == 0, 3, keys.example))
     spec = AttentionSpec(queries, keys, **CASES[case])
 
     def normal(*shape: int) -> jax.Array:

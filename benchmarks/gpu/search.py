@@ -60,17 +60,16 @@ def ours(dtype: str) -> Translate:
 
 def peer(dtype: str, batch_size: int) -> Translate:
     """Takes sources in batches of like length."""
-    device = "cuda" if torch.cuda.is_available() else "cpu"
     model = transformers.T5ForConditionalGeneration(_model().config)
     model.load_state_dict(_model().state_dict())
-    model = model.to(device, getattr(torch, dtype)).eval()
+    model = model.to("cuda", getattr(torch, dtype)).eval()
 
     @torch.inference_mode()
     def translate(sources: Sentences) -> Sentences:
         found: dict[int, list[int]] = {}
         for places in batched(sorted(range(len(sources)), key=lambda at: len(sources[at])), batch_size):
             longest = len(sources[places[-1]])
-            ids = torch.tensor([sources[at] + [START] * (longest - len(sources[at])) for at in places], device=device)
+            ids = torch.tensor([sources[at] + [START] * (longest - len(sources[at])) for at in places], device="cuda")
             outputs = model.generate(ids, attention_mask=ids != START, num_beams=BEAM, max_new_tokens=longest)
             found |= dict(zip(places, outputs[:, 1:].tolist(), strict=True))
         return [found[at] for at in range(len(sources))]

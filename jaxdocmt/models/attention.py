@@ -76,12 +76,10 @@ def attention(
     dropout: WeightDropout | None = None,
 ) -> Array:
     """Returns [B, H, Q, E], each query's mean of the values. The queries are scaled already."""
-    length, needs_sentences = queries_BHQE.shape[2], bool(spec.biases or mark)
-    in_order = spec.visible_BQK is None and spec.keys.reach is None
-    by_sentence = {*spec.biases} <= {sentence_bias} and spec.bias_by_distance is None
+    columns, length = _further_columns(spec, mark), queries_BHQE.shape[2]
     # No kernel's dropout would give the same masks after a resume.
-    if in_order and by_sentence and dropout is None and (spec.most_sentences or not needs_sentences):
-        kernel = fused_attention.kernel_for(queries_BHQE, key_values.values_BHKE, spec.most_sentences * needs_sentences)
+    if columns is not None and dropout is None:
+        kernel = fused_attention.kernel_for(queries_BHQE, key_values.values_BHKE, columns)
         if kernel:
             return _fused(kernel, queries_BHQE, key_values, spec, mark)
     attend = _formula_in_blocks if length > QUERY_BLOCK and length % QUERY_BLOCK == 0 else formula
@@ -127,6 +125,14 @@ def _formula_in_blocks(
 
     blocks = jax.lax.map(attend, jnp.arange(0, queries_BHQE.shape[2], QUERY_BLOCK))
     return jnp.moveaxis(blocks, 0, 2).reshape(queries_BHQE.shape)
+
+
+def _further_columns(spec: AttentionSpec, mark: Mark | None) -> int | None:
+    """Returns by how many columns `_fused` would widen each head, or None if it cannot do what the spec asks."""
+    is_search_or_tree = spec.visible_BQK is not None or spec.keys.reach is not None
+    if is_search_or_tree or spec.bias_by_distance is not None or {*spec.biases} - {sentence_bias}:
+        return None
+    return (spec.most_sentences or None) if spec.biases or mark else 0
 
 
 def _fused(

@@ -74,12 +74,16 @@ def first_offer(name: str, value: int | None) -> int | None:
     """Returns the first value that any process has offered under this name, if one has. It waits for no process."""
     if count() == 1:
         return value
-    with contextlib.suppress(jax.errors.JaxRuntimeError):  # Another was first.
+    try:
         if value is not None:
             _client().key_value_set(f"jaxdocmt/{name}", str(value))
-    with contextlib.suppress(jax.errors.JaxRuntimeError):
         return int(_client().key_value_try_get(f"jaxdocmt/{name}"))
-    return None
+    except jax.errors.JaxRuntimeError as error:
+        if "ALREADY_EXISTS" in str(error):
+            return first_offer(name, None)
+        if "NOT_FOUND" in str(error):
+            return None
+        raise
 
 
 def fails_first(status: int) -> bool:

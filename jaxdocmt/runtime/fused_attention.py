@@ -15,7 +15,8 @@ from jax.sharding import PartitionSpec
 from jaxdocmt.runtime.kernels import fastest_dtype
 from jaxdocmt.runtime.sharding import ROW_AXES, platform
 
-HIDDEN = -(2.0**14)  # Exact in bfloat16, and small enough that a kernel's float32 still tells hidden keys apart.
+MISMATCH = -(2.0**14)  # What a key of another segment adds to a logit. It is exact in bfloat16.
+TILE = 128  # Splash attention needs whole ones. On an H100, cuDNN's gradient can be NaN in half of one.
 WIDEST_HEAD = 128  # That cuDNN takes on every card that has bfloat16.
 SPLASH_BLOCK = 512
 
@@ -26,12 +27,12 @@ Kernel = Callable[[Array, Array, Array, Array, Array, bool], Array]  # With both
 def kernel_for(queries_BHQE: Array, values_BHKE: Array, further_columns: int) -> Kernel | None:
     """Returns the kernel that takes such arrays on the devices of the mesh in use. Only training sets a mesh."""
     queries, keys, width = queries_BHQE.shape[2], values_BHKE.shape[2], queries_BHQE.shape[3] + further_columns
-    if jax.sharding.get_abstract_mesh().empty or queries_BHQE.dtype != jnp.bfloat16:
+    if jax.sharding.get_abstract_mesh().empty or queries_BHQE.dtype != jnp.bfloat16 or math.gcd(queries, keys) % TILE:
         return None
-    if platform() == "tpu" and math.gcd(queries, keys) % 128 == 0:
+    if platform() == "tpu":
         return functools.partial(_on_each_device, splash)
     too_old = jax.default_backend() == "gpu" and fastest_dtype() != "bfloat16"
-    fits = math.gcd(queries, keys, width) % 8 == 0 and width + _code_width(max(queries, keys)) <= WIDEST_HEAD
+    fits = width % 8 == 0 and width + _code_width(max(queries, keys)) <= WIDEST_HEAD
     return functools.partial(_on_each_device, cudnn) if platform() == "gpu" and fits and not too_old else None
 
 
@@ -44,15 +45,16 @@ def widen(heads_BLHE: Array, columns: Array) -> Array:
 def cudnn(queries: Array, keys: Array, values: Array, of_queries_BQ: Array, of_keys_BK: Array, causal: bool) -> Array:
     """cuDNN takes a mask only as a whole matrix, so the segments' numbers go into further columns of each head.
 
-    A query has 1 for the value of each bit of its number, and a key has `HIDDEN` for the other value. Their product is
-    exactly 0 for equal numbers, and `HIDDEN` or less for any others.
+    A query has 1 for the value of each bit of its number, and a key has `MISMATCH` for the other value. Their product
+    is exactly 0 for equal numbers, and `MISMATCH` or less for others. Padding's queries may have no key, so see all.
     """
     width, extra = queries.shape[-1], _code_width(max(queries.shape[1], keys.shape[1]))
 
     def code(segments_BL: Array) -> Array:
         return (segments_BL[:, :, None, None] >> jnp.arange(extra) // 2) % 2 == jnp.arange(extra) % 2
 
-    wide = widen(queries, code(of_queries_BQ)), widen(keys, HIDDEN * ~code(of_keys_BK)), widen(values, jnp.zeros(extra))
+    asked = code(of_queries_BQ) & (of_queries_BQ > 0)[:, :, None, None]
+    wide = widen(queries, asked), widen(keys, MISMATCH * ~code(of_keys_BK)), widen(values, jnp.zeros(extra))
     return _cudnn(*wide, is_causal=causal)[..., :width]
 
 

@@ -36,4 +36,4 @@ def make_workers(params: Any, batch_bytes: int) -> list[Worker]:
 def batch_multiplier(free_bytes: float, batch_bytes: int) -> int:
     """Returns a power of two, so that cards of much the same size share their compiled programs."""
     fitting = int(min(MOST_MULTIPLIER, max(1, free_bytes / (BATCHES_AT_ONCE * batch_bytes))))
-    return 1 << fitting.bit_length() - 1
+    return 1 << (fitting.bit_length() - 1)

@@ -57,6 +57,11 @@ class Checkpoints:
         with self._disk_errors():
             self._manager.save(history.step, args=items, force=True)
 
+    def check(self) -> None:
+        """Raises the error of a write that has failed meanwhile."""
+        with self._disk_errors():
+            self._manager.check_for_errors()
+
     def wait(self) -> None:
         """Returns once the last checkpoint is whole."""
         with self._disk_errors():

@@ -94,6 +94,7 @@ def train(job: Job, on_step: Callable[[History], None] = lambda history: None) -
             saving = validating or stopping or history.step % run.checkpoint_every == 0
             if saving or history.step % run.log_every == 0:
                 _read(unread, history)
+                checkpoints.check()
                 if validating and job.dev_examples:
                     loss = _dev_loss(train_step, state.params, job.dev_examples, settings)
                     history.dev.append(Point(history.step, _finite(loss, history.step)))

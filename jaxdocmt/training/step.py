@@ -129,42 +129,58 @@ class TrainStep:
             self._programs[rows, length] = self._compile_to_fit(rows, length)
         return self._programs[rows, length]
 
-    def trace_update(self, rows: int, length: int) -> jax.stages.Traced:
-        """Traces the update for batches of this shape, with no weights or data."""
+    def trace_update(self, rows: int, length: int, tokens: int = 0, remat: bool = False) -> jax.stages.Traced:
+        """Traces the update for batches of this shape, with no weights or data. A device takes `tokens` at a time."""
         rows, array = self._padded(rows), functools.partial(jax.ShapeDtypeStruct, sharding=sharding.by_row(self._mesh))
-        tokens = array((rows, length), jnp.int32)
-        shapes = Rows(Batch(tokens, tokens, tokens, tokens), array((rows,), jnp.uint32))
-        static = (self._model, self._settings, self._mesh, self._micro_batches(rows, length))
+        ids = array((rows, length), jnp.int32)
+        shapes = Rows(Batch(ids, ids, ids, ids), array((rows,), jnp.uint32))
+        model = self._model.clone(remat=True) if remat else self._model
+        static = (model, self._settings, self._mesh, self._micro_batches(rows, length, tokens))
         return self._update.trace(*static, self.layout, shapes, np.float32(0), np.float32(0))
 
     def _compile_to_fit(self, rows: int, length: int) -> jax.stages.Compiled:
-        """Takes fewer rows at a time until the update fits each device's memory, and then recomputes layers."""
+        """Takes fewer rows at a time until the update fits each device's memory, and then recomputes layers.
+
+        Each shape starts from the user's settings, since a resumed run meets the shapes in another order.
+        """
         room = min(cluster.gather(MEMORY_SHARE * sharding.device_memory()))
-        while (needed := memory_of(program := self.trace_update(rows, length).lower().compile())) > room:
-            at_a_time = math.ceil(rows / sharding.row_shards(self._mesh) / self._micro_batches(rows, length))
-            lack = f"An update needs {needed / 1e9:.1f} GB on each device, which has room for {room / 1e9:.1f}"
+        at_a_time = math.ceil(rows / sharding.row_shards(self._mesh) / self._micro_batches(rows, length))
+        lack, remat = f"An update needs more than each device's {room / 1e9:.1f} GB", self._model.remat
+        while True:
+            program = _compile(self.trace_update(rows, length, at_a_time * length, remat))
+            if program and memory_of(program) <= room:
+                return program
             if at_a_time > 1:
-                self._device_tokens = length * max(1, int(at_a_time * min(0.5, room / needed)))
-                _log.info(f"{lack}. Taking {self._device_tokens:,} tokens at a time.")
-            elif not self._model.remat:
-                self._model = self._model.clone(remat=True)
-                _log.info(f"{lack}. Recomputing layers in the backward pass.")
+                at_a_time = max(1, int(at_a_time * min(0.5, room / memory_of(program) if program else 1)))
+                _log.info(f"{lack}. Taking {at_a_time * length:,} tokens at a time, in rows of {length:,}.")
+            elif not remat:
+                remat = True
+                _log.info(f"{lack}. Recomputing layers in the backward pass, for rows of {length:,}.")
             else:
                 raise UserError(
                     f"{lack}, even with one row of {length:,} subwords at a time.\n"
                     "Raise train.param_shards or train.tensor_shards, or lower context.max_tokens or model.size."
                 )
-        return program
 
     def _padded(self, rows: int) -> int:
         return rows + -rows % sharding.row_shards(self._mesh)
 
-    def _micro_batches(self, rows: int, length: int) -> int:
-        return math.ceil(rows / (sharding.row_shards(self._mesh) * max(1, self._device_tokens // length)))
+    def _micro_batches(self, rows: int, length: int, tokens: int = 0) -> int:
+        return math.ceil(rows / (sharding.row_shards(self._mesh) * max(1, (tokens or self._device_tokens) // length)))
 
 
 # Doc2Doc that starts from Sent runs the program that Sent compiled.
 cached_train_step = functools.lru_cache(maxsize=4)(TrainStep)
+
+
+def _compile(traced: jax.stages.Traced) -> jax.stages.Compiled | None:
+    """Returns None for a program that the compiler refuses as too large, as a TPU's does."""
+    try:
+        return traced.lower().compile()
+    except jax.errors.JaxRuntimeError as error:
+        if "RESOURCE_EXHAUSTED" in str(error):
+            return None
+        raise
 
 
 def _fresh_state(optimizer: optax.GradientTransformation, params: Params) -> State:
@@ -185,9 +201,8 @@ def _summed_over_rows(
         batches, once = jax.tree.map(functools.partial(_cut, count), rows), jax.jit(function)
         shapes = once.eval_shape(params, jax.tree.map(lambda x: x[0], batches))
         zero = jax.tree.map(lambda x: jnp.zeros(x.shape, x.dtype), shapes)
-        return lax.scan(lambda total, micro: (jax.tree.map(jnp.add, total, once(params, micro)), None), zero, batches)[
-            0
-        ]
+        total, _ = lax.scan(lambda so_far, micro: (optax.tree.add(so_far, once(params, micro)), None), zero, batches)
+        return total
 
     if not 1 < mesh.shape["data"] == mesh.size:  # With split weights, XLA crashes on a `shard_map` of one axis.
         with jax.sharding.use_abstract_mesh(mesh.abstract_mesh):

@@ -22,7 +22,7 @@ def platform(request, monkeypatch):
 
 @pytest.mark.parametrize("case", CASES)
 def test_a_fused_kernel_equals_the_formula_in_values_and_gradients(platform, case):
-    assert max(errors(case, rows=jax.device_count(), length=128, heads=2, width=16)) < 0.02
+    assert np.max(errors(case, rows=jax.device_count(), length=128, heads=2, width=16)) < 0.02
 
 
 def test_every_two_segments_are_told_apart(monkeypatch):
@@ -30,3 +30,11 @@ def test_every_two_segments_are_told_apart(monkeypatch):
     segments, (queries, keys, values) = np.arange(1, 257)[None], np.random.default_rng(0).normal(size=(3, 1, 256, 1, 8))
     arrays = (jnp.asarray(x, jnp.bfloat16) for x in (10 * queries, 10 * keys, values))
     np.testing.assert_allclose(fused_attention.cudnn(*arrays, segments, segments, False).astype("f"), values, rtol=0.01)
+
+
+def test_cudnn_gets_no_query_whose_keys_are_all_hidden(monkeypatch):
+    """Its gradient could be NaN. A padded target whose source fills its row would have one."""
+    monkeypatch.setattr(fused_attention, "_cudnn", lambda q, k, v, **_: jnp.einsum("bqhe,bkhe->bqhk", q, k))
+    zeros = jnp.zeros((1, 4, 1, 8))
+    logits = fused_attention.cudnn(zeros, zeros, zeros, np.array([[1, 2, 0, 0]]), np.array([[1, 1, 2, 2]]), False)
+    assert (logits[0, :, 0] == 0).astype(int).tolist() == [[1, 1, 0, 0], [0, 0, 1, 1], [1] * 4, [1] * 4]

@@ -59,7 +59,7 @@ def test_the_update_lowers_for_a_tpu_with_splash_attention(monkeypatch):
 @pytest.mark.parametrize("variant", [{}, {"focused": True, "pre_norm": False}, {"sentence_aware": True}])
 def test_a_gpus_gradients_in_bfloat16_are_those_of_float32(monkeypatch, variant):
     settings = model_settings(20, **{"sentence_aware": False, "decoder_layers": 1} | variant)
-    batch = next(packing.one_pass(work.random_examples(4, 64), 128))
+    batch = next(packing.one_pass(work.random_examples(4, 128), 256))
     batch = batch._replace(source_BS=batch.source_BS % 20, target_BT=batch.target_BT % 20)
 
     def gradients(dtype):
@@ -82,11 +82,5 @@ def test_a_gpus_gradients_in_bfloat16_are_those_of_float32(monkeypatch, variant)
 
 
 def test_batches_follow_a_cards_free_memory():
-    assert [batch_multiplier(gigabytes * 1e9, 500_000_000) for gigabytes in (-1, 6, 12, 24, 60, 140)] == [
-        1,
-        1,
-        2,
-        4,
-        8,
-        16,
-    ]
+    found = {size: batch_multiplier(size * 1e9, 500_000_000) for size in (-1, 6, 12, 24, 60, 140)}
+    assert found == {-1: 1, 6: 1, 12: 2, 24: 4, 60: 8, 140: 16}

@@ -2,6 +2,7 @@ import contextlib
 import dataclasses
 import functools
 import itertools
+from types import SimpleNamespace
 
 import jax
 import numpy as np
@@ -226,17 +227,22 @@ def test_a_loss_that_is_read_late_stops_the_run_before_a_checkpoint_is_replaced(
 
 
 def test_an_update_that_does_not_fit_takes_fewer_rows_then_recomputes_and_then_says_so(train, monkeypatch, caplog):
+    def refuse():
+        raise jax.errors.JaxRuntimeError("RESOURCE_EXHAUSTED: Ran out of memory in memory space hbm.")
+
     expected = losses(train("roomy")[1])
     monkeypatch.setattr(loop, "cached_train_step", step.TrainStep)
     monkeypatch.setattr(sharding, "device_memory", lambda: 2e9)
-    needs = itertools.chain([8e9, 3e9], itertools.repeat(1e9))
-    monkeypatch.setattr(step, "memory_of", lambda program: next(needs))
+    sizes, compile = iter([3e9, 1e9]), step._compile
+    refusals = iter([SimpleNamespace(lower=refuse)])  # A TPU's compiler does not return a program that is too large.
+    monkeypatch.setattr(step, "_compile", lambda traced: compile(next(refusals, traced)))
+    monkeypatch.setattr(step, "memory_of", functools.cache(lambda program: next(sizes)))
     with caplog.at_level("INFO", step.__name__):
-        assert losses(train("tight")[1]) == pytest.approx(expected, rel=1e-5)
-    assert [message.split(". ")[1] for message in caplog.messages if "room for 1.7" in message] == [
-        "Taking 64 tokens at a time.",
-        "Recomputing layers in the backward pass.",
+        assert losses(train("tight", device_tokens=128)[1]) == pytest.approx(expected, rel=1e-5)
+    assert [message.split(". ")[1] for message in caplog.messages if "device's 1.7 GB" in message] == [
+        "Taking 64 tokens at a time, in rows of 64.",
+        "Recomputing layers in the backward pass, for rows of 64.",
     ]
-    needs = itertools.repeat(3e9)
+    sizes = itertools.repeat(3e9)
     with pytest.raises(UserError, match="even with one row of 64 subwords"):
         train("too tight", device_tokens=64)
