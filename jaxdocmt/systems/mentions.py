@@ -14,6 +14,7 @@ import regex
 from jaxdocmt.systems.sentence import Sentence
 from jaxdocmt.text.alignment import Alignment, Interval, overlapping
 from jaxdocmt.text.inflection import Inflection
+from jaxdocmt.text.markup.placeholders import UNSPACED
 from jaxdocmt.vocabulary.subwords import Vocabulary
 
 # All were chosen on the dev sets in docs/terminology.md.
@@ -23,7 +24,7 @@ LEAST_KEYNESS, LEAST_MARKED_KEYNESS = 100, 30
 ZIPF = 0.1  # A word's share of all text, times its rank.
 LEAST_PRECISION = 0.6  # A target word goes with a term if this share of the drafts that have it are the term's.
 MOST_REMEMBERED, MOST_PASSAGES = 20_000, 2  # Words, and passages for each.
-WORD = regex.compile(r"(?<![\w'’])[\p{LC}\p{M}]{3,}+(?!\w|['’](?!s\b)\w)")
+WORD = regex.compile(rf"(?V1)(?<!\w)[\p{{L}}\p{{M}}--[{UNSPACED}]]{{3,}}+(?!\w|['’](?!s\b)\w)")
 _WORD_BEFORE = regex.compile(
     r"(?r)(?: \p{Lu}\w*|\b\p{Lu}\w{1,2})\.? \Z"
 )  # A first word counts only if it is short: Mr.

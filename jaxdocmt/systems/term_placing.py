@@ -247,7 +247,9 @@ def head_word(alignment: Alignment, source: Interval) -> tuple[Interval, float]:
 
 def _run(alignment: Alignment, source: Interval) -> list[int]:
     words, run = alignment.target_words, alignment.in_target(source) or (0, len(alignment.target))
-    return [at for at in overlapping(words, run).nonzero()[0] if WORD.match(alignment.target, words[at][0])] or [0]
+    return [
+        at for at in overlapping(words, run).nonzero()[0].tolist() if WORD.match(alignment.target, words[at][0])
+    ] or [0]
 
 
 def lacks_a_term(sentence: Sentence, translation: str, language: str) -> bool:
