@@ -17,7 +17,7 @@ setup(
     python_requires=">=3.11",
     packages=[*find_packages(include=["jaxdocmt*"]), "jaxdocmt.configs", "jaxdocmt.configs.setups"],
     package_dir={"jaxdocmt": "jaxdocmt", "jaxdocmt.configs": "configs"},
-    package_data={"jaxdocmt": ["py.typed"], "": ["*.html", "*.css", "*.js", "*.toml"]},
+    package_data={"jaxdocmt": ["py.typed"], "": ["*.html", "*.css", "*.js", "*.toml", "*.c", "*.h"]},
     entry_points={"console_scripts": ["jaxdocmt = jaxdocmt.main:main"]},
     install_requires=[
         "anyascii>=0.3",
@@ -25,7 +25,6 @@ setup(
         "babel>=2.16",
         "faker>=30",  # Its lists of people's names tell speakers from other labels in subtitles.
         "filelock>=3.13",
-        "flatbuffers>=24",  # JAX needs it to store a traced program.
         "flax>=0.12.8",
         "fsspec>=2024.2",
         "huggingface-hub>=1",
@@ -40,6 +39,7 @@ setup(
         "matplotlib>=3.10",
         "mdit-py-plugins>=0.5",
         "ml-collections>=1.1",
+        "ml-dtypes!=0.7.0",  # That one takes a second to import.
         "msgspec>=0.19",
         "numpy>=2",
         "openpyxl>=3.1",
@@ -63,6 +63,7 @@ setup(
         "unicode-rbnf>=2.3",
         "urllib3>=1.26",
         "webencodings>=0.5",
+        "xxhash>=3",
     ],
     extras_require={
         "cuda": ["jax[cuda12]", "nvidia-cudnn-cu12>=9.18"],  # Earlier ones have no exact gradient on Blackwell.

@@ -19,7 +19,7 @@ from jaxdocmt.data.templates import Template
 from jaxdocmt.engine.engine import Engine
 from jaxdocmt.models.inference import TransformerDecoder
 from jaxdocmt.models.settings import ModelSettings
-from jaxdocmt.models.transformer import Transformer, initial_params
+from jaxdocmt.models.transformer import initial_params
 from jaxdocmt.systems.direct import DirectSystem
 from jaxdocmt.systems.language_model import LanguageModel
 from jaxdocmt.systems.noisy_channel import NoisyChannel
@@ -181,7 +181,7 @@ def replace_scores(monkeypatch):
 
 
 def bare_engine(settings, members, masks=None):
-    return Engine(TransformerDecoder(Transformer(settings)), members, masks, EOS)
+    return Engine(TransformerDecoder(settings), members, masks, EOS)
 
 
 def answers(engine, requests):

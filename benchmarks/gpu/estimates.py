@@ -73,7 +73,7 @@ def training(settings: ModelSettings, mesh: Mesh, length: int, tokens: int, accu
 
 def search(settings: ModelSettings) -> Estimate:
     """A step of the largest pool of sentences, with a beam of 4."""
-    member, mesh = TransformerDecoder(Transformer(settings, "bfloat16")), h100_mesh(1)
+    member, mesh = TransformerDecoder(settings, "bfloat16"), h100_mesh(1)
     weights = member.cast(jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), param_shapes(settings)))
     words_V = np.ones(settings.target_vocabulary, bool)
     model, decoder = ([weights], TokenMasks(words_V, words_V, settings.start_id, 0)), Ensemble(member)
@@ -86,9 +86,9 @@ def search(settings: ModelSettings) -> Estimate:
         return jax.ShapeDtypeStruct(like.shape, like.dtype, sharding=NamedSharding(mesh, PartitionSpec()))
 
     with jax.sharding.use_abstract_mesh(mesh.abstract_mesh):
-        state = programs.begin.eval_shape(decoder, shape, False, model, inputs)
+        state = programs.begin.jitted.eval_shape(decoder, shape, False, model, inputs)
         arguments = jax.tree.map(on_card, (state, model, 1.0, programs.Until(np.ones(shape.rows, bool), 1, 1)))
-        program = programs.advance.lower(decoder, beam_step, *arguments).compile()
+        program = programs.advance.jitted.lower(decoder, beam_step, *arguments).compile()
     read = count_weights([weights["decoder"], weights["output_kernel"]])
     title = f"A step of search for {shape.rows:,} sentences, with a beam of {shape.hypotheses}"
     return Estimate(title, program, 2 * read * shape.rows * shape.hypotheses)

@@ -18,7 +18,6 @@ from jaxdocmt.engine.requests import Method, SearchRequest
 from jaxdocmt.models.inference import TransformerDecoder
 from jaxdocmt.models.pretrained.checkpoint import Checkpoint
 from jaxdocmt.models.pretrained.t5 import T5
-from jaxdocmt.models.transformer import Transformer
 from jaxdocmt.text.documents import batched
 
 BEAM, START, EOS = 4, 0, 1
@@ -48,7 +47,7 @@ def ours(dtype: str) -> Translate:
         params = T5.params(checkpoint, settings)
     words_V = np.arange(settings.target_vocabulary) != EOS
     masks = TokenMasks(words_V, words_V, START, EOS)
-    engine = Engine(TransformerDecoder(Transformer(settings, dtype)), [params], masks, EOS)
+    engine = Engine(TransformerDecoder(settings, dtype), [params], masks, EOS)
 
     def translate(sources: Sentences) -> Sentences:
         method = Method(beam_step, BEAM, 1.0)

@@ -12,7 +12,8 @@ import jax
 
 from benchmarks.gpu import work
 from jaxdocmt.models.settings import ModelSettings
-from jaxdocmt.models.transformer import Params, Transformer, initial_params
+from jaxdocmt.models.transformer import Transformer, initial_params
+from jaxdocmt.models.weights import Params
 from jaxdocmt.training import loop
 from jaxdocmt.training.footprint import memory_of
 from jaxdocmt.training.history import History, Point

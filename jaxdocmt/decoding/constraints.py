@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxdocmt.decoding.spelling import is_among
+from jaxdocmt.runtime import kernels
 
 LEAST_LOG_PROB = -1e4  # An allowed token stays possible, whatever a broken model makes of it.
 
@@ -64,18 +65,37 @@ class Progress(NamedTuple):
 
 def constrain(log_probs_BKV: Array, progress: Progress, step_B: Array, goal: Goal, alphabet: TokenMasks) -> Array:
     """Gives forbidden tokens -inf, and a forced token 0. The others keep the model's own log-probability."""
-    tokens_V = jnp.arange(log_probs_BKV.shape[-1])
+    flat_NV = log_probs_BKV.reshape(-1, log_probs_BKV.shape[-1])
+    allowed_NV = kernels.only_allowed(flat_NV, *_allowed(progress, step_B, goal, alphabet), LEAST_LOG_PROB)
+    return _forced_at_no_cost(allowed_NV.reshape(log_probs_BKV.shape), step_B, goal)
+
+
+def best_allowed(
+    log_probs_BKV: Array, progress: Progress, step_B: Array, goal: Goal, alphabet: TokenMasks, count: int
+) -> tuple[Array, Array]:
+    """Returns each hypothesis's highest values of `constrain`, [B, K, count], and their tokens."""
+    *shape, vocabulary = log_probs_BKV.shape
+    flat_NV, allowed = log_probs_BKV.reshape(-1, vocabulary), _allowed(progress, step_B, goal, alphabet)
+    best_NC, tokens_NC = kernels.top_allowed(flat_NV, *allowed, LEAST_LOG_PROB, min(count, vocabulary))
+    return _forced_at_no_cost(best_NC.reshape(*shape, -1), step_B, goal), tokens_NC.reshape(*shape, -1)
+
+
+def _allowed(progress: Progress, step_B: Array, goal: Goal, alphabet: TokenMasks) -> tuple[Array, Array, Array]:
+    """Returns a few masks, and for each hypothesis the number of its mask and one further token. Either may be -1."""
     room_BK = jnp.take_along_axis(goal.limits_BL, progress.closed_BK, axis=1, mode="clip") - progress.length_BK
     in_last_BK = progress.closed_BK == goal.sentences_B[:, None] - 1
     terminator_BK = jnp.where(in_last_BK, goal.terminator_B[:, None], alphabet.separator)
-    last_chance_BK = (room_BK == 1) & ~progress.visible_BK
-    words_BKV = jnp.where(last_chance_BK[..., None], alphabet.visible_V, alphabet.words_V) & (room_BK > 0)[..., None]
-    closes_BKV = (tokens_V == terminator_BK[..., None]) & progress.visible_BK[..., None]
-    allowed_BKV = words_BKV | closes_BKV
+    masks_MV = jnp.stack([alphabet.words_V, alphabet.visible_V])
+    mask_BK, closes_BK = jnp.int32((room_BK == 1) & ~progress.visible_BK), progress.visible_BK
     if goal.banned_BN is not None:  # A banned word may only be the beginning of a longer one.
-        allowed_BKV &= ~is_among(progress.word_BK, goal.banned_BN)[..., None] | (alphabet.spelling.factors_V != 0)
-    free_BKV = jnp.where(allowed_BKV, jnp.fmax(log_probs_BKV, LEAST_LOG_PROB), -jnp.inf)
-
+        banned_BK = is_among(progress.word_BK, goal.banned_BN)
+        masks_MV = jnp.concatenate([masks_MV, masks_MV & (alphabet.spelling.factors_V != 0)])
+        mask_BK, closes_BK = mask_BK + 2 * banned_BK, closes_BK & ~banned_BK
+    in_prefix_B1 = (step_B < goal.prefix_length_B)[:, None]
     forced_B1 = jnp.take_along_axis(goal.prefix_BL, step_B[:, None], axis=1, mode="clip")
-    forced_B1V = jnp.where(tokens_V == forced_B1[..., None], 0.0, -jnp.inf)
-    return jnp.where((step_B < goal.prefix_length_B)[:, None, None], forced_B1V, free_BKV)
+    further_BK = jnp.where(in_prefix_B1, forced_B1, jnp.where(closes_BK, terminator_BK, -1))
+    return masks_MV, jnp.where(in_prefix_B1 | (room_BK <= 0), -1, mask_BK).ravel(), further_BK.ravel()
+
+
+def _forced_at_no_cost(values_BKN: Array, step_B: Array, goal: Goal) -> Array:
+    return jnp.where((step_B < goal.prefix_length_B)[:, None, None] & (values_BKN > -jnp.inf), 0.0, values_BKN)

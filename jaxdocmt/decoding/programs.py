@@ -1,6 +1,5 @@
 """The compiled programs of a pool, which start searches in some of its rows and step them all."""
 
-import functools
 from typing import Any, NamedTuple
 
 import jax
@@ -9,12 +8,13 @@ import numpy as np
 from jax import Array, lax
 
 from jaxdocmt.decoding import search as searching
-from jaxdocmt.decoding.constraints import Goal, Progress, TokenMasks
+from jaxdocmt.decoding.constraints import Goal, TokenMasks
 from jaxdocmt.decoding.decoder import Decoder
-from jaxdocmt.decoding.search import Finished, Search, Strategy
+from jaxdocmt.decoding.search import Search, Strategy
+from jaxdocmt.models.cache import Cache
+from jaxdocmt.runtime.kept_programs import kept_program
 from jaxdocmt.runtime.kernels import QUERY_BLOCK
 from jaxdocmt.runtime.process import release_freed_memory
-from jaxdocmt.runtime.tracing import register_results, traced_once
 
 Model = tuple[Any, TokenMasks]  # With the weights.
 
@@ -50,9 +50,6 @@ class State(NamedTuple):
     outgrown_B: Array  # Done for lack of steps or slots, and without a result.
 
 
-register_results(State, Search, Goal, Progress, Finished)
-
-
 def empty_state(decoder: Decoder, shape: Shape, prefills: bool, model: Model, inputs: Inputs, device: Any) -> State:
     """A CPU's is made by NumPy, which compiles nothing, and an array at a time, so that it is never there twice."""
 
@@ -67,7 +64,7 @@ def empty_state(decoder: Decoder, shape: Shape, prefills: bool, model: Model, in
     return pool._replace(search=pool.search._replace(done_B=filled(pool.search.done_B, True)))
 
 
-@functools.partial(jax.jit, static_argnums=(0, 1, 2), donate_argnums=3)
+@kept_program(static=3, donated=(3,))
 def admit(
     decoder: Decoder, shape: Shape, prefills: bool, pool: State, model: Model, inputs: Inputs, rows_R: Array
 ) -> State:
@@ -75,12 +72,16 @@ def admit(
 
     With `prefills`, prefixes are read in one pass. That is a further program, and only pays for long ones.
     """
-    new = begin(decoder, shape._replace(rows=0), prefills, model, inputs)  # The same for a pool of any size.
-    return jax.tree.map(lambda old, new: old.at[rows_R].set(new, mode="drop"), pool, new)
+    new = begin.jitted(decoder, shape._replace(rows=0), prefills, model, inputs)  # The same for a pool of any size.
+
+    def trimmed(part: Any) -> Any:
+        return part.trimmed(inputs.source_US.shape[1], shape.slots * prefills) if isinstance(part, Cache) else part
+
+    new = jax.tree.map(trimmed, new, is_leaf=lambda part: isinstance(part, Cache))
+    return jax.tree.map(lambda old, new: old.at[(rows_R, *map(slice, new.shape[1:]))].set(new, mode="drop"), pool, new)
 
 
-@functools.partial(jax.jit, static_argnums=(0, 1), donate_argnums=2)
-@traced_once(static=2)
+@kept_program(static=2, donated=(2,))
 def advance(decoder: Decoder, strategy: Strategy, pool: State, model: Model, setting: Array, until: Until) -> State:
     params, alphabet = model
 
@@ -97,15 +98,14 @@ def advance(decoder: Decoder, strategy: Strategy, pool: State, model: Model, set
     return lax.while_loop(goes_on, lambda carry: (step(carry[0]), carry[1] + 1), (pool, jnp.int32(0)))[0]
 
 
-@jax.jit
+@kept_program(static=0)
 def with_rows(pool: State, rows_B: Array, count: Array) -> State:
     """Returns a pool of another size, whose first `count` rows go on with the searches of the given ones."""
     new: State = jax.tree.map(lambda array: array[rows_B], pool)
     return new._replace(search=new.search._replace(done_B=new.search.done_B | (jnp.arange(len(rows_B)) >= count)))
 
 
-@functools.partial(jax.jit, static_argnums=(0, 1, 2))
-@traced_once(static=3)
+@kept_program(static=3)
 def begin(decoder: Decoder, shape: Shape, prefills: bool, model: Model, inputs: Inputs) -> State:
     (params, alphabet), (source_US, present_US, goal, focus_2R) = model, inputs
     cache = decoder.start(params, source_US, present_US, shape.hypotheses, shape.slots, shape.source_length)

@@ -12,7 +12,7 @@ import numpy as np
 from jaxdocmt.data.batches import Batch, padded_length
 from jaxdocmt.decoding.decoder import Aligner, Decoder
 from jaxdocmt.decoding.trees import Pair, TreeRow, assemble, pack
-from jaxdocmt.runtime.tracing import traced_once
+from jaxdocmt.runtime.kept_programs import kept_program
 from jaxdocmt.runtime.workers import Job, Worker
 from jaxdocmt.text.documents import batched
 
@@ -57,13 +57,11 @@ def _jobs(job: Callable[..., Any], pairs: Sequence[Pair], batch_multiplier: int,
     return jobs
 
 
-@functools.partial(jax.jit, static_argnums=0)
-@traced_once(static=1)
+@kept_program(static=1)
 def _score(decoder: Decoder, params: Any, batch: Batch) -> jax.Array:
     return decoder.score(params, batch)
 
 
-@functools.partial(jax.jit, static_argnums=0)
-@traced_once(static=1)
+@kept_program(static=1)
 def _attend(model: Aligner, members: Any, batch: Batch, shares_MLH: jax.Array) -> jax.Array:
     return jnp.mean(jnp.stack([model.attention(params, batch, shares_MLH) for params in members]), axis=0)

@@ -11,9 +11,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxdocmt.decoding.constraints import Goal, Progress, TokenMasks, constrain
+from jaxdocmt.decoding.constraints import Goal, Progress, TokenMasks, best_allowed, constrain
 from jaxdocmt.decoding.spelling import is_among
-from jaxdocmt.runtime.kernels import top_k
 
 EPSILON = 0.02
 
@@ -72,14 +71,17 @@ def beam_step(search: Search, log_probs_BKV: Array, alphabet: TokenMasks, length
 
     A row is done when it has K of them, and no live hypothesis would outrank one at its present length.
     """
-    rows, size, vocabulary = log_probs_BKV.shape
+    rows, size, _ = log_probs_BKV.shape
     # Until the prefix ends the hypotheses are all the same, and would fill the beam with copies.
     live_BK = (search.step_B > search.goal.prefix_length_B)[:, None] | (jnp.arange(size) == 0)
-    totals_BKV = jnp.where(live_BK, search.scores_BK, -jnp.inf)[..., None] + _constrain(search, log_probs_BKV, alphabet)
     # Each parent can end in one way only, so K of these 2K go on. Banned words may take the places of as many again.
     bans = search.goal.banned_BN is not None
-    scores_BC, best_BC = top_k(totals_BKV.reshape(rows, -1), (4 if bans else 2) * size)
-    candidates = _extend(search, best_BC // vocabulary, best_BC % vocabulary, scores_BC, alphabet)
+    count = (4 if bans else 2) * size
+    best_BKC, tokens_BKC = best_allowed(log_probs_BKV, search.progress, search.step_B, search.goal, alphabet, count)
+    totals_BKC = jnp.where(live_BK, search.scores_BK, -jnp.inf)[..., None] + best_BKC
+    scores_BC, best_BC = lax.top_k(totals_BKC.reshape(rows, -1), count)
+    tokens_BC = jnp.take_along_axis(tokens_BKC.reshape(rows, -1), best_BC, axis=1)
+    candidates = _extend(search, best_BC // best_BKC.shape[2], tokens_BC, scores_BC, alphabet)
     ends_BC, places_BC = candidates.progress.complete(search.goal), jnp.arange(scores_BC.shape[1])
     if bans:  # Few banned words grow into another word, so only the best of them gets a place in the beam.
         banned_BC = is_among(candidates.progress.word_BK, search.goal.banned_BN)

@@ -31,7 +31,7 @@ from jaxdocmt.decoding.scoring import attention_jobs, score_jobs
 from jaxdocmt.engine.pool import Kind, Pool, Waiting, cpu_bytes
 from jaxdocmt.engine.requests import AttentionRequest, PathRequest, Request, ScoreRequest, SearchRequest
 from jaxdocmt.models.inference import TransformerDecoder
-from jaxdocmt.models.transformer import Params
+from jaxdocmt.models.weights import Params
 from jaxdocmt.runtime.workers import Job, Worker, make_workers
 
 IDLE_SECONDS = 30.0
@@ -53,7 +53,7 @@ class Engine:
     def __init__(self, member: TransformerDecoder, members: Sequence[Params], masks: TokenMasks, eos: int) -> None:
         """`members` has the weights of each model of an ensemble, and `eos` ends a source."""
         self._member, self._masks, self._eos = member, masks, eos
-        self._workers = make_workers([*map(member.cast, members)], len(members) * cpu_bytes(member.model.settings))
+        self._workers = make_workers([*map(member.cast, members)], len(members) * cpu_bytes(member.settings))
         self._compiled, self._numbers = set[Any](), itertools.count()
         self._changed = threading.Condition()  # It guards all that follows.
         self._queues: dict[Kind, list[Waiting]] = {}

@@ -1,14 +1,14 @@
-"""Attention: by a fused kernel in training on an accelerator, and by its formula elsewhere.
+"""Attention: by a kernel in training on an accelerator and in search on a CPU, and by its formula elsewhere.
 
 Shapes: B rows, Q queries, K keys, H heads, E a head's width.
 """
 
+import dataclasses
 from collections.abc import Callable
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from flax import struct
 from jax import Array
 
 from jaxdocmt.models.positions import relative_bias
@@ -26,6 +26,17 @@ class KeyValues(NamedTuple):
     values_BHKE: Array
 
 
+class Slots(NamedTuple):
+    """Keys and values as a CPU's kernel for search reads them, with each token's heads together."""
+
+    keys_BKHE: Array
+    values_BKHE: Array
+
+    @classmethod
+    def of(cls, key_values: KeyValues) -> "Slots":
+        return cls(jnp.moveaxis(key_values.keys_BHEK, 3, 1), key_values.values_BHKE.swapaxes(1, 2))
+
+
 class Mark(NamedTuple):
     """What a query finds added to the keys and values of its own sentence."""
 
@@ -39,15 +50,17 @@ class WeightDropout(NamedTuple):
     salt: int
 
 
-class AttentionSpec(struct.PyTreeNode):
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class AttentionSpec:
     """Which keys each query sees and prefers, said by their positions. A query sees only its own example."""
 
     queries: TokenPositions
     keys: TokenPositions
-    causal: bool = struct.field(pytree_node=False, default=False)
-    within_sentence: bool = struct.field(pytree_node=False, default=False)
-    biases: tuple[Bias, ...] = struct.field(pytree_node=False, default=())
-    most_sentences: int = struct.field(pytree_node=False, default=0)  # In an example, where that is known.
+    causal: bool = dataclasses.field(default=False, metadata={"static": True})
+    within_sentence: bool = dataclasses.field(default=False, metadata={"static": True})
+    biases: tuple[Bias, ...] = dataclasses.field(default=(), metadata={"static": True})
+    most_sentences: int = dataclasses.field(default=0, metadata={"static": True})  # In an example, where that is known.
     bias_by_distance: Array | None = None  # Learnt, in a model with relative positions.
     visible_BQK: Array | None = None  # Search gives the mask itself.
     mark_D: Array | None = None  # A query finds this added to the states of its own sentence.
@@ -70,12 +83,17 @@ class AttentionSpec(struct.PyTreeNode):
 
 def attention(
     queries_BHQE: Array,
-    key_values: KeyValues,
+    key_values: KeyValues | Slots,
     spec: AttentionSpec,
     mark: Mark | None = None,
     dropout: WeightDropout | None = None,
 ) -> Array:
     """Returns [B, H, Q, E], each query's mean of the values. The queries are scaled already."""
+    if isinstance(key_values, Slots):
+        biased, shape = spec.biases or spec.bias_by_distance is not None, key_values.keys_BKHE.shape
+        bias_BHQK = spec.biased(jnp.zeros((*queries_BHQE.shape[:3], shape[1]))) if biased else None
+        attended_BQHE = kernels.attend_to_slots(queries_BHQE.swapaxes(1, 2), *key_values, spec.visible(), bias_BHQK)
+        return attended_BQHE.swapaxes(1, 2)
     columns, length = _further_columns(spec, mark), queries_BHQE.shape[2]
     # No kernel's dropout would give the same masks after a resume.
     if columns is not None and dropout is None:
@@ -121,7 +139,7 @@ def _formula_in_blocks(
         positions = jax.tree.map(lambda x: jax.lax.dynamic_slice_in_dim(x, start, QUERY_BLOCK, axis=1), spec.queries)
         block = jax.lax.dynamic_slice_in_dim(queries_BHQE, start, QUERY_BLOCK, axis=2)
         own = dropout._replace(seeds_B=dropout.seeds_B + start.astype(jnp.uint32)) if dropout else None
-        return formula(block, key_values, spec.replace(queries=positions), mark, own)
+        return formula(block, key_values, dataclasses.replace(spec, queries=positions), mark, own)
 
     blocks = jax.lax.map(attend, jnp.arange(0, queries_BHQE.shape[2], QUERY_BLOCK))
     return jnp.moveaxis(blocks, 0, 2).reshape(queries_BHQE.shape)
@@ -144,8 +162,8 @@ def _fused(
     result its weight on each.
     """
     # The compiler cancels these transposes against those of the layers.
-    queries, keys = queries_BHQE.swapaxes(1, 2), jnp.moveaxis(key_values.keys_BHEK, 3, 1)
-    values, (_, _, heads, width) = key_values.values_BHKE.swapaxes(1, 2), queries.shape
+    queries, (keys, values) = queries_BHQE.swapaxes(1, 2), Slots.of(key_values)
+    heads, width = queries.shape[2:]
     if not (spec.biases or mark):
         return kernel(queries, keys, values, *_segments(spec), spec.causal).swapaxes(1, 2)
 
@@ -153,7 +171,7 @@ def _fused(
     own_BQ1N, of_keys_BK1N = (
         jax.nn.one_hot(jnp.minimum(x.sentence, count - 1), count)[:, :, None] for x in (spec.queries, spec.keys)
     )
-    each_sentence = spec.replace(keys=spec.keys._replace(sentence=jnp.arange(count)[None]))
+    each_sentence = dataclasses.replace(spec, keys=spec.keys._replace(sentence=jnp.arange(count)[None]))
     bias_BQHN = each_sentence.biased(jnp.zeros((*queries_BHQE.shape[:3], count))).swapaxes(1, 2)
     if mark:
         bias_BQHN += own_BQ1N * jnp.sum(queries * mark.key_H1E.reshape(heads, width), axis=-1, keepdims=True)

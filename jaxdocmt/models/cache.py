@@ -14,10 +14,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxdocmt.models.attention import KeyValues
+from jaxdocmt.models.attention import KeyValues, Slots
 from jaxdocmt.models.settings import ModelSettings
 from jaxdocmt.models.token_positions import TokenPositions
-from jaxdocmt.runtime.tracing import register_results
 
 
 class BeamAncestry(NamedTuple):
@@ -88,14 +87,36 @@ def write(slots: Array, slot_BK: Array, entries: Array, axis: int) -> Array:
     return jax.vmap(write_row)(slots, slot_BK, entries.astype(slots.dtype))
 
 
+Stored = KeyValues | Slots
+_SLOT_AXES = {KeyValues: (3, 2), Slots: (1, 1)}  # Of the keys and of the values.
+
+
+def with_entries(old: Stored, slot_BK: Array, new: KeyValues) -> Stored:
+    """Returns a layer's keys and values, with each hypothesis's new ones in its slot."""
+    sides = zip(old, Slots.of(new) if isinstance(old, Slots) else new, _SLOT_AXES[type(old)], strict=True)
+    return type(old)(*(write(slots, slot_BK, entries, axis) for slots, entries, axis in sides))
+
+
+def with_slots(stored: Stored, count: int) -> Stored:
+    """Cuts or pads a layer's keys and values to so many slots."""
+
+    def resized(array: Array, axis: int) -> Array:
+        sides = [(0, (count - size) * (each == axis), 0) for each, size in enumerate(array.shape)]
+        return jax.lax.pad(array, jnp.zeros((), array.dtype), sides)
+
+    return type(stored)(*map(resized, stored, _SLOT_AXES[type(stored)]))
+
+
 class Cache(NamedTuple):
     source_positions: TokenPositions
-    source: tuple[KeyValues, ...]  # Once a row, not once a hypothesis.
-    past: tuple[KeyValues, ...]  # An array a layer: a stacked one would be copied at every step.
+    source: tuple[Stored, ...]  # Once a row, not once a hypothesis.
+    past: tuple[Stored, ...]  # An array a layer: a stacked one would be copied at every step.
     ancestry: BeamAncestry
 
-
-register_results(Cache, BeamAncestry, KeyValues, TokenPositions)
+    def trimmed(self, source_slots: int, slots: int) -> "Cache":
+        """Returns only the first slots of the keys and values. A new search sees no others, so need not clear them."""
+        source, past = ((with_slots(x, source_slots) for x in self.source), (with_slots(x, slots) for x in self.past))
+        return self._replace(source=tuple(source), past=tuple(past))
 
 
 class Past(NamedTuple):
@@ -116,9 +137,7 @@ class Past(NamedTuple):
 
     def then(self, added: "Past") -> "Past":
         slots_BT = self.positions.example.sum(axis=1, keepdims=True) + jnp.arange(added.positions.example.shape[1])
-        key_values = tuple(
-            KeyValues(write(old[0], slots_BT, new[0], axis=3), write(old[1], slots_BT, new[1], axis=2))
-            for old, new in zip(self.key_values, added.key_values, strict=True)
-        )
+        layers = zip(self.key_values, added.key_values, strict=True)
+        key_values: Any = tuple(with_entries(old, slots_BT, new) for old, new in layers)
         positions = jax.tree.map(lambda old, new: write(old, slots_BT, new, axis=1), self.positions, added.positions)
         return Past(key_values, positions, added.last_B)

@@ -11,24 +11,39 @@ from jax import Array
 
 from jaxdocmt.data.batches import Batch
 from jaxdocmt.models.cache import Cache, Past
-from jaxdocmt.models.transformer import Params, Transformer, output_logits, output_table
+from jaxdocmt.models.settings import ModelSettings
+from jaxdocmt.models.weights import Params, output_table
+from jaxdocmt.runtime import int8
 
 SCORED_AT_ONCE = 1024  # Positions. The logits of a very long line would not fit in memory together.
 
 
 @dataclasses.dataclass(frozen=True)
 class TransformerDecoder:
-    model: Transformer
+    settings: ModelSettings
+    dtype: str = "float32"
 
     def cast(self, params: Params) -> Params:
         """Rounds the matrices once, and lays out the output layer as its product wants it."""
-        dtype = jnp.dtype(self.model.dtype)
+        if "output_kernel" in params:  # That has been done.
+            return params
 
-        def cast(path: tuple[Any, ...], array: np.ndarray) -> np.ndarray:
-            return np.ascontiguousarray(array, dtype) if path[-1].key.endswith("kernel") else array
+        def cast(path: tuple[Any, ...], array: np.ndarray) -> Any:
+            if not path[-1].key.endswith("kernel"):
+                return array
+            return int8.quantise(array) if self.dtype == "int8" else np.ascontiguousarray(array, jnp.dtype(self.dtype))
 
+        table_VD = np.asarray(output_table(params))
+        if self.dtype == "int8":  # What all logits share changes no probability, and would take up their range.
+            table_VD = table_VD - table_VD.mean(axis=0)
         others = {name: value for name, value in params.items() if name != "output_embedding"}
-        return jax.tree.map_with_path(cast, others | {"output_kernel": np.asarray(output_table(params)).T})
+        return jax.tree.map_with_path(cast, others | {"output_kernel": table_VD.T})
+
+    @property
+    def model(self) -> Any:
+        from jaxdocmt.models.transformer import Transformer  # Flax is slow to import, and kept programs need none.
+
+        return Transformer(self.settings, self.dtype)
 
     def start(self, params: Params, source_BS: Array, present_BS: Array, hypotheses: int, slots: int, room: int) -> Any:
         return self.model.apply({"params": params}, source_BS, present_BS, hypotheses, slots, room, method="start")
@@ -56,7 +71,7 @@ class TransformerDecoder:
         return jnp.asarray(sum(jnp.einsum("bhts,mh->bmts", x, shares_MLH[:, at]) for at, x in enumerate(layers)))
 
     def empty_past(self, rows: int, slots: int) -> Past:
-        return Past.empty(self.model.settings, rows, slots)
+        return Past.empty(self.settings, rows, slots)
 
     def score_after(self, params: Params, past: Past, batch: Batch) -> Array:
         states_BTD, _ = self.model.apply({"params": params}, past, batch, method="read_after")
@@ -67,9 +82,11 @@ class TransformerDecoder:
         return past.then(added)
 
     def _log_probs(self, params: Params, states_BTD: Any, targets_BT: Array) -> Array:
+        from jaxdocmt.models.transformer import output_logits
+
         def score_block(block: tuple[Array, Array]) -> Array:
             states_BTD, targets_BT = block
-            logits_BTV = output_logits(states_BTD, params, self.model.dtype)
+            logits_BTV = output_logits(states_BTD, params, self.dtype)
             chosen_BT = jnp.take_along_axis(logits_BTV, targets_BT[..., None], axis=-1)[..., 0]
             return chosen_BT - jax.nn.logsumexp(logits_BTV, axis=-1)
 

@@ -12,6 +12,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxdocmt.models.attention import AttentionSpec, KeyValues, Mark, WeightDropout, attention, weights
+from jaxdocmt.models.cache import Stored
 from jaxdocmt.models.settings import ModelSettings
 from jaxdocmt.runtime import kernels
 
@@ -31,7 +32,10 @@ class Dense(nn.Module):
 
     @nn.compact
     def __call__(self, x: Array) -> Array:
-        kernel = self.param("kernel", nn.initializers.xavier_uniform(), (x.shape[-1], self.features))
+        if self.dtype == "int8":  # Flax would refuse the shape of a packed matrix.
+            kernel = self.get_variable("params", "kernel")
+        else:
+            kernel = self.param("kernel", nn.initializers.xavier_uniform(), (x.shape[-1], self.features))
         result = kernels.activation_dtype(self.dtype)
         product = kernels.matmul(x.reshape(-1, x.shape[-1]).astype(result), kernel, self.dtype, result)
         if self.biased:
@@ -90,12 +94,12 @@ class Attention(nn.Module):
     def project_kv(self, x_BKD: Array) -> KeyValues:
         return KeyValues(self._split(self.key(x_BKD)).swapaxes(2, 3), self._split(self.value(x_BKD)))
 
-    def __call__(self, x_BQD: Array, key_values: KeyValues, spec: AttentionSpec, seeds_B: Array | None = None) -> Array:
+    def __call__(self, x_BQD: Array, key_values: Stored, spec: AttentionSpec, seeds_B: Array | None = None) -> Array:
         queries_BHQE = self._split(self.query(x_BQD))
         queries_BHQE *= queries_BHQE.shape[-1] ** -0.5
         mark, rate = None if spec.mark_D is None else self._project(spec.mark_D), self.settings.attention_dropout
         if self.name == "cross_attention" and self.is_mutable_collection("attention") and not self.is_initializing():
-            self.sow("attention", "weights_BHQK", weights(queries_BHQE, key_values.keys_BHEK, spec, mark))  # To align.
+            self.sow("attention", "weights_BHQK", weights(queries_BHQE, key_values[0], spec, mark))  # To align.
         dropout = WeightDropout(rate, seeds_B, _salt(self)) if rate and seeds_B is not None else None
         attended_BHQE = attention(queries_BHQE, key_values, spec, mark, dropout)
         return self.output(attended_BHQE.swapaxes(1, 2).reshape(*x_BQD.shape[:2], -1))
@@ -142,9 +146,9 @@ class Block(nn.Module):
         self,
         x_BLD: Array,
         spec: AttentionSpec,
-        source: tuple[KeyValues, AttentionSpec] | None = None,
+        source: tuple[Stored, AttentionSpec] | None = None,
         seeds_B: Array | None = None,
-        with_past: Callable[[KeyValues], KeyValues] | None = None,
+        with_past: Callable[[KeyValues], Stored] | None = None,
     ) -> Array:
         """In search, `with_past` adds the earlier tokens' keys and values to those of `x_BLD`."""
 

@@ -12,8 +12,8 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxdocmt.data.batches import Batch
-from jaxdocmt.models.attention import AttentionSpec, KeyValues
-from jaxdocmt.models.cache import BeamAncestry, Cache, Past, write
+from jaxdocmt.models.attention import AttentionSpec, KeyValues, Slots
+from jaxdocmt.models.cache import BeamAncestry, Cache, Past, Stored, with_entries, with_slots
 from jaxdocmt.models.layers import Block, Dropout, make_norm
 from jaxdocmt.models.positions import distance_buckets, sinusoids
 from jaxdocmt.models.settings import ModelSettings
@@ -26,10 +26,10 @@ from jaxdocmt.models.token_positions import (
     shift_right,
     token_bias,
 )
-from jaxdocmt.runtime import kernels
+from jaxdocmt.models.weights import Params, output_table
+from jaxdocmt.runtime import kernels, native
 from jaxdocmt.runtime.sharding import gathered, row_shards
 
-Params = dict[str, Any]
 LOCAL_GAIN = 4  # At a high learning rate the embeddings grow threefold, and would drown the positions.
 
 
@@ -137,25 +137,20 @@ class Transformer(nn.Module):
     def start(self, source_BS: Array, present_BS: Array, hypotheses: int, slots: int, room: int) -> Cache:
         """Encodes one source a row, pads the result to the length `room`, and makes empty slots for search."""
         key_values, positions = self._encode(source_BS, present_BS.astype(jnp.int32), None)
-        rows, heads, head_width, length = key_values[0].keys_BHEK.shape
-
-        def widen(array: Array, axis: int) -> Array:
-            return jnp.pad(array, [(0, (room - length) * (each == axis)) for each in range(array.ndim)])
-
-        source = tuple(KeyValues(widen(keys, 3), widen(values, 2)) for keys, values in key_values)
-        blank_BHNE = jnp.zeros((rows, heads, slots, head_width), source[0].keys_BHEK.dtype)
-        past = (KeyValues(blank_BHNE.swapaxes(2, 3), blank_BHNE),) * len(key_values)
-        return Cache(
-            jax.tree.map(lambda x: widen(x, 1), positions), source, past, BeamAncestry.empty(rows, hypotheses, slots)
-        )
+        # The kernel has no gradient, which training needs of its own search, and takes no mark.
+        by_kernel = native.name() and "output_kernel" in self.variables["params"]
+        stored: list[Stored] = [Slots.of(x) if by_kernel else x for x in key_values]
+        source = tuple(with_slots(x, room) for x in (key_values if self.settings.focused else stored))
+        past = (with_slots(with_slots(stored[0], 0), slots),) * len(stored)
+        positions = jax.tree.map(lambda x: jnp.pad(x, ((0, 0), (0, room - x.shape[1]))), positions)
+        return Cache(positions, source, past, BeamAncestry.empty(len(source_BS), hypotheses, slots))
 
     def step(self, cache: Cache, last_BK: Array, parents_BK: Array) -> tuple[Array, Cache]:
         """[B, K, V]: the log-probabilities of the token that follows each hypothesis."""
         ancestry = cache.ancestry.extend(parents_BK, last_BK, self._opens_sentence(last_BK))
         x_BKD, past = self._read_into_slots(cache, last_BK, ancestry)
         logits_BKV = output_logits(self.decoder.final_norm(x_BKD), self.variables["params"], self.dtype)
-        # `log_softmax` would write out one more array of this size, which costs a CPU a tenth of the step.
-        log_probs_BKV = logits_BKV - jax.nn.logsumexp(logits_BKV, axis=-1, keepdims=True)
+        log_probs_BKV = kernels.log_softmax(logits_BKV.reshape(last_BK.size, -1)).reshape(logits_BKV.shape)
         return log_probs_BKV, cache._replace(past=past, ancestry=ancestry)
 
     def skip(self, cache: Cache, tokens_BP: Array, present_BP: Array) -> Cache:
@@ -168,7 +163,7 @@ class Transformer(nn.Module):
 
     def _read_into_slots(
         self, cache: Cache, last_BK: Array, ancestry: BeamAncestry
-    ) -> tuple[Array, tuple[KeyValues, ...]]:
+    ) -> tuple[Array, tuple[Stored, ...]]:
         positions = TokenPositions(
             jnp.ones_like(last_BK), ancestry.sentence_BK, ancestry.position_BK, last=ancestry.last_BK
         )
@@ -178,11 +173,8 @@ class Transformer(nn.Module):
         spec = self.decoder.self_attention_spec(positions, slots, ancestry.ancestors_BKN)
         past = list(cache.past)
 
-        def with_past(index: int, new: KeyValues) -> KeyValues:
-            past[index] = KeyValues(
-                write(past[index].keys_BHEK, ancestry.slot_BK, new.keys_BHEK, axis=3),
-                write(past[index].values_BHKE, ancestry.slot_BK, new.values_BHKE, axis=2),
-            )
+        def with_past(index: int, new: KeyValues) -> Stored:
+            past[index] = with_entries(past[index], ancestry.slot_BK, new)
             return past[index]
 
         x_BKD = self.decoder.add_positions(_look_up(self.target_table, last_BK), positions)
@@ -263,10 +255,6 @@ def _look_up(table_VD: Array, tokens: Any) -> Array:
         # The compiler joins a table's gradients along the first axis, and would move rows between devices for that.
         return jnp.take(gathered(table_VD), tokens.T, axis=0, mode="clip").swapaxes(0, 1)
     return jnp.take(table_VD, tokens, axis=0, mode="clip")
-
-
-def output_table(params: Any) -> Array:
-    return params.get("output_embedding", params["target_embedding"])
 
 
 def output_logits(states: Array, params: Any, dtype: str) -> Array:

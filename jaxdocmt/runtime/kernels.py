@@ -1,7 +1,6 @@
 """The few operations that are written for speed. Each is tested against its plain formula."""
 
 import functools
-from pathlib import Path
 from typing import Any
 
 import jax
@@ -9,6 +8,8 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.experimental.layout import Layout, with_layout_constraint
 
+from jaxdocmt.runtime import int8, native
+from jaxdocmt.runtime.disk_cache import processor
 from jaxdocmt.runtime.sharding import platform
 
 QUERY_BLOCK = 1024  # Longer inputs attend block by block, in memory that grows linearly.
@@ -19,16 +20,17 @@ def fastest_dtype() -> str:
     """Returns bfloat16 where the hardware multiplies it, and float32 elsewhere, since emulation is slower."""
     device = jax.local_devices()[0]
     if device.platform == "cpu":
-        cpuinfo = Path("/proc/cpuinfo")
-        native = cpuinfo.exists() and "avx512_bf16" in cpuinfo.read_text()
+        has_it = "avx512_bf16" in processor()
     else:
-        native = device.platform == "tpu" or float(getattr(device, "compute_capability", 0)) >= 8
-    return "bfloat16" if native else "float32"
+        has_it = device.platform == "tpu" or float(getattr(device, "compute_capability", 0)) >= 8
+    return "bfloat16" if has_it else "float32"
 
 
 def activation_dtype(dtype: str) -> str:
     """Returns the dtype of layers' outputs: float32 on a CPU, where XLA would convert bfloat16 at every use."""
-    return "float32" if platform() == "cpu" else dtype
+    if platform() == "cpu":
+        return "float32"
+    return fastest_dtype() if dtype == "int8" else dtype
 
 
 def contract(formula: str, left: Array, right: Array, dtype: str, result: Any = "float32") -> Array:
@@ -50,11 +52,13 @@ def _row_major(matrix: Array) -> Array:
     return with_layout_constraint(matrix, Layout((0, 1)))
 
 
-def matmul(left: Array, right: Array, dtype: str, result: str = "float32") -> Array:
+def matmul(left: Array, right: Array | int8.Quantised, dtype: str, result: str = "float32") -> Array:
     """`left @ right` in `dtype`, backwards too.
 
     JAX's own gradient multiplies a float32 cotangent, which leaves the fast instructions unused.
     """
+    if isinstance(right, int8.Quantised):
+        return int8.multiply(left, right).astype(result)
 
     @jax.custom_vjp
     def multiply(x: Array, y: Array) -> Array:
@@ -87,6 +91,45 @@ def top_k(values_BN: Array, k: int, chunk: int = 128) -> tuple[Array, Array]:
     best_BK = jnp.sort(lax.top_k(chunks_BCN.max(axis=2), k)[1])  # In order, so that the first of equals still wins.
     values_BK, within_BK = lax.top_k(jnp.take_along_axis(chunks_BCN, best_BK[..., None], axis=1).reshape(rows, -1), k)
     return values_BK, jnp.take_along_axis(best_BK, within_BK // chunk, axis=1) * chunk + within_BK % chunk
+
+
+def log_softmax(logits_NV: Array) -> Array:
+    """For search, since the kernel has no gradient."""
+    if native.name():
+        return jnp.asarray(native.call("log_softmax", [(logits_NV.shape, jnp.float32)], logits_NV, in_place=True)[0])
+    return logits_NV - jax.nn.logsumexp(logits_NV, axis=-1, keepdims=True)  # JAX's would write one more such array.
+
+
+def only_allowed(values_NV: Array, masks_MV: Array, mask_N: Array, further_N: Array, floor: float) -> Array:
+    """Gives -inf to all but the tokens of each row's mask and one further token. Either may be -1, for none.
+
+    The others get at least `floor`, also in the place of NaN.
+    """
+    allowed_NV = jnp.arange(values_NV.shape[1]) == further_N[:, None]
+    for number, mask_V in enumerate(masks_MV):
+        allowed_NV |= mask_V & (mask_N == number)[:, None]
+    return jnp.where(allowed_NV, jnp.fmax(values_NV, floor), -jnp.inf)
+
+
+def top_allowed(
+    values_NV: Array, masks_MV: Array, mask_N: Array, further_N: Array, floor: float, k: int
+) -> tuple[Array, Array]:
+    """`top_k` of `only_allowed`. The kernel reads the values once, and writes no array of their size."""
+    if not native.name():
+        return top_k(only_allowed(values_NV, masks_MV, mask_N, further_N, floor), k)
+    results = [((len(values_NV), k), dtype) for dtype in (jnp.float32, jnp.int32)]
+    best_NK, tokens_NK = native.call("top_allowed", results, values_NV, masks_MV, mask_N, further_N, jnp.float32(floor))
+    return best_NK, tokens_NK
+
+
+def attend_to_slots(
+    queries_BQHE: Array, keys_BNHE: Array, values_BNHE: Array, visible_BQN: Array, bias_BHQN: Array | None
+) -> Array:
+    """Attention in float32 that reads only the visible slots. It needs the kernels, and has no gradient."""
+    _, slots, heads, _ = keys_BNHE.shape
+    results = [(queries_BQHE.shape, jnp.float32), ((slots,), jnp.int32), ((heads, slots), jnp.float32)]
+    operands = queries_BQHE, keys_BNHE, values_BNHE, visible_BQN, *([] if bias_BHQN is None else [bias_BHQN])
+    return jnp.asarray(native.call("attend", results, *operands)[0])
 
 
 def _scramble(bits: Array) -> Array:

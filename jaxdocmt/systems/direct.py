@@ -9,7 +9,8 @@ from typing import Any, Self
 from jaxdocmt.engine.coroutines import run
 from jaxdocmt.engine.engine import Engine
 from jaxdocmt.errors import require
-from jaxdocmt.models.transformer import Params
+from jaxdocmt.models.weights import Params
+from jaxdocmt.runtime.disk_cache import Stamp
 from jaxdocmt.systems.address import AddressKeeper
 from jaxdocmt.systems.driver import Order, Windowing, drive
 from jaxdocmt.systems.preprocessing import Preprocessor
@@ -41,17 +42,16 @@ class DirectSystem(System):
     target_vocabulary: Vocabulary
     members: Sequence[Params]
     dtype: str | None = None  # By default, the device decides.
+    searches_in_int8: bool = False  # It translates so, whatever it scores in.
+    stamp: Stamp | None = None  # Of a pretrained model's files, by which its int8 weights are kept.
 
     def __post_init__(self) -> None:
-        load = functools.partial(make_engine, self.settings, self.members, self.target_vocabulary, self.dtype)
+        load = functools.partial(make_engine, self.settings, self.members, self.target_vocabulary, self.stamp)
         vars(self)["_load_engine"] = functools.cache(load)
 
     @property
     def engine(self) -> Engine:
-        """It is made on first use, and is shared with the systems that `with_search` returns."""
-        with _loading:
-            load: Callable[[], Engine] = vars(self)["_load_engine"]
-            return load()
+        return self._engine(self.dtype)
 
     @property
     def model(self) -> WindowModel:
@@ -153,7 +153,7 @@ class DirectSystem(System):
         return (target.text for target in targets_of(self.rescore(blocks)))
 
     def score_lines(self, blocks: Blocks) -> Iterator[float]:
-        score = self._translator.score
+        score = self._scorer.score
         lines = drive(blocks, self.windowing, lambda row: [self._pair(*row.texts)], score, Order.INDEPENDENT)
         return (target.score for target in targets_of(lines))
 
@@ -173,19 +173,19 @@ class DirectSystem(System):
     def nbest(self, blocks: Blocks, count: int, split: bool) -> Iterator[Line]:
         """Gives each sentence scored candidates. Lists of `split` lines are for translating, and are guarded."""
         require(1 <= count <= MAX_BEAM_SIZE, f"nbest is {count}. Give 1 to {MAX_BEAM_SIZE}.")
-        translator = self._translator
+        translator = self._scorer
         to_sentences = translator.preprocessor.split if split else translator.preprocessor.whole
         process = functools.partial(translator.list_candidates, count=count, guarded=split and translator.guards)
         return drive(blocks, self.windowing, to_sentences, process, Order.IN_TURN)
 
     def rescore(self, blocks: Blocks) -> Iterator[Line]:
         """Gives each line its own candidates, scored by this model."""
-        return drive(blocks, self.windowing, self._offered, self._translator.pick_candidates, Order.IN_TURN)
+        return drive(blocks, self.windowing, self._offered, self._scorer.pick_candidates, Order.IN_TURN)
 
     async def align(self, sentence: Sentence) -> None:
         """Gives a sentence's translation its alignment."""
         target, read = sentence.target, self.source_vocabulary.encode(sentence.replacements.text)
-        alignment = await self.model.align_words(sentence.source, target.text, read, target.ids)
+        alignment = await self._translator.model.align_words(sentence.source, target.text, read, target.ids)
         sentence.translation = target._replace(alignments=[alignment])
 
     def length(self, target: str) -> int:
@@ -211,7 +211,20 @@ class DirectSystem(System):
 
     @property
     def _translator(self) -> Translator:
+        engine = self._engine("int8" if self.searches_in_int8 else self.dtype)
+        model = WindowModel(self.settings, self.source_vocabulary, self.target_vocabulary, engine)
+        return Translator(model, self._preprocessor)
+
+    @property
+    def _scorer(self) -> Translator:
+        """For all whose scores the user sees."""
         return Translator(self.model, self._preprocessor)
+
+    def _engine(self, dtype: str | None) -> Engine:
+        """It is made on first use, and is shared with the systems that `with_search` returns."""
+        with _loading:
+            load: Callable[[str | None], Engine] = vars(self)["_load_engine"]
+            return load(dtype)
 
     def _pair(self, source: str, target: str) -> Sentence:
         return self._preprocessor.pair(source, target)

@@ -14,6 +14,7 @@ import safetensors
 from jaxdocmt.errors import UserError, require
 from jaxdocmt.models.pretrained.checkpoint import CONFIG
 from jaxdocmt.models.pretrained.family import Direction
+from jaxdocmt.runtime import disk_cache, native
 from jaxdocmt.runtime.sharding import start_devices
 from jaxdocmt.systems.direct import DirectSystem
 from jaxdocmt.systems.language_model import LanguageModel
@@ -36,7 +37,7 @@ def load_system(
     **search: Any,
 ) -> System:
     """Opens a model, with the search settings in `search`. An option that is `None` stays as the system has it."""
-    require(dtype in (None, "float32", "bfloat16"), f"dtype is {dtype!r}. Use float32 or bfloat16.")
+    require(dtype in (None, "float32", "bfloat16", "int8"), f"dtype is {dtype!r}. Use float32, bfloat16 or int8.")
     changes = {name: x.item() if isinstance(x, np.generic) else x for name, x in search.items() if x is not None}
     try:
         msgspec.convert(changes, SearchSettings)
@@ -50,7 +51,10 @@ def load_system(
 
 def _in_dtype(system: Any, dtype: str | None) -> System:
     changes: dict[str, Any] = {name: _in_dtype(part, dtype) for name, part in system.parts.items()}
-    return dataclasses.replace(system, **{"dtype": dtype} if isinstance(system, DirectSystem) else changes)
+    if isinstance(system, DirectSystem):
+        # A system that was trained here translates as its study did.
+        changes = {"dtype": dtype, "searches_in_int8": bool(not dtype and system.stamp and native.multiplies_int8())}
+    return dataclasses.replace(system, **changes)
 
 
 def open_model(model: str, direction: Direction) -> System:
@@ -59,8 +63,9 @@ def open_model(model: str, direction: Direction) -> System:
     saved = (folder / MANIFEST).is_file()
     start_devices()  # Before the model is read, which must not be blamed if there are none.
     try:
-        system = read_system(folder) if saved else read_pretrained(folder, model, direction)
-        validate(system)
+        stamp = disk_cache.Stamp.of(folder)
+        system = read_system(folder) if saved else read_pretrained(folder, model, direction, stamp)
+        disk_cache.kept("checked", stamp.folder, lambda: validate(system), stamp)  # It reads every weight.
     except (PermissionError, jax.errors.JaxRuntimeError) as error:  # The latter is a device without enough memory.
         raise UserError(f"Cannot load the model in {folder}: {error}") from error
     except (OSError, ValueError, KeyError, TypeError, RuntimeError, safetensors.SafetensorError) as error:

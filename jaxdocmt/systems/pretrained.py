@@ -3,13 +3,12 @@
 import dataclasses
 from pathlib import Path
 
-import jax
-
 from jaxdocmt.data.context import ContextScheme
 from jaxdocmt.errors import UserError
 from jaxdocmt.models.pretrained.checkpoint import Checkpoint
 from jaxdocmt.models.pretrained.families import family_of
 from jaxdocmt.models.pretrained.family import Direction, Family, Side
+from jaxdocmt.runtime.disk_cache import Stamp
 from jaxdocmt.systems.direct import DirectSystem
 from jaxdocmt.systems.language_model import LanguageModel
 from jaxdocmt.systems.settings import DirectSettings, SearchSettings
@@ -18,7 +17,7 @@ from jaxdocmt.systems.settings import DirectSettings, SearchSettings
 MAX_TOKENS, MAX_SENTENCE_TOKENS, LENGTH_RATIO = 512, 384, 1.2
 
 
-def read_pretrained(folder: Path, name: str, direction: Direction) -> DirectSystem:
+def read_pretrained(folder: Path, name: str, direction: Direction, stamp: Stamp) -> DirectSystem:
     checkpoint = Checkpoint(folder)
     family = family_of(checkpoint, name)
     source, target = family.sides(checkpoint, direction)
@@ -39,14 +38,12 @@ def read_pretrained(folder: Path, name: str, direction: Direction) -> DirectSyst
         max_sentence_tokens=MAX_SENTENCE_TOKENS,
         length_ratio=LENGTH_RATIO,
     )
-    params = family.params(checkpoint, model)
-    if jax.default_backend() == "cpu":  # Laid out as search wants them, so that it needs no second copy.
-        params = jax.block_until_ready(jax.device_put(params, may_alias=False))
     return (DirectSystem if translates else LanguageModel)(
         settings=settings,
         source_vocabulary=source.vocabulary,
         target_vocabulary=target.vocabulary,
-        members=[params],
+        members=[family.params(checkpoint, model)],
+        stamp=stamp,
     )
 
 

@@ -9,8 +9,6 @@ import numpy as np
 
 from jaxdocmt.errors import UserError
 from jaxdocmt.extensions import Extension
-from jaxdocmt.models.layers import ACTIVATIONS
-from jaxdocmt.models.transformer import param_shapes
 from jaxdocmt.systems.direct import DirectSystem
 from jaxdocmt.systems.language_model import LanguageModel
 from jaxdocmt.systems.noisy_channel import NoisyChannel
@@ -100,6 +98,9 @@ def _check_ranges(ranges: Iterator[Range]) -> None:
 
 
 def _check_model(system: DirectSystem) -> None:
+    from jaxdocmt.models.layers import ACTIVATIONS  # These import Flax, which a warm start does without.
+    from jaxdocmt.models.transformer import param_shapes
+
     model = system.settings.model
     _expect(model.activation in ACTIVATIONS, f"model.activation is {model.activation!r}")
     _expect(model.positions in _POSITIONS, f"model.positions is {model.positions!r}")

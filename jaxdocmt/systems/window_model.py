@@ -21,7 +21,8 @@ from jaxdocmt.errors import UserError, require
 from jaxdocmt.metrics.distractors import outlasting
 from jaxdocmt.metrics.mbr import agreement
 from jaxdocmt.models.inference import TransformerDecoder
-from jaxdocmt.models.transformer import Params, Transformer
+from jaxdocmt.models.weights import Params
+from jaxdocmt.runtime import disk_cache, native
 from jaxdocmt.runtime.kernels import fastest_dtype
 from jaxdocmt.systems.alignment_heads import alignment_heads, at_both_steps
 from jaxdocmt.systems.settings import DirectSettings
@@ -47,12 +48,20 @@ class Prompt(NamedTuple):
     begun: Sequence[int] = ()  # The tokens that the first wanted sentence must begin with.
 
 
-def make_engine(settings: DirectSettings, members: Sequence[Params], target: Vocabulary, dtype: str | None) -> Engine:
+def make_engine(
+    settings: DirectSettings,
+    members: Sequence[Params],
+    target: Vocabulary,
+    stamp: disk_cache.Stamp | None,
+    dtype: str | None,
+) -> Engine:
     ids_V = np.arange(settings.model.target_vocabulary)
     words_V = np.isin(ids_V, target.writable)
     separator = settings.target_frame.terminator(last=False)
     masks = TokenMasks(words_V, words_V & np.isin(ids_V, target.visible), settings.model.start_id, separator)
-    member = TransformerDecoder(Transformer(settings.model, dtype or fastest_dtype()))
+    member = TransformerDecoder(settings.model, dtype or fastest_dtype())
+    if stamp and dtype == "int8":
+        members = disk_cache.kept("weights", (stamp.folder, native.name()), lambda: [*map(member.cast, members)], stamp)
     return Engine(member, members, masks, settings.source_frame.eos)
 
 

@@ -12,7 +12,7 @@ import jax
 import numpy as np
 import orbax.checkpoint as ocp
 
-from jaxdocmt.models.transformer import Params
+from jaxdocmt.models.weights import Params
 from jaxdocmt.runtime.sharding import on_host
 from jaxdocmt.training.history import History
 from jaxdocmt.training.step import State

@@ -20,7 +20,8 @@ from jaxdocmt.data.variations import BATCHES_A_GROUP, TOKENS_A_GROUP
 from jaxdocmt.errors import UserError
 from jaxdocmt.extensions import Extension
 from jaxdocmt.models.settings import ModelSettings
-from jaxdocmt.models.transformer import Params, Transformer
+from jaxdocmt.models.transformer import Transformer
+from jaxdocmt.models.weights import Params
 from jaxdocmt.runtime.kernels import fastest_dtype
 from jaxdocmt.runtime.sharding import make_mesh
 from jaxdocmt.training import signals

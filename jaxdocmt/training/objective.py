@@ -13,7 +13,8 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxdocmt.data.batches import Batch
-from jaxdocmt.models.transformer import Params, Transformer, output_logits, output_table
+from jaxdocmt.models.transformer import Transformer, output_logits
+from jaxdocmt.models.weights import Params, output_table
 from jaxdocmt.runtime.kernels import activation_dtype, contract, contract_rows
 from jaxdocmt.runtime.sharding import gathered, platform, row_shards
 

@@ -21,7 +21,8 @@ from jaxdocmt.data.templates import Template
 from jaxdocmt.models.cache import Cache
 from jaxdocmt.models.inference import TransformerDecoder
 from jaxdocmt.models.token_positions import locate
-from jaxdocmt.models.transformer import Params, Transformer, output_logits
+from jaxdocmt.models.transformer import Transformer, output_logits
+from jaxdocmt.models.weights import Params
 from jaxdocmt.training.objective import summed_loss
 from jaxdocmt.training.settings import ReconstructionSettings
 
@@ -79,7 +80,7 @@ class Reconstruction:
     def sample(self, model: Transformer, params: Params, batch: Batch, seeds_B: Array) -> Samples:
         """Samples a translation of each source, by taking the highest logit after Gumbel noise is added."""
         (rows, source_length), length = batch.source_BS.shape, int(SLACK * batch.target_BT.shape[1])
-        decoder, turned_BE = TransformerDecoder(model), self._turned(batch)
+        decoder, turned_BE = TransformerDecoder(model.settings, model.dtype), self._turned(batch)
         fresh = decoder.start(params, batch.source_BS, batch.source_examples_BS, 1, length, source_length)
         limits_BE = (
             self._room + SLACK * _by_example(batch.target_examples_BT > 0, batch.target_examples_BT) + SPARE_TOKENS

@@ -18,7 +18,8 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from jaxdocmt.data.batches import Batch
 from jaxdocmt.errors import UserError, require
-from jaxdocmt.models.transformer import Params, Transformer, param_shapes
+from jaxdocmt.models.transformer import Transformer, param_shapes
+from jaxdocmt.models.weights import Params
 from jaxdocmt.runtime import cluster, sharding
 from jaxdocmt.training.footprint import memory_of
 from jaxdocmt.training.history import History

@@ -8,7 +8,6 @@ from jaxdocmt.data.batches import Batch, pad
 from jaxdocmt.decoding.document_beam import Choice
 from jaxdocmt.engine.requests import PathRequest
 from jaxdocmt.models.inference import TransformerDecoder
-from jaxdocmt.models.transformer import Transformer
 from jaxdocmt.vocabulary.subwords import SEPARATOR
 from tests.helpers import answers, bare_engine, model_settings, random_params
 
@@ -40,7 +39,7 @@ def every_total(score, params, document):
 )
 def test_a_wide_beam_finds_what_trying_every_combination_finds(changes):
     rng, settings = np.random.default_rng(0), model_settings(7, encoder_layers=0, **changes)
-    score, params = jax.jit(TransformerDecoder(Transformer(settings)).score), random_params(settings)
+    score, params = jax.jit(TransformerDecoder(settings).score), random_params(settings)
     documents = [random_document(rng, sentences) for sentences in (3, 1, 2, 3, 3)]
     wide, narrow = (
         answers(bare_engine(settings, [params]), [PathRequest(x, size, 27) for x in documents]) for size in (9, 1)

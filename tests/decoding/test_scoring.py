@@ -5,7 +5,6 @@ import pytest
 from jaxdocmt.data.batches import Batch, pad
 from jaxdocmt.engine.requests import ScoreRequest
 from jaxdocmt.models.inference import TransformerDecoder
-from jaxdocmt.models.transformer import Transformer
 from tests.helpers import answers, bare_engine, model_settings, random_params
 
 
@@ -14,7 +13,7 @@ from tests.helpers import answers, bare_engine, model_settings, random_params
 )
 def test_targets_scored_as_trees_score_as_they_do_alone(changes):
     rng, settings = np.random.default_rng(0), model_settings(6, **changes)
-    decoder, params = TransformerDecoder(Transformer(settings)), random_params(settings)
+    decoder, params = TransformerDecoder(settings), random_params(settings)
 
     def tokens():  # So few kinds that targets share prefixes, and some are a prefix of another. 3 is the separator.
         return tuple(rng.integers(3, 6, rng.integers(1, 12)).tolist())

@@ -150,7 +150,7 @@ def test_a_prefix_read_in_one_pass_gives_what_forcing_it_step_by_step_gives(chan
         )
         for length in (0, 1, 5, 15, 16, 17, 40)
     ]
-    monkeypatch.setattr("jaxdocmt.runtime.tracing._folder", lambda: None)  # A kept program would call nothing.
+    monkeypatch.setattr("jaxdocmt.runtime.disk_cache.folder", lambda: None)  # A kept program would call nothing.
     skipped, skip_prefix = [], search.skip_prefix
     monkeypatch.setattr(search, "skip_prefix", lambda *x: skipped.append(x[1]) or skip_prefix(*x))
     in_one_pass = run_searches(model, tasks, method)

@@ -23,7 +23,7 @@ VARIANTS = [
 
 
 def scorer(settings):
-    score = jax.jit(TransformerDecoder(Transformer(settings)).score)
+    score = jax.jit(TransformerDecoder(settings).score)
     return lambda batch: np.asarray(score(random_params(settings), batch))
 
 
@@ -34,7 +34,7 @@ def one_a_row(sources, targets, length=8):
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_cached_decoding_equals_the_full_forward_pass_however_the_beam_is_reordered(variant):
     settings, rng = model_settings(10, **variant), np.random.default_rng(0)
-    decoder, params, score = TransformerDecoder(Transformer(settings)), random_params(settings), scorer(settings)
+    decoder, params, score = TransformerDecoder(settings), random_params(settings), scorer(settings)
     cache = jax.jit(decoder.start, static_argnums=(3, 4, 5))(params, *pad(SOURCES, 2, 6), 3, 16, 8)
     step, rows = jax.jit(decoder.step), np.arange(2)[:, None]
     written, last, parents = np.zeros((2, 3, 0), int), np.full((2, 3), EOS), np.zeros((2, 3), int)

@@ -63,7 +63,11 @@ def test_the_forward_pass_is_the_plain_loss_of_each_source_given_its_samples_tok
         for way, source, sample in sampled(model, params, objective, batch)
     ]
     score = jax.jit(
-        lambda batch: -TransformerDecoder(model).score(params, batch).sum(where=batch.target_examples_BT > 0)
+        lambda batch: (
+            -TransformerDecoder(model.settings, model.dtype)
+            .score(params, batch)
+            .sum(where=batch.target_examples_BT > 0)
+        )
     )
     found = jax.jit(objective.summed_loss, static_argnums=(0, 4))(model, params, batch, SEEDS, 0.0)
     assert float(found) == pytest.approx(float(score(batch) + score(packed(back))) / 2, rel=1e-5)

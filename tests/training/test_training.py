@@ -97,7 +97,11 @@ def test_the_losses_are_those_of_a_plain_optax_loop(train):
     @jax.jit
     @jax.value_and_grad
     def loss_of(params, batch):
-        return -TransformerDecoder(job.model).score(params, batch).mean(where=batch.target_examples_BT > 0)
+        return (
+            -TransformerDecoder(job.model.settings, job.model.dtype)
+            .score(params, batch)
+            .mean(where=batch.target_examples_BT > 0)
+        )
 
     params = job.initial_params()
     state, update, apply = jax.jit(optimizer.init)(params), jax.jit(optimizer.update), jax.jit(optax.apply_updates)

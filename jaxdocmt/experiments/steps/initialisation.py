@@ -17,7 +17,8 @@ from jaxdocmt.experiments.settings import Setup
 from jaxdocmt.experiments.store import digest_of
 from jaxdocmt.models.pretrained.family import Direction
 from jaxdocmt.models.settings import SIZES, ModelSettings
-from jaxdocmt.models.transformer import Params, initial_params
+from jaxdocmt.models.transformer import initial_params
+from jaxdocmt.models.weights import Params
 from jaxdocmt.systems.direct import DirectSystem
 from jaxdocmt.systems.loading import open_model
 from jaxdocmt.vocabulary.subwords import EOS, SEPARATOR, OwnVocabulary, Vocabulary

@@ -18,8 +18,8 @@ from jaxdocmt.experiments.steps.datasets import Dataset
 from jaxdocmt.experiments.steps.initialisation import InitialModel
 from jaxdocmt.experiments.steps.preprocessing import encode_examples
 from jaxdocmt.experiments.store import Step, digest_of
-from jaxdocmt.models.transformer import Params, param_shapes
-from jaxdocmt.models.weights import load_weights, save_weights
+from jaxdocmt.models.transformer import param_shapes
+from jaxdocmt.models.weights import Params, load_weights, save_weights
 from jaxdocmt.runtime import cluster
 from jaxdocmt.runtime.sharding import count_weights
 from jaxdocmt.training.curves import EVENT_FILES

@@ -4,7 +4,7 @@ from jaxdocmt.errors import require
 from jaxdocmt.models.pretrained.checkpoint import Checkpoint
 from jaxdocmt.models.pretrained.family import activation
 from jaxdocmt.models.settings import ModelSettings
-from jaxdocmt.models.transformer import Params
+from jaxdocmt.models.weights import Params
 
 
 def read_settings(checkpoint: Checkpoint) -> ModelSettings:

@@ -9,10 +9,9 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
-import safetensors.numpy
 
 from jaxdocmt.errors import UserError, require
-from jaxdocmt.models.transformer import Params
+from jaxdocmt.models.weights import Params, map_safetensors
 
 CONFIG = "config.json"
 SAFE_WEIGHTS, TORCH_WEIGHTS = "model*.safetensors", "pytorch_model*.bin"  # One file, or its shards.
@@ -40,7 +39,7 @@ class Checkpoint:
     def tensors(self) -> dict[str, np.ndarray]:
         """The weights in float32, by their names without the prefix that depends on which class saved them."""
         safe = sorted(self.folder.glob(SAFE_WEIGHTS))
-        shards = map(safetensors.numpy.load_file, safe) if safe else map(_read_torch, self.folder.glob(TORCH_WEIGHTS))
+        shards = map(map_safetensors, safe) if safe else map(_read_torch, self.folder.glob(TORCH_WEIGHTS))
         tensors = {
             name.removeprefix("model.").removeprefix("transformer."): np.asarray(tensor, np.float32)
             for shard in shards

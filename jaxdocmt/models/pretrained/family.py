@@ -7,7 +7,7 @@ from jaxdocmt.data.templates import Template
 from jaxdocmt.errors import require
 from jaxdocmt.models.pretrained.checkpoint import Checkpoint
 from jaxdocmt.models.settings import ModelSettings
-from jaxdocmt.models.transformer import Params
+from jaxdocmt.models.weights import Params
 from jaxdocmt.text.languages import same_language
 from jaxdocmt.vocabulary.subwords import Vocabulary
 

@@ -8,7 +8,7 @@ from jaxdocmt.errors import require
 from jaxdocmt.models.pretrained.checkpoint import Checkpoint
 from jaxdocmt.models.pretrained.family import Direction, Family, Side, activation
 from jaxdocmt.models.settings import ModelSettings
-from jaxdocmt.models.transformer import Params
+from jaxdocmt.models.weights import Params
 from jaxdocmt.vocabulary.pretrained import JsonVocabulary
 
 LINE_FEED = "Ċ"  # As byte-level pieces spell it.

@@ -10,7 +10,7 @@ from jaxdocmt.data.templates import Template
 from jaxdocmt.models.pretrained.checkpoint import Checkpoint
 from jaxdocmt.models.pretrained.family import Direction, Family, Side, activation
 from jaxdocmt.models.settings import ModelSettings
-from jaxdocmt.models.transformer import Params
+from jaxdocmt.models.weights import Params
 from jaxdocmt.text.languages import choose_language, standard_code, written_code
 from jaxdocmt.vocabulary.pretrained import JsonVocabulary, MappedVocabulary
 from jaxdocmt.vocabulary.subwords import Vocabulary

@@ -1,0 +1,79 @@
+"""Kernels in C for search on a CPU. They are compiled for the processor at hand on first use, and kept in the cache.
+
+Each has a formula in JAX, which runs on accelerators and where there is no C compiler.
+"""
+
+import ctypes
+import functools
+import logging
+import os
+import shlex
+import subprocess
+import tempfile
+import threading
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import jax
+
+from jaxdocmt.runtime import disk_cache
+from jaxdocmt.runtime.sharding import platform
+
+KERNELS = ("quantise", "multiply", "attend", "log_softmax", "top_allowed")
+OPTIONS = ("-O3", "-march=native", "-fno-strict-aliasing", "-shared", "-fPIC")
+
+_libraries: dict[str, ctypes.CDLL] = {}
+_log, _building = logging.getLogger(__name__), threading.Lock()
+
+
+def name() -> str:
+    """Returns what names this build of the kernels, or nothing if they do not run here."""
+    if platform() != "cpu":
+        return ""
+    with _building:
+        return _registered(os.environ.get("CC") or "cc", os.environ.get("CFLAGS", ""))
+
+
+def multiplies_int8() -> bool:
+    """Whether int8 products are faster here than float32 ones."""
+    return bool(name() and ctypes.c_int.in_dll(_libraries[name()], "has_int8_instructions").value)
+
+
+def call(kernel: str, results: Sequence[tuple[Sequence[int], Any]], *operands: Any, in_place: bool = False) -> Any:
+    """`results` has the shape and the dtype of each. With `in_place`, the first overwrites the first operand."""
+    shapes = [jax.ShapeDtypeStruct(*result) for result in results]
+    aliases = {0: 0} if in_place else None
+    return jax.ffi.ffi_call(f"{name()}_{kernel}", shapes, input_output_aliases=aliases)(*operands)
+
+
+@functools.cache
+def _registered(compiler: str, options: str) -> str:
+    compile_it = functools.partial(_compile, [*shlex.split(compiler), *OPTIONS, *shlex.split(options)])
+    try:
+        code = disk_cache.kept("kernels", (compiler, options), compile_it)
+        cache = disk_cache.folder()  # Many clusters run no code from /tmp.
+        with tempfile.TemporaryDirectory(dir=cache if cache and os.access(cache, os.W_OK) else None) as folder:
+            (Path(folder) / "kernels.so").write_bytes(code)
+            library = ctypes.CDLL(f"{folder}/kernels.so")
+    except OSError as error:
+        notice = f"Search is slower without its kernels, which need a C compiler: gcc or clang. ({error})"
+        disk_cache.kept("notice", (compiler, options), lambda: _log.warning(notice))  # So it is said only once.
+        return ""
+    own = f"jaxdocmt_{zlib.crc32(repr((compiler, options)).encode()):08x}"
+    for kernel in KERNELS:
+        jax.ffi.register_ffi_target(f"{own}_{kernel}", jax.ffi.pycapsule(getattr(library, kernel)), platform="cpu")
+    _libraries[own] = library
+    return own
+
+
+def _compile(command: Sequence[str]) -> bytes:
+    sources = sorted(Path(__file__).parent.glob("*.c"))
+    with tempfile.TemporaryDirectory() as folder:
+        files = [f"-I{jax.ffi.include_dir()}", *map(str, sources), "-lm", "-o", f"{folder}/kernels.so"]
+        process = subprocess.run([*command, *files], stdin=subprocess.DEVNULL, capture_output=True, errors="replace")
+        if process.returncode:
+            reason = next((line for line in process.stderr.splitlines() if "error" in line), process.stderr[:200])
+            raise OSError(f"{command[0]} failed: {reason.strip()}")
+        return (Path(folder) / "kernels.so").read_bytes()

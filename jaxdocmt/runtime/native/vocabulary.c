@@ -1,0 +1,50 @@
+// The passes of a search step over the whole vocabulary.
+
+#include "kernels.h"
+
+#define CHUNK (4 * LANES)
+
+// [M, V] -> [M, V], which may be the same array
+KERNEL(log_softmax) {
+    int64_t count = in[0]->dims[1];
+    for (int64_t m = 0; m < in[0]->dims[0]; m++) {
+        const float *logits = (const float *)in[0]->data + m * count;
+        float *result = (float *)out[0]->data + m * count, most = largest(logits, count);
+        floats sums = {0};
+        for (int64_t at = 0; at < count; at += LANES)
+            sums += exponential(read_up_to(logits + at, count - at, -INFINITY) - most);
+        float normaliser = most + logf(sum_of(sums));
+        for (int64_t at = 0; at < count; at += LANES)
+            write_up_to(result + at, count - at, read_up_to(logits + at, count - at, 0) - normaliser);
+    }
+}
+
+// Puts a token in its place among the k best. Of equals, the lower token comes first.
+INLINE void offer(float value, int32_t token, float *best, int32_t *tokens, int64_t k) {
+    int64_t at = k;
+    for (; at && (value > best[at - 1] || (value == best[at - 1] && token < tokens[at - 1])); at--)
+        if (at < k) best[at] = best[at - 1], tokens[at] = tokens[at - 1];
+    if (at < k) best[at] = value, tokens[at] = token;
+}
+
+// values [M, V], masks [T, V], each row's mask [M] and further token [M] (or -1), the floor -> best [M, k], tokens [M, k]
+KERNEL(top_allowed) {
+    const int64_t count = in[0]->dims[1], k = out[0]->dims[1];
+    const float floor = *(const float *)in[4]->data;
+    for (int64_t m = 0; m < in[0]->dims[0]; m++) {
+        const float *values = (const float *)in[0]->data + m * count;
+        const int32_t mask = ((const int32_t *)in[2]->data)[m], further = ((const int32_t *)in[3]->data)[m];
+        const uint8_t *allowed = (const uint8_t *)in[1]->data + mask * count;
+        float *best = (float *)out[0]->data + m * k;
+        int32_t *tokens = (int32_t *)out[1]->data + m * k;
+        for (int64_t at = 0; at < k; at++) best[at] = -INFINITY, tokens[at] = 0;
+        if (0 <= further && further < count) offer(fmaxf(values[further], floor), further, best, tokens, k);
+        for (int64_t start = 0; mask >= 0 && start < count; start += CHUNK) {
+            if (start + CHUNK <= count && best[k - 1] > floor && largest(values + start, CHUNK) < best[k - 1]) continue;
+            for (int64_t at = start; at < lesser(start + CHUNK, count); at++) {
+                float value = values[at] > floor ? values[at] : floor;
+                if (value >= best[k - 1] && allowed[at] && at != further) offer(value, at, best, tokens, k);
+            }
+        }
+    }
+}
