@@ -8,6 +8,7 @@ from pathlib import Path
 from benchmarks import compile
 
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # This process must leave a GPU to the contestants.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Or each start would compile our source, which no installed one does.
 
 
 def race() -> None:

@@ -25,6 +25,7 @@ class Contestant:
     options: Job = dataclasses.field(default_factory=dict)
     settings: Sequence[Job] = ({},)  # It races with the one that is fastest in a trial.
     rehearses: bool = False  # Does the job once untimed, to fill a cache on disk.
+    whole_process: bool = False  # It is timed from start to exit, not by its own clock.
 
 
 class Run(NamedTuple):
@@ -43,7 +44,6 @@ class Race:
     trial: Job | None = None  # A smaller job, for choosing settings.
     check_name: str
     check: Callable[[dict[str, Any]], str]  # Shows what came of the work.
-    whole_process: bool = False  # Time from start to exit, not by the contestant's own clock.
 
 
 def run_race(race: Race, rounds: int, only: tuple[str, ...]) -> dict[str, list[Run]]:
@@ -86,7 +86,7 @@ def _run(race: Race, contestant: Contestant, job: Job, setting: Job) -> Run:
     process = subprocess.run(command, input=given, capture_output=True, encoding="utf-8", check=True)
     elapsed = time.perf_counter() - started
     result = json.loads(process.stdout.splitlines()[-1])
-    seconds = elapsed if race.whole_process else result["seconds"]
+    seconds = elapsed if contestant.whole_process else result["seconds"]
     rate = result["count"] / seconds
     print(f"{contestant.name} {setting}: {result['count']:,.0f} at {rate:,.2f} {race.unit}", file=sys.stderr)
     return Run(rate, seconds, result, setting)

@@ -4,9 +4,11 @@ import dataclasses
 import importlib.util
 import itertools
 import os
+import random
 import statistics
 import zlib
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import jax
@@ -14,7 +16,7 @@ import sacrebleu
 
 from benchmarks.contest import Contestant, Race
 from benchmarks.entrant import Job
-from benchmarks.work import Work
+from benchmarks.work import OPUS_VOCABULARY, Work
 from jaxdocmt.experiments import setups
 from jaxdocmt.models.settings import SIZES
 from jaxdocmt.runtime.kernels import fastest_dtype
@@ -25,43 +27,42 @@ ON_CPU = jax.default_backend() == "cpu"
 
 def sentences(work: Work) -> Race:
     pairs = work.sentences(work.scaled(1000))
-    contestants = [_ours(), *_ctranslate2(work, 32), _transformers(32)]
-    contestants += [_ours("jaxdocmt float32", dtype="float32")] if fastest_dtype() != "float32" else []
+    contestants = [_ours(), _ours("jaxdocmt float32", dtype="float32"), *_ctranslate2(work, 32), _transformers(32)]
     return _translation(work, f"Beam 4, {len(pairs):,} sentences", "sentences/s", pairs, contestants)
 
 
-def documents(work: Work) -> Race:
-    pairs = work.documents(work.scaled(64), subwords=200)
-    title = f"Beam 4, {len(pairs):,} documents of about 200 subwords"
-    return _translation(work, title, "documents/s", pairs, [_ours(), *_ctranslate2(work, 8)])
-
-
 def whole_command(work: Work) -> Race:
-    pairs = work.sentences(work.scaled(200))
-    ours = [
-        dataclasses.replace(_command("jaxdocmt with a warm cache"), rehearses=True),
-        _command("jaxdocmt with a cold cache", cold=True),
-    ]
-    title = f"The whole command, {len(pairs):,} sentences"
-    race = _translation(work, title, "sentences/s", pairs, [*ours, *_ctranslate2(work, 32), _transformers(32)])
-    return dataclasses.replace(race, job=race.job | {"warm_up": []}, whole_process=True)
+    return _commands(work, work.sentences(work.scaled(400)), _command("jaxdocmt"))
+
+
+def one_document(work: Work) -> Race:
+    return _commands(work, work.sentences(40), _command("jaxdocmt"))
+
+
+def one_line(work: Work) -> Race:
+    return _commands(work, work.sentences(1), _command("jaxdocmt"), _command("jaxdocmt with a cold cache", cold=True))
 
 
 def long_input(work: Work) -> Race:
     count = work.scaled(10_000)
-    news, others = work.sentences(count // 10), work.everyday(count - count // 10)
-    job = {"model": str(work.model), "lines": [source for source, _ in news + others]}
+    return _commands(work, work.sentences(count // 10) + work.everyday(count - count // 10), _command("jaxdocmt"))
+
+
+def marian(work: Work) -> Race:
+    # A peer's batch then has one length, so that it writes no more than we do.
+    rng, lengths = random.Random(0), [x for x in range(12, 50, 5) for _ in range(32 * work.scaled(2))]
+    sources = [rng.choices(range(2, OPUS_VOCABULARY - 1), k=x) for x in rng.sample(lengths, len(lengths))]
+    model, module = work.random_marian(), "benchmarks.translators.forced"
+    job = {"model": str(model), "lines": sources, "warm_up": sources[:2]}
+    peers = (dataclasses.replace(x, module=module) for x in _ctranslate2(work, 32, model) if "int8" in x.name)
     return Race(
-        title=f"The whole command, {count:,} lines",
-        unit="lines/s",
-        contestants=[
-            _command("jaxdocmt from a file", cold=True),
-            _command("jaxdocmt from a pipe", cold=True, pipe=True),
-        ],
+        title=f"Beam 4, {len(sources):,} random sentences, a Marian model of OPUS-MT's shape",
+        unit="sentences/s",
+        contestants=[Contestant("jaxdocmt int8", module, "jaxdocmt", {"dtype": "int8", "warm_up": sources}), *peers],
         job=job,
-        check_name="programs compiled",
-        check=lambda result: str(result["programs"]),
-        whole_process=True,
+        trial=job | {"lines": sorted(sources, key=len)[:128]},
+        check_name="tokens written",
+        check=lambda result: f"{sum(result['outputs']):,}",
     )
 
 
@@ -144,20 +145,26 @@ def training(work: Work) -> Race:
 
 
 RACES: dict[str, Callable[[Work], Race]] = {
-    race.__name__: race for race in (sentences, documents, whole_command, scoring, reranking, training, long_input)
+    race.__name__: race
+    for race in (sentences, whole_command, one_document, one_line, marian, long_input, scoring, reranking, training)
 }
+
+
+def _commands(work: Work, pairs: Sequence[tuple[str, ...]], *ours: Contestant) -> Race:
+    peers = (dataclasses.replace(x, whole_process=True) for x in _ctranslate2(work, 32))
+    race = _translation(work, f"The whole command, {len(pairs):,} lines", "lines/s", pairs, [*ours, *peers])
+    trial = race.job | {"lines": race.job["lines"][:128], "warm_up": []}
+    return dataclasses.replace(race, job=race.job | {"warm_up": []}, trial=trial)
 
 
 def _translation(
     work: Work, title: str, unit: str, pairs: Sequence[tuple[str, ...]], contestants: Sequence[Contestant]
 ) -> Race:
     sources, references = zip(*pairs, strict=True)
-    # Of every length and enough to fill a pool, so that jaxdocmt has compiled each shape.
-    warm_up = sorted(sources, key=len)[:: -max(1, min(len(sources) // 16, 16))]
     job = {"model": str(work.model), "scoring": False, "lines": sources, "warm_up": sources[:2]}
+    whole = {"warm_up": sources[:400]}  # Enough to fill and drain its pools, so that jaxdocmt has compiled each shape.
     contestants = [
-        dataclasses.replace(x, options=x.options | {"warm_up": warm_up}) if x.needs == "jaxdocmt" else x
-        for x in contestants
+        dataclasses.replace(x, options=x.options | whole) if x.needs == "jaxdocmt" else x for x in contestants
     ]
     return Race(
         title=title,
@@ -175,11 +182,11 @@ def _ours(name: str = "jaxdocmt", **options: Any) -> Contestant:
 
 
 def _command(name: str, **options: Any) -> Contestant:
-    return Contestant(name, "benchmarks.translators.command", "jaxdocmt", options)
+    return Contestant(name, "benchmarks.translators.command", "jaxdocmt", options, rehearses=not options.get("cold"))
 
 
-def _ctranslate2(work: Work, batch: int) -> list[Contestant]:
-    converted = str(work.converted_model()) if importlib.util.find_spec("ctranslate2") else ""
+def _ctranslate2(work: Work, batch: int, model: Path | None = None) -> list[Contestant]:
+    converted = str(work.converted(model or work.model)) if importlib.util.find_spec("ctranslate2") else ""
     return [
         Contestant(
             f"CTranslate2 {dtype}",

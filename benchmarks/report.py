@@ -9,16 +9,19 @@ from pathlib import Path
 import jax
 
 from benchmarks.contest import Race, Run
+from jaxdocmt.runtime.disk_cache import processor
 from jaxdocmt.runtime.kernels import fastest_dtype
 
+INSTRUCTIONS = ("avx2", "avx_vnni", "avx512f", "avx512_vnni", "avx512_bf16", "amx_int8")
 PACKAGES = ("jax", "ctranslate2", "transformers", "torch", "sockeye", "joeynmt")
 
 
 def machine() -> str:
-    processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()) or ["a processor"]
+    instructions = ", ".join(x for x in INSTRUCTIONS if x in processor().split())
+    kind = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()) or ["a processor"]
     installed = {package.name.lower(): package.version for package in importlib.metadata.distributions()}
     return (
-        f"{len(os.sched_getaffinity(0))} cores of {processor[0]}; {jax.device_count()} x {jax.devices()[0].device_kind}"
+        f"{len(os.sched_getaffinity(0))} cores of {kind[0]} ({instructions}); {jax.device_count()} x {jax.devices()[0].device_kind}"
         f" in {fastest_dtype()}; {', '.join(f'{name} {installed[name]}' for name in PACKAGES if name in installed)}"
     )
 

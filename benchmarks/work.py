@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import itertools
+import json
 import math
 import subprocess
 import sys
@@ -14,11 +15,11 @@ from jaxdocmt.experiments import setups
 from jaxdocmt.files.atomic import atomic_folder
 from jaxdocmt.formats.nbest import read_entries
 from jaxdocmt.models.pretrained.hub import download
-from jaxdocmt.text.documents import Row, group
-from jaxdocmt.vocabulary.pretrained import JsonVocabulary
+from jaxdocmt.text.documents import Row
 from jaxdocmt.vocabulary.subwords import VocabularySettings, train_vocabulary
 
 MODEL = "google-t5/t5-small"
+OPUS_VOCABULARY = 58_101  # Which is the default of transformers.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -44,19 +45,6 @@ class Work:
     def everyday(self, count: int) -> list[tuple[str, ...]]:
         return [row.texts for row in itertools.islice(self._split("tatoeba-en-de/train").pairs(), count)]
 
-    def documents(self, count: int, subwords: int) -> list[tuple[str, ...]]:
-        """Neighbouring sentences of an article as one line, whose source is within a tenth of `subwords`."""
-        vocabulary = JsonVocabulary((self.model / "tokenizer.json").read_bytes())
-        documents = []
-        for article in group(self.news):
-            source = reference = ""
-            for row in article:
-                source, reference = f"{source} {row.texts[0]}".strip(), f"{reference} {row.texts[1]}".strip()
-                if (length := len(vocabulary.encode(source))) >= 0.9 * subwords:
-                    documents += [(source, reference)] if length <= 1.1 * subwords else []
-                    source = reference = ""
-        return list(documents[:count])
-
     def nbest_pairs(self, lists: int, size: int) -> list[tuple[str, str]]:
         sources = [source for source, _ in self.sentences(lists)]
 
@@ -68,14 +56,35 @@ class Work:
         entries = read_entries(self._kept(f"nbest-{lists}-{size}", make) / "nbest")
         return [(sources[number], alternative.text) for number, alternative in entries]
 
-    def converted_model(self) -> Path:
+    def converted(self, model: Path) -> Path:
         """In CTranslate2's format, with float32 weights. It quantises them as it loads."""
 
         def make(folder: Path) -> None:
             converter = Path(sys.executable).with_name("ct2-transformers-converter")
-            subprocess.run([converter, f"--model={self.model}", f"--output_dir={folder}", "--force"], check=True)
+            subprocess.run([converter, f"--model={model}", f"--output_dir={folder}", "--force"], check=True)
 
-        return self._kept("ctranslate2", make)
+        return self._kept(f"ctranslate2-{model.name}", make)
+
+    def random_marian(self) -> Path:
+        """A model of the shape of OPUS-MT's from English to German."""
+
+        def make(folder: Path) -> None:
+            import torch
+            import transformers
+
+            pieces = ["</s>", "<unk>", *(f"▁{x}" for x in range(OPUS_VOCABULARY - 3)), "<pad>"]
+            (folder / "vocab.json").write_text(json.dumps({x: at for at, x in enumerate(pieces)}), encoding="utf-8")
+            files = [str(self.model / "spiece.model")] * 2 + [str(folder / "vocab.json")]  # No text is ever segmented.
+            transformers.MarianTokenizer(*files, source_lang="en", target_lang="de").save_pretrained(folder)
+            stack = {"layers": 6, "attention_heads": 8, "ffn_dim": 2048}
+            shape = {f"{x}_{key}": value for x in ("encoder", "decoder") for key, value in stack.items()}
+            others = {"d_model": 512, "activation_function": "swish", "scale_embedding": True, "init_std": 0.05}
+            torch.manual_seed(0)
+            model = transformers.MarianMTModel(transformers.MarianConfig(**shape, **others))
+            model.final_logits_bias[0, 0] = -100
+            model.save_pretrained(folder)
+
+        return self._kept("marian", make)
 
     def training_corpus(self) -> Path:
         """Multi30k as text, and as subword ids for the peers."""

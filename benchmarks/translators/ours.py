@@ -15,6 +15,7 @@ def run(job: Job) -> dict[str, Any]:
         target_lang="de",
         beam_size=4,
         split_sentences=False,
+        context_sentences=0,
         guard=False,
         dtype=job.get("dtype"),
     )

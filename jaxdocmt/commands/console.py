@@ -11,7 +11,6 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
-from tabulate import tabulate
 from tqdm import tqdm
 
 from jaxdocmt.formats.tables import Table
@@ -102,6 +101,8 @@ def keep_libraries_off_standard_output() -> None:
 
 def print_table(rows: Iterable[Sequence[str]], left: Sequence[int] = (0,)) -> None:
     """Prints a heading and rows. Columns that are not in `left` are aligned to the right."""
+    from tabulate import tabulate  # Slow to import.
+
     heading, *body = rows
     sides = ["left" if index in left else "right" for index in range(len(heading))]
     print(tabulate(body, heading, colalign=sides if body else None, disable_numparse=True, preserve_whitespace=True))

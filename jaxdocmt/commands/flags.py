@@ -27,7 +27,9 @@ def _model(parser: Parser) -> None:
     add("--source_lang", metavar="L", help="such as en; needed if the model knows several languages")
     add("--target_lang", metavar="L", help="such as de; likewise")
     add("--context_sentences", type=int, metavar="N", help="read the N sentences before; 0 takes each alone")
-    add("--dtype", choices=["float32", "bfloat16", "int8"], help="of the products (default: the fastest on this device)")
+    add(
+        "--dtype", choices=["float32", "bfloat16", "int8"], help="of the products (default: the fastest on this device)"
+    )
     _extensions(parser)
 
 

@@ -11,7 +11,6 @@ from jaxdocmt.errors import UserError
 from jaxdocmt.formats.cells import read_csv, read_tsv
 from jaxdocmt.formats.json_lines import has_text_field, read_json_lines
 from jaxdocmt.formats.line_by_line import read_line_by_line
-from jaxdocmt.formats.markdown.reading import read_markdown
 from jaxdocmt.formats.names import format_by_suffix, suffix_of
 from jaxdocmt.formats.parts import Format, Part, Source
 from jaxdocmt.formats.prose import read_prose
@@ -41,10 +40,16 @@ def _read_xml(source: Source) -> Iterator[Part]:
     return (read_xliff if name(root) == "xliff" else read_wmt_xml)(source, root)
 
 
+def _read_markdown(source: Source) -> Iterator[Part]:
+    from jaxdocmt.formats.markdown.reading import read_markdown  # Slow to import.
+
+    return read_markdown(source)
+
+
 FORMATS: dict[str, Format] = {
     "lines": read_line_by_line,
     "prose": read_prose,
-    "markdown": read_markdown,
+    "markdown": _read_markdown,
     "srt": read_srt,
     "vtt": read_vtt,
     "xliff": read_xliff,

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-import jinja2
-
 
 def render(template: Path, **values: Any) -> str:
+    import jinja2  # Slow to import.
+
     loader = jinja2.FileSystemLoader([template.parent, Path(__file__).parent])  # The second has the common style.
     environment = jinja2.Environment(
         loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 import regex
-from sacrebleu.metrics import CHRF
 
 # Chosen on the dev sets in docs/pretrained.md. Tighter ones also turn away the pronouns that context puts right.
 MOST_STRETCH, LEAST_CHRF = 1.28, 40
@@ -14,6 +13,8 @@ _WORD = regex.compile(r"\p{L}(?:\S*\p{L})?")  # An address is one word.
 
 def resemble(one: str, other: str) -> bool:
     """Whether two translations differ only as much as context should make them."""
+    from sacrebleu.metrics import CHRF  # Slow to import.
+
     shorter, longer = sorted(10 + len(text) for text in (one, other))  # Short lines vary most.
     chrf = min(CHRF().sentence_score(text, [reference]).score for text, reference in ((one, other), (other, one)))
     # Sind Sie müde? and Bist du müde? share few letters.

@@ -29,15 +29,31 @@ class TransformerDecoder:
             return params
 
         def cast(path: tuple[Any, ...], array: np.ndarray) -> Any:
-            if not path[-1].key.endswith("kernel"):
+            names = [x.key for x in path]
+            if not names[-1].endswith("kernel"):
                 return array
-            return int8.quantise(array) if self.dtype == "int8" else np.ascontiguousarray(array, jnp.dtype(self.dtype))
+            if self.dtype != "int8":
+                return np.ascontiguousarray(array, jnp.dtype(self.dtype))
+            if names == ["output_kernel"]:  # What all logits share changes no probability, and takes up their range.
+                array = array - array.mean(axis=1, keepdims=True)
+            return int8.quantise(array, self._input_sizes(params, names))
 
-        table_VD = np.asarray(output_table(params))
-        if self.dtype == "int8":  # What all logits share changes no probability, and would take up their range.
-            table_VD = table_VD - table_VD.mean(axis=0)
         others = {name: value for name, value in params.items() if name != "output_embedding"}
-        return jax.tree.map_with_path(cast, others | {"output_kernel": table_VD.T})
+        return jax.tree.map_with_path(cast, jax.device_get(others | {"output_kernel": output_table(params).T}))
+
+    def _input_sizes(self, params: Params, names: list[str]) -> np.ndarray | None:
+        """Returns how large each feature of a matrix's input tends to be, if that comes straight from a norm."""
+        match names:
+            case ["output_kernel"]:
+                last = params["decoder"][f"layers_{self.settings.decoder_layers - 1}"]["around_feed_forward"]
+                owner = params["decoder"] if self.settings.pre_norm else last
+            case [_, _, "cross_attention", "key" | "value", _]:
+                owner = params["encoder"]
+            case [stack, layer, sublayer, name, _] if name != "output" and self.settings.pre_norm:
+                owner = params[stack][layer][f"around_{sublayer}"]
+            case _:
+                owner = {}
+        return np.hypot(owner["norm"]["scale"], owner["norm"].get("bias", 0)) if "norm" in owner else None
 
     @property
     def model(self) -> Any:

@@ -24,7 +24,14 @@ from jaxdocmt.files.atomic import drafted
 
 Value = TypeVar("Value")
 
-_CODE = ("models/**/*.py", "decoding/*.py", "runtime/**/*.py", "runtime/**/*.[ch]", "data/batches.py")
+_CODE = (
+    "models/**/*.py",
+    "decoding/*.py",
+    "runtime/**/*.py",
+    "runtime/**/*.[ch]",
+    "data/batches.py",
+    "vocabulary/*.py",
+)
 _ALIGNMENT, _DIGEST_BYTES, _OFFSET_BYTES = 64, 16, 8  # XLA uses an array in place if it is so aligned.
 
 
@@ -52,8 +59,8 @@ class Stamp(NamedTuple):
     files: tuple[tuple[Any, ...], ...]
 
     @classmethod
-    def of(cls, folder: Path) -> "Stamp":
-        found = ((str(x.relative_to(folder)), x.stat()) for x in sorted(folder.rglob("*")) if x.is_file())
+    def of(cls, folder: Path, pattern: str) -> "Stamp":
+        found = ((str(x.relative_to(folder)), x.stat()) for x in sorted(folder.glob(pattern)) if x.is_file())
         return cls(str(folder.resolve()), tuple((name, x.st_size, x.st_mtime_ns, x.st_ctime_ns) for name, x in found))
 
 

@@ -1,8 +1,9 @@
 """Products in int8. Each row of the left matrix and each column of the right is rounded with a scale of its own.
 
-A Transformer's states have a few huge values, and a scale that fits those would round the others away. So both sides
-are first rotated by the same Hadamard matrix with random signs, which leaves their product as it is and spreads each
-value over all (Ashkboos et al., 2024).
+A Transformer's states and weights have a few huge values, and a scale that fits those would round the others away. Two
+changes of basis leave the product as it is, and even the values out. Each of the K features is scaled up on one side
+and down on the other, until it is as large on both (Xiao et al., 2023). Then both sides are rotated by a Hadamard
+matrix with random signs, which spreads each value over all (Ashkboos et al., 2024).
 
 Shapes: M rows, K width, N columns.
 """
@@ -28,18 +29,25 @@ class Quantised:
     """The right matrix of a product."""
 
     values: Any  # [K, N] or, for the kernel, in the order in which it reads them: [N / PANEL, K / 4, PANEL, 4].
+    factors_K: Any  # For the left matrix, before it is rotated.
     scales_N: Any
     sums_N: Any  # Of each column's values. Some processors' instructions need the other side shifted to be positive.
     columns: int = dataclasses.field(metadata={"static": True})  # Without the padding.
 
 
-def quantise(matrix_KN: np.ndarray) -> Quantised:
-    padded_NK = np.pad(np.asarray(matrix_KN, np.float32).T, [(0, -size % PANEL) for size in matrix_KN.shape[::-1]])
+def quantise(matrix_KN: np.ndarray, left_sizes_K: np.ndarray | None = None) -> Quantised:
+    """`left_sizes_K` says how large each feature of the left matrix tends to be, if they are known to differ."""
+    sizes_K = np.linalg.norm(matrix_KN, axis=1)
+    balance_K = np.sqrt(_relative(sizes_K) / (1 if left_sizes_K is None else _relative(left_sizes_K)))
+    padded_NK = np.pad(matrix_KN.T, [(0, -size % PANEL) for size in matrix_KN.shape[::-1]])
     width = padded_NK.shape[1]
-    values_NK, scales_N = _rotated_and_rounded(padded_NK, np)
+    # Without the signs, the outputs of a ReLU would all add up in one value. This generator never changes.
+    factors_K = np.random.RandomState(0).choice(np.array([-1, 1], np.float32), width)
+    factors_K[: len(balance_K)] *= balance_K
+    values_NK, scales_N = _rotated_and_rounded(padded_NK / factors_K, np)
     packed = values_NK.reshape(-1, PANEL, width // 4, 4).swapaxes(1, 2) if native.name() else values_NK.T
     scales_N /= math.gcd(width, LARGEST_ROTATION)  # Each side's rotation lengthens it by the root of this.
-    return Quantised(np.ascontiguousarray(packed), scales_N, values_NK.sum(1, np.int32), matrix_KN.shape[1])
+    return Quantised(np.ascontiguousarray(packed), factors_K, scales_N, values_NK.sum(1, np.int32), matrix_KN.shape[1])
 
 
 def multiply(left_MK: Array, right: Quantised) -> Array:
@@ -47,18 +55,19 @@ def multiply(left_MK: Array, right: Quantised) -> Array:
     left_MK = jnp.pad(left_MK.astype(jnp.float32), ((0, 0), (0, -left_MK.shape[1] % PANEL)))
     rows, width = left_MK.shape
     if right.values.ndim == 2:
-        values_MK, scales_M = _rotated_and_rounded(left_MK, jnp)
+        values_MK, scales_M = _rotated_and_rounded(left_MK * right.factors_K, jnp)
         sums_MN = jnp.matmul(values_MK, right.values, preferred_element_type=jnp.int32)
         return jnp.asarray(sums_MN * scales_M[:, None] * right.scales_N)[:, : right.columns]
     results = [((rows, width), jnp.int8), ((rows,), jnp.float32), ((width,), jnp.float32)]
-    operands = *native.call("quantise", results, left_MK, _signs(width))[:2], right.values, right.scales_N, right.sums_N
+    values_MK, scales_M, _ = native.call("quantise", results, left_MK, right.factors_K)
+    operands = values_MK, scales_M, right.values, right.scales_N, right.sums_N
     return jnp.asarray(native.call("multiply", [((rows, right.columns), jnp.float32)], *operands)[0])
 
 
 def _rotated_and_rounded(rows_MK: Any, library: Any) -> tuple[Any, Any]:
     """Returns int8 values and each row's scale. `library` is NumPy or JAX's."""
     block = math.gcd(rows_MK.shape[1], LARGEST_ROTATION)
-    blocks = (rows_MK * _signs(rows_MK.shape[1])).reshape(-1, PANEL)
+    blocks = rows_MK.reshape(-1, PANEL)
     with jax.default_matmul_precision("highest"):  # Two small rotations make the large one.
         rotated = _hadamard(block // PANEL) @ (blocks @ _hadamard(PANEL)).reshape(-1, block // PANEL, PANEL)
     rotated = rotated.reshape(rows_MK.shape)
@@ -71,7 +80,6 @@ def _hadamard(size: int) -> np.ndarray:
     return np.float32(-1) ** np.bitwise_count(np.arange(size)[:, None] & np.arange(size)).astype(np.float32)
 
 
-@functools.cache
-def _signs(width: int) -> np.ndarray:
-    """Without them, the outputs of a ReLU would all add up in one value."""
-    return np.random.RandomState(0).choice(np.array([-1, 1], np.float32), width)  # This generator never changes.
+def _relative(sizes_K: np.ndarray) -> np.ndarray:
+    """Returns sizes as shares of their mean, and none so small that a factor would be extreme."""
+    return np.asarray(np.maximum(abs(sizes_K) / (abs(sizes_K).mean() or 1), 0.01))

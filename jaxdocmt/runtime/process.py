@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import gc
 import os
 import platform
 from collections.abc import Iterator
@@ -16,9 +17,12 @@ _GPU_MEMORY_CHOICES = {_PREALLOCATE, "XLA_CLIENT_MEM_FRACTION", "XLA_PYTHON_CLIE
 
 
 def prepare_process() -> None:
-    """Turns on the cache of compiled programs, and tunes malloc. Call it before anything imports JAX."""
+    """Turns on the cache of compiled programs, and tunes memory. Call it before anything imports JAX."""
     _keep_compiled_programs()
     _keep_freed_memory()
+    gc.set_threshold(
+        100_000
+    )  # Imports and tracing make many objects that stay, and it would search them again and again.
 
 
 @contextlib.contextmanager

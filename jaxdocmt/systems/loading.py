@@ -63,7 +63,7 @@ def open_model(model: str, direction: Direction) -> System:
     saved = (folder / MANIFEST).is_file()
     start_devices()  # Before the model is read, which must not be blamed if there are none.
     try:
-        stamp = disk_cache.Stamp.of(folder)
+        stamp = disk_cache.Stamp.of(folder, "**/*" if saved else "*")
         system = read_system(folder) if saved else read_pretrained(folder, model, direction, stamp)
         disk_cache.kept("checked", stamp.folder, lambda: validate(system), stamp)  # It reads every weight.
     except (PermissionError, jax.errors.JaxRuntimeError) as error:  # The latter is a device without enough memory.

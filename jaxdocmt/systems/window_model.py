@@ -55,14 +55,19 @@ def make_engine(
     stamp: disk_cache.Stamp | None,
     dtype: str | None,
 ) -> Engine:
-    ids_V = np.arange(settings.model.target_vocabulary)
-    words_V = np.isin(ids_V, target.writable)
-    separator = settings.target_frame.terminator(last=False)
-    masks = TokenMasks(words_V, words_V & np.isin(ids_V, target.visible), settings.model.start_id, separator)
     member = TransformerDecoder(settings.model, dtype or fastest_dtype())
-    if stamp and dtype == "int8":
-        members = disk_cache.kept("weights", (stamp.folder, native.name()), lambda: [*map(member.cast, members)], stamp)
-    return Engine(member, members, masks, settings.source_frame.eos)
+
+    def prepare() -> tuple[list[Params], np.ndarray, np.ndarray]:
+        ids_V = np.arange(settings.model.target_vocabulary)
+        words_V = np.isin(ids_V, target.writable)
+        return [*map(member.cast, members)], words_V, words_V & np.isin(ids_V, target.visible)
+
+    if stamp and dtype == "int8":  # Other weights take little time to prepare, and much room.
+        weights, words_V, visible_V = disk_cache.kept("weights", (stamp.folder, native.name()), prepare, stamp)
+    else:
+        weights, words_V, visible_V = prepare()
+    masks = TokenMasks(words_V, visible_V, settings.model.start_id, settings.target_frame.terminator(last=False))
+    return Engine(member, weights, masks, settings.source_frame.eos)
 
 
 @dataclasses.dataclass(frozen=True)

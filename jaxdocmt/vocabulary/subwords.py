@@ -10,7 +10,6 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import sentencepiece
-from sentencepiece import sentencepiece_model_pb2
 
 from jaxdocmt.errors import require
 from jaxdocmt.files.lines import MAX_LINE_BYTES
@@ -170,6 +169,8 @@ def train_vocabulary(sentences: Iterable[str], settings: VocabularySettings, sid
 
 
 def _parse(serialized: bytes) -> Any:
+    from sentencepiece import sentencepiece_model_pb2  # Slow to import.
+
     return sentencepiece_model_pb2.ModelProto.FromString(serialized)  # type: ignore[attr-defined]
 
 

@@ -1,10 +1,11 @@
 """Downloads a model from the Hugging Face hub, into the hub's own cache."""
 
 import contextlib
+import re
 from pathlib import Path
 
 import huggingface_hub
-from huggingface_hub import constants, errors
+from huggingface_hub import constants
 
 from jaxdocmt.errors import UserError, require
 from jaxdocmt.models.pretrained.checkpoint import CONFIG, SAFE_WEIGHTS, TORCH_WEIGHTS, Checkpoint, import_torch
@@ -19,10 +20,29 @@ def download(name: str) -> Path:
         not constants.HF_HUB_CACHE.startswith("~"),  # It would make a folder of that name here.
         f"There is no home folder to download {name} into. Set HF_HOME to a folder that you can write to.",
     )
+    return _cached(name) or _fetch(name)
+
+
+def _cached(name: str) -> Path | None:
+    """Reads the cache's documented layout, since the library's own way imports its HTTP client."""
+    repository = Path(constants.HF_HUB_CACHE, f"models--{name.replace('/', '--')}")
+    with contextlib.suppress(OSError, ValueError):
+        folder = repository / "snapshots" / (repository / "refs/main").read_text(encoding="ascii").strip()
+        files = [path for path in folder.iterdir() if path.is_file()]
+        shards = [match[1] for x in files if (match := re.search(r"-of-(\d+\.(safetensors|bin))$", x.name))]
+        # transformers can leave weights in the cache without their tokeniser, and Ctrl-C some of the shards.
+        needed = [CONFIG], [SAFE_WEIGHTS, TORCH_WEIGHTS], _TOKENISERS
+        whole = all(shards.count(x) == int(x.split(".")[0]) for x in shards)
+        if whole and all(any(file.match(x) for x in patterns for file in files) for patterns in needed):
+            return folder
+    return None
+
+
+def _fetch(name: str) -> Path:
+    from huggingface_hub import errors
+
     try:
-        with contextlib.suppress(errors.LocalEntryNotFoundError):
-            return _snapshot(name, offline=True)
-        return _snapshot(name, offline=False)
+        return _snapshot(name)
     except (errors.HFValidationError, errors.HfHubHTTPError, errors.EntryNotFoundError) as error:
         raise UserError(
             f"{name} is not a folder, and the Hugging Face hub did not give a model of that name ({_why(error)}).\n"
@@ -30,25 +50,28 @@ def download(name: str) -> Path:
         ) from error
 
 
-def _snapshot(name: str, offline: bool) -> Path:
+def _snapshot(name: str) -> Path:
     """Returns the model's folder, with one copy of its weights. A model that could not be used gets none."""
-    folder = Path(huggingface_hub.hf_hub_download(name, CONFIG, local_files_only=offline)).parent
+    from huggingface_hub import errors
+
+    folder = Path(huggingface_hub.hf_hub_download(name, CONFIG)).parent
     family_of(Checkpoint(folder), name)
     for weights in (SAFE_WEIGHTS, TORCH_WEIGHTS):
-        if weights == TORCH_WEIGHTS and not offline:
+        if weights == TORCH_WEIGHTS:
             import_torch()  # If it is missing, say so before gigabytes are fetched.
         # In two goes, so that a folder with weights has the other files too.
         for patterns in (["*.json", *_TOKENISERS], [weights]):
             huggingface_hub.snapshot_download(
-                name, revision=folder.name, allow_patterns=patterns, ignore_patterns=["*/*"], local_files_only=offline
+                name, revision=folder.name, allow_patterns=patterns, ignore_patterns=["*/*"]
             )
-        # transformers can leave weights in the cache without their tokeniser.
-        if any(folder.glob(weights)) and (not offline or any(any(folder.glob(x)) for x in _TOKENISERS)):
+        if any(folder.glob(weights)):
             return folder
-    raise errors.LocalEntryNotFoundError(name) if offline else errors.EntryNotFoundError(name)
+    raise errors.EntryNotFoundError(name)
 
 
 def _why(error: Exception) -> str:
+    from huggingface_hub import errors
+
     if isinstance(error, errors.LocalEntryNotFoundError):
         return "it is not in the cache, and the hub cannot be reached or refuses it"
     if isinstance(error, errors.GatedRepoError):

@@ -1,0 +1,66 @@
+"""What a pretrained model computes in by default, and what a later start takes from the cache."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import safetensors.numpy
+
+import jaxdocmt
+from jaxdocmt.models.weights import map_safetensors
+from jaxdocmt.runtime import native
+from tests.helpers import ROOT, pairs
+
+pytestmark = pytest.mark.slow
+ENGLISH, GERMAN = map(list, zip(*pairs(6), strict=True))
+LANGUAGES = {"source_lang": "en", "target_lang": "de"}
+
+
+@pytest.mark.parametrize("compiler", ["cc", "no-such-compiler"])
+@pytest.mark.parametrize("family", ["marian", "m2m100"])
+def test_int8_scores_are_near_those_of_float32(model_folder, monkeypatch, family, compiler):
+    monkeypatch.setenv("CC", compiler)
+    exact, near = (
+        np.array(jaxdocmt.load(model_folder(family), dtype=x, **LANGUAGES).score([ENGLISH], [GERMAN]))
+        for x in ("float32", "int8")
+    )
+    assert 0 < abs(near / exact - 1).max() < 0.01
+
+
+def test_the_default_translates_in_int8_and_does_not_score_in_it(model_folder):
+    if not native.multiplies_int8():
+        pytest.skip("this device has no fast int8 products")
+    default, int8, other = (
+        jaxdocmt.load(model_folder("marian"), dtype=x, **LANGUAGES) for x in (None, "int8", "float32")
+    )
+    assert default.translate([ENGLISH]) == int8.translate([ENGLISH])
+    assert default.score([ENGLISH], [GERMAN]) != int8.score([ENGLISH], [GERMAN])
+    assert (default.searches_in_int8, other.searches_in_int8) == (True, False)
+
+
+def test_a_warm_start_imports_no_flax_and_notices_new_weights(model_folder, tmp_path):
+    def translate(model):
+        command = [sys.executable, "-X", "importtime", "-m", "jaxdocmt.main", "translate", f"--model={model}"]
+        environment = os.environ | {"JAX_COMPILATION_CACHE_DIR": str(tmp_path / "cache")}
+        flags = ["--dtype=int8", "--noguard"]
+        done = subprocess.run([*command, *flags], input=b"Hello", capture_output=True, env=environment, cwd=ROOT)
+        return done.returncode, done.stdout, any(x in done.stderr for x in (b" flax", b" orbax")), done.stderr
+
+    model = shutil.copytree(model_folder("marian"), tmp_path / "model")
+    cold, warm = translate(model), translate(model)
+    assert (cold[:3], warm[:3]) == ((0, cold[1], True), (0, cold[1], False))
+    weights = safetensors.numpy.load_file(model / "model.safetensors")
+    safetensors.numpy.save_file({name: -x for name, x in weights.items()}, model / "model.safetensors")
+    assert translate(model)[1] not in (b"", cold[1])
+    safetensors.numpy.save_file({name: np.nan * x for name, x in weights.items()}, model / "model.safetensors")
+    assert b"NaN or infinite" in translate(model)[3]
+
+
+def test_mapped_weights_equal_those_that_the_library_reads(tmp_path):
+    arrays = {x: np.arange(6).reshape(2, 3).astype(x) for x in ("float16", "bfloat16", "float32", "float64")}
+    safetensors.numpy.save_file(arrays, tmp_path / "weights", metadata={"format": "pt"})
+    found = map_safetensors(tmp_path / "weights")
+    assert {x: (y.dtype, y.tolist()) for x, y in found.items()} == {x: (y.dtype, y.tolist()) for x, y in arrays.items()}

@@ -1,0 +1,102 @@
+"""Each kernel, built for each kind of processor that this one can stand in for, and the formula that runs without."""
+
+import platform
+import shutil
+
+import jax
+import numpy as np
+import pytest
+from scipy.special import log_softmax, softmax
+
+from jaxdocmt.runtime import disk_cache, int8, kernels, native
+
+BUILDS = {  # By the instructions that they need.
+    "": "",
+    "sse2": "-march=x86-64",
+    "avx2": "-march=haswell",
+    "avx_vnni": "-march=haswell -mavxvnni",
+}
+
+
+@pytest.fixture(params=[*BUILDS, "no compiler"])
+def built(request, monkeypatch):
+    if request.param == "no compiler":
+        monkeypatch.setenv("CC", "no-such-compiler")
+        assert not native.name()
+        return False
+    runs = not request.param or (platform.machine() == "x86_64" and request.param in disk_cache.processor().split())
+    if not (runs and shutil.which("cc") and jax.default_backend() == "cpu"):
+        pytest.skip("this build does not run here")
+    monkeypatch.setenv("CFLAGS", BUILDS[request.param])
+    assert native.name()
+    return True
+
+
+def run(function, *arrays):
+    return jax.device_get(jax.jit(lambda *own: function(*own))(*arrays))  # Traced anew for each build.
+
+
+def normal(*shape):
+    return np.random.default_rng(shape).normal(size=shape).astype(np.float32)
+
+
+def error(found, expected):
+    return np.linalg.norm(found - expected) / np.linalg.norm(expected)
+
+
+@pytest.mark.parametrize(("rows", "width", "columns"), [(1, 5, 3), (17, 192, 100), (7, 1024, 128)])
+def test_an_int8_product_is_within_two_per_cent_and_a_row_does_not_depend_on_the_others(built, rows, width, columns):
+    left, right = normal(rows, width), normal(width, columns)
+    found = run(int8.multiply, left, int8.quantise(right))
+    assert 0 < error(found, left @ right) < 0.02
+    np.testing.assert_array_equal(run(int8.multiply, left[-1:], int8.quantise(right)), found[-1:])
+
+
+def test_int8_keeps_small_features_beside_huge_ones(built):
+    sizes = np.where(np.arange(512) % 100, 1, 100).astype(np.float32)
+    left, right = normal(8, 512) * sizes, normal(512, 64) / sizes[:, None]
+    scale = abs(left).max(axis=1, keepdims=True) / 127
+    assert error(np.rint(left / scale) * scale @ right, left @ right) > 0.2  # What plain rounding would lose.
+    assert error(run(int8.multiply, left, int8.quantise(right, sizes)), left @ right) < 0.02
+    assert not run(int8.multiply, 0 * left, int8.quantise(0 * right)).any()
+
+
+@pytest.mark.parametrize("vocabulary", [3, 1001])
+def test_log_softmax_equals_scipys(built, vocabulary):
+    logits = normal(4, vocabulary) * np.array([[0], [1], [10], [100]], np.float32)
+    np.testing.assert_allclose(run(kernels.log_softmax, logits), log_softmax(np.float64(logits), 1), 1e-6, 1e-5)
+
+
+@pytest.mark.parametrize("distinct", [3, 10_000])
+def test_the_best_allowed_tokens_are_those_of_a_stable_sort(built, distinct):
+    rng = np.random.default_rng(0)
+    values, masks = (
+        -rng.integers(distinct, size=(12, 5001)).astype(np.float32),
+        rng.random((2, 5001)) < [[0.9], [0.001]],
+    )
+    values[0], values[1, 3:], values[3, ::2] = np.nan, -np.inf, np.nan
+    mask, further = np.resize(np.int32([0, 1, -1]), 12), np.resize(np.int32([-1, 0, 77, 5000]), 12)
+    best, tokens = run(lambda *x: kernels.top_allowed(*x, -50.0, 8), values, masks, mask, further)
+    for row in range(12):
+        allowed = (x for x in range(5001) if x == further[row] or (mask[row] >= 0 and masks[mask[row], x]))
+        expected = sorted(((np.fmax(values[row, x], -50), x) for x in allowed), key=lambda x: -x[0])[:8]
+        assert [x for x in zip(best[row], tokens[row], strict=True) if x[0] > -np.inf] == expected
+
+
+@pytest.mark.parametrize(("width", "bias"), [(5, None), (64, normal(2, 3, 4, 37))])
+def test_attention_equals_the_formula_and_reads_no_hidden_slot(built, width, bias):
+    if not built:
+        pytest.skip("the formula has its own layout")
+    queries, keys, values = normal(2, 4, 3, width), normal(2, 37, 3, width), normal(37, 2, 3, width).swapaxes(0, 1)
+    visible = (normal(2, 4, 37) > 0) & (np.arange(37) != 9)
+    logits = np.einsum("bqhe,bnhe->bhqn", queries, keys) + (0 if bias is None else bias)
+    expected = np.einsum("bhqn,bnhe->bqhe", softmax(np.where(visible[:, None], logits, -np.inf), axis=3), values)
+    keys[:, 9] = values[:, 9] = np.nan
+    np.testing.assert_allclose(run(kernels.attend_to_slots, queries, keys, values, visible, bias), expected, atol=1e-5)
+
+
+@pytest.mark.skipif(jax.default_backend() != "cpu", reason="an accelerator needs no compiler")
+def test_the_lack_of_a_compiler_is_said_once(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(disk_cache, "folder", lambda: tmp_path)
+    assert [native._registered.__wrapped__("false", "") for _ in range(2)] == ["", ""]  # As in two processes.
+    assert ["need a C compiler" in x for x in caplog.messages] == [True]
