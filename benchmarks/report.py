@@ -21,8 +21,9 @@ def machine() -> str:
     kind = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text()) or ["a processor"]
     installed = {package.name.lower(): package.version for package in importlib.metadata.distributions()}
     return (
-        f"{len(os.sched_getaffinity(0))} cores of {kind[0]} ({instructions}); {jax.device_count()} x {jax.devices()[0].device_kind}"
-        f" in {fastest_dtype()}; {', '.join(f'{name} {installed[name]}' for name in PACKAGES if name in installed)}"
+        f"{len(os.sched_getaffinity(0))} cores of {kind[0]} ({instructions}); "
+        f"{jax.device_count()} x {jax.devices()[0].device_kind} in {fastest_dtype()}; "
+        f"{', '.join(f'{name} {installed[name]}' for name in PACKAGES if name in installed)}"
     )
 
 

@@ -31,10 +31,12 @@ def one_a_row(sources, targets, length=8):
     return Batch(*pad(sources, len(sources), length), *pad(targets, len(targets), length))
 
 
+@pytest.mark.parametrize("by_kernel", [False, True])
 @pytest.mark.parametrize("variant", VARIANTS)
-def test_cached_decoding_equals_the_full_forward_pass_however_the_beam_is_reordered(variant):
+def test_cached_decoding_equals_the_full_forward_pass_however_the_beam_is_reordered(variant, by_kernel):
     settings, rng = model_settings(10, **variant), np.random.default_rng(0)
     decoder, params, score = TransformerDecoder(settings), random_params(settings), scorer(settings)
+    params = decoder.cast(params) if by_kernel else params
     cache = jax.jit(decoder.start, static_argnums=(3, 4, 5))(params, *pad(SOURCES, 2, 6), 3, 16, 8)
     step, rows = jax.jit(decoder.step), np.arange(2)[:, None]
     written, last, parents = np.zeros((2, 3, 0), int), np.full((2, 3), EOS), np.zeros((2, 3), int)
