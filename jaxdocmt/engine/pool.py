@@ -26,7 +26,7 @@ from jaxdocmt.runtime.workers import Worker
 
 # One pool takes nearly all sentences. Shorter pools would lose more by draining than their smaller caches save.
 SHORTEST_POOL, SHORTEST_SOURCE = 128, 32
-MOST_HYPOTHESES, MOST_SLOTS, ENCODED_AT_ONCE = 128, 10_240, 256  # In a CPU's pool.
+MOST_HYPOTHESES, MOST_SLOTS, ENCODED_AT_ONCE = 64, 10_240, 128  # In a CPU's pool.
 FEWEST_HYPOTHESES = 8  # For fewer, XLA on a CPU takes other kernels, which round differently.
 LONGEST_OPENING = 2  # A prefix of up to so many tokens names a language, and is no context.
 MOST_STEPS = 16  # Between two looks at the queue.

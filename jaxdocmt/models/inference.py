@@ -13,7 +13,7 @@ from jaxdocmt.data.batches import Batch
 from jaxdocmt.models.cache import Cache, Past
 from jaxdocmt.models.settings import ModelSettings
 from jaxdocmt.models.weights import Params, output_table
-from jaxdocmt.runtime import int8
+from jaxdocmt.runtime import int8, native, packed
 
 SCORED_AT_ONCE = 1024  # Positions. The logits of a very long line would not fit in memory together.
 
@@ -24,7 +24,7 @@ class TransformerDecoder:
     dtype: str = "float32"
 
     def cast(self, params: Params) -> Params:
-        """Rounds the matrices once, and lays out the output layer as its product wants it."""
+        """Rounds the matrices once, and lays them out as their products want them."""
         if "output_kernel" in params:  # That has been done.
             return params
 
@@ -32,6 +32,8 @@ class TransformerDecoder:
             names = [x.key for x in path]
             if not names[-1].endswith("kernel"):
                 return array
+            if self.dtype == "float32" and native.has_fast_products():
+                return packed.pack(array)
             if self.dtype != "int8":
                 return np.ascontiguousarray(array, jnp.dtype(self.dtype))
             if names == ["output_kernel"]:  # What all logits share changes no probability, and takes up their range.

@@ -11,10 +11,11 @@ import flax.linen as nn
 import jax.numpy as jnp
 from jax import Array
 
-from jaxdocmt.models.attention import AttentionSpec, KeyValues, Mark, WeightDropout, attention, weights
+from jaxdocmt.models.attention import AttentionSpec, KeyValues, Mark, Slots, WeightDropout, attention, weights
 from jaxdocmt.models.cache import Stored
 from jaxdocmt.models.settings import ModelSettings
-from jaxdocmt.runtime import kernels
+from jaxdocmt.runtime import kernels, native
+from jaxdocmt.runtime.packed import Packed
 
 ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
     "relu": kernels.relu,
@@ -32,9 +33,7 @@ class Dense(nn.Module):
 
     @nn.compact
     def __call__(self, x: Array) -> Array:
-        if self.dtype == "int8":  # Flax would refuse the shape of a packed matrix.
-            kernel = self.get_variable("params", "kernel")
-        else:
+        if not isinstance(kernel := self.get_variable("params", "kernel"), Packed):  # Flax would refuse its shape.
             kernel = self.param("kernel", nn.initializers.xavier_uniform(), (x.shape[-1], self.features))
         result = kernels.activation_dtype(self.dtype)
         product = kernels.matmul(x.reshape(-1, x.shape[-1]).astype(result), kernel, self.dtype, result)
@@ -101,6 +100,9 @@ class Attention(nn.Module):
         if self.name == "cross_attention" and self.is_mutable_collection("attention") and not self.is_initializing():
             self.sow("attention", "weights_BHQK", weights(queries_BHQE, key_values[0], spec, mark))  # To align.
         dropout = WeightDropout(rate, seeds_B, _salt(self)) if rate and seeds_B is not None else None
+        # XLA's sums vary in their last bit with a batch's padding, and rounding to int8 would magnify that.
+        by_kernel = self.dtype == "int8" and native.name() and not mark and x_BQD.shape[1] <= kernels.QUERY_BLOCK
+        key_values = Slots.of(key_values) if by_kernel and isinstance(key_values, KeyValues) else key_values
         attended_BHQE = attention(queries_BHQE, key_values, spec, mark, dropout)
         return self.output(attended_BHQE.swapaxes(1, 2).reshape(*x_BQD.shape[:2], -1))
 

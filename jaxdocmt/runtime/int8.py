@@ -19,20 +19,31 @@ import numpy as np
 from jax import Array
 
 from jaxdocmt.runtime import native
+from jaxdocmt.runtime.packed import PANEL, Packed
 
-PANEL, LARGEST_ROTATION = 64, 512  # As in int8.c. Both sides of a matrix are padded to whole panels.
+LARGEST_ROTATION = 512  # As in products.c.
 
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
-class Quantised:
-    """The right matrix of a product."""
+class Quantised(Packed):
+    """Its values are [K, N] or, for the kernel, [N / PANEL, K / 4, PANEL, 4]. Both sides are padded to whole panels."""
 
-    values: Any  # [K, N] or, for the kernel, in the order in which it reads them: [N / PANEL, K / 4, PANEL, 4].
     factors_K: Any  # For the left matrix, before it is rotated.
     scales_N: Any
     sums_N: Any  # Of each column's values. Some processors' instructions need the other side shifted to be positive.
-    columns: int = dataclasses.field(metadata={"static": True})  # Without the padding.
+
+    def product(self, left_MK: Array) -> Array:
+        left_MK = jnp.pad(left_MK.astype(jnp.float32), ((0, 0), (0, -left_MK.shape[1] % PANEL)))
+        rows, width = left_MK.shape
+        if self.values.ndim == 2:
+            values_MK, scales_M = _rotated_and_rounded(left_MK * self.factors_K, jnp)
+            sums_MN = jnp.matmul(values_MK, self.values, preferred_element_type=jnp.int32)
+            return jnp.asarray(sums_MN * scales_M[:, None] * self.scales_N)[:, : self.columns]
+        results = [((rows, width), jnp.int8), ((rows,), jnp.float32), ((width,), jnp.float32)]
+        values_MK, scales_M, _ = native.call("quantise", results, left_MK, self.factors_K)
+        operands = values_MK, self.values, scales_M, self.scales_N, self.sums_N
+        return jnp.asarray(native.call("multiply_int8", [((rows, self.columns), jnp.float32)], *operands)[0])
 
 
 def quantise(matrix_KN: np.ndarray, left_sizes_K: np.ndarray | None = None) -> Quantised:
@@ -47,21 +58,7 @@ def quantise(matrix_KN: np.ndarray, left_sizes_K: np.ndarray | None = None) -> Q
     values_NK, scales_N = _rotated_and_rounded(padded_NK / factors_K, np)
     packed = values_NK.reshape(-1, PANEL, width // 4, 4).swapaxes(1, 2) if native.name() else values_NK.T
     scales_N /= math.gcd(width, LARGEST_ROTATION)  # Each side's rotation lengthens it by the root of this.
-    return Quantised(np.ascontiguousarray(packed), factors_K, scales_N, values_NK.sum(1, np.int32), matrix_KN.shape[1])
-
-
-def multiply(left_MK: Array, right: Quantised) -> Array:
-    """Returns [M, N] in float32."""
-    left_MK = jnp.pad(left_MK.astype(jnp.float32), ((0, 0), (0, -left_MK.shape[1] % PANEL)))
-    rows, width = left_MK.shape
-    if right.values.ndim == 2:
-        values_MK, scales_M = _rotated_and_rounded(left_MK * right.factors_K, jnp)
-        sums_MN = jnp.matmul(values_MK, right.values, preferred_element_type=jnp.int32)
-        return jnp.asarray(sums_MN * scales_M[:, None] * right.scales_N)[:, : right.columns]
-    results = [((rows, width), jnp.int8), ((rows,), jnp.float32), ((width,), jnp.float32)]
-    values_MK, scales_M, _ = native.call("quantise", results, left_MK, right.factors_K)
-    operands = values_MK, scales_M, right.values, right.scales_N, right.sums_N
-    return jnp.asarray(native.call("multiply", [((rows, right.columns), jnp.float32)], *operands)[0])
+    return Quantised(np.ascontiguousarray(packed), matrix_KN.shape[1], factors_K, scales_N, values_NK.sum(1, np.int32))
 
 
 def _rotated_and_rounded(rows_MK: Any, library: Any) -> tuple[Any, Any]:

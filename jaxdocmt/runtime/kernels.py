@@ -8,8 +8,9 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.experimental.layout import Layout, with_layout_constraint
 
-from jaxdocmt.runtime import int8, native
+from jaxdocmt.runtime import native
 from jaxdocmt.runtime.disk_cache import processor
+from jaxdocmt.runtime.packed import Packed
 from jaxdocmt.runtime.sharding import platform
 
 QUERY_BLOCK = 1024  # Longer inputs attend block by block, in memory that grows linearly.
@@ -52,13 +53,13 @@ def _row_major(matrix: Array) -> Array:
     return with_layout_constraint(matrix, Layout((0, 1)))
 
 
-def matmul(left: Array, right: Array | int8.Quantised, dtype: str, result: str = "float32") -> Array:
+def matmul(left: Array, right: Array | Packed, dtype: str, result: str = "float32") -> Array:
     """`left @ right` in `dtype`, backwards too.
 
     JAX's own gradient multiplies a float32 cotangent, which leaves the fast instructions unused.
     """
-    if isinstance(right, int8.Quantised):
-        return int8.multiply(left, right).astype(result)
+    if isinstance(right, Packed):
+        return right.product(left).astype(result)
 
     @jax.custom_vjp
     def multiply(x: Array, y: Array) -> Array:

@@ -6,9 +6,12 @@ from typing import Any, NamedTuple
 
 import jax
 
+from jaxdocmt.runtime import native
+from jaxdocmt.runtime.packed import Packed
 from jaxdocmt.runtime.sharding import device_memory
 
 MOST_MULTIPLIER = 16  # A larger batch would seldom be full.
+MOST_CPU_WORKERS = 16  # More would wait for Python.
 BATCHES_AT_ONCE = 8  # That must fit an accelerator: several pools, one that is being resized, and scoring.
 
 
@@ -28,9 +31,17 @@ def make_workers(params: Any, batch_bytes: int) -> list[Worker]:
     if not on_cpu:
         multiplier = batch_multiplier(device_memory() - sum(x.nbytes for x in jax.tree.leaves(params)), batch_bytes)
     workers = [Worker(device, jax.device_put(params, device), multiplier) for device in devices]
-    # On a CPU, two batches at once keep the cores busier than one does.
-    one_core = hasattr(os, "sched_getaffinity") and len(os.sched_getaffinity(0)) == 1
-    return workers * 2 if len(workers) == 1 and on_cpu and not one_core else workers
+    return workers * _cpu_workers(params, batch_bytes) if len(workers) == 1 and on_cpu else workers
+
+
+def _cpu_workers(params: Any, batch_bytes: int) -> int:
+    """Our kernels' products take one core each. XLA's share the cores, and two batches keep those busier than one."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    leaves = jax.tree.leaves(params, is_leaf=lambda x: isinstance(x, Packed))
+    if not (native.name() and any(isinstance(x, Packed) for x in leaves)):
+        return min(cores, 2)
+    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    return min(cores, MOST_CPU_WORKERS, max(2, memory // (BATCHES_AT_ONCE * batch_bytes)))
 
 
 def batch_multiplier(free_bytes: float, batch_bytes: int) -> int:

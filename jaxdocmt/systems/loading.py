@@ -53,7 +53,7 @@ def _in_dtype(system: Any, dtype: str | None) -> System:
     changes: dict[str, Any] = {name: _in_dtype(part, dtype) for name, part in system.parts.items()}
     if isinstance(system, DirectSystem):
         # A system that was trained here translates as its study did.
-        changes = {"dtype": dtype, "searches_in_int8": bool(not dtype and system.stamp and native.multiplies_int8())}
+        changes = {"dtype": dtype, "searches_in_int8": bool(not dtype and system.stamp and native.has_fast_products())}
     return dataclasses.replace(system, **changes)
 
 

@@ -31,7 +31,7 @@ def test_int8_scores_are_near_those_of_float32(model_folder, monkeypatch, family
 
 
 def test_the_default_translates_in_int8_and_does_not_score_in_it(model_folder):
-    if not native.multiplies_int8():
+    if not native.has_fast_products():
         pytest.skip("this device has no fast int8 products")
     default, int8, other = (
         jaxdocmt.load(model_folder("marian"), dtype=x, **LANGUAGES) for x in (None, "int8", "float32")

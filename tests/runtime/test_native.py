@@ -8,12 +8,13 @@ import numpy as np
 import pytest
 from scipy.special import log_softmax, softmax
 
-from jaxdocmt.runtime import disk_cache, int8, kernels, native
+from jaxdocmt.runtime import disk_cache, int8, kernels, native, packed
 
 BUILDS = {  # By the instructions that they need.
     "": "",
     "sse2": "-march=x86-64",
     "avx2": "-march=haswell",
+    "avx512bw": "-march=skylake-avx512",
     "avx_vnni": "-march=haswell -mavxvnni",
 }
 
@@ -36,6 +37,10 @@ def run(function, *arrays):
     return jax.device_get(jax.jit(lambda *own: function(*own))(*arrays))  # Traced anew for each build.
 
 
+def multiply(left, right):
+    return right.product(left)
+
+
 def normal(*shape):
     return np.random.default_rng(shape).normal(size=shape).astype(np.float32)
 
@@ -47,9 +52,19 @@ def error(found, expected):
 @pytest.mark.parametrize(("rows", "width", "columns"), [(1, 5, 3), (17, 192, 100), (7, 1024, 128)])
 def test_an_int8_product_is_within_two_per_cent_and_a_row_does_not_depend_on_the_others(built, rows, width, columns):
     left, right = normal(rows, width), normal(width, columns)
-    found = run(int8.multiply, left, int8.quantise(right))
+    found = run(multiply, left, int8.quantise(right))
     assert 0 < error(found, left @ right) < 0.02
-    np.testing.assert_array_equal(run(int8.multiply, left[-1:], int8.quantise(right)), found[-1:])
+    np.testing.assert_array_equal(run(multiply, left[-1:], int8.quantise(right)), found[-1:])
+
+
+@pytest.mark.parametrize(("rows", "width", "columns"), [(1, 5, 3), (17, 67, 100), (7, 64, 128)])
+def test_a_float32_product_equals_numpys_and_a_row_does_not_depend_on_the_others(built, rows, width, columns):
+    if not built:
+        pytest.skip("XLA multiplies these")
+    left, right = normal(rows, width), normal(width, columns)
+    found = run(multiply, left, packed.pack(right))
+    np.testing.assert_allclose(found, np.float64(left) @ right, atol=2e-5)
+    np.testing.assert_array_equal(run(multiply, left[1:], packed.pack(right)), found[1:])
 
 
 def test_int8_keeps_small_features_beside_huge_ones(built):
@@ -57,8 +72,8 @@ def test_int8_keeps_small_features_beside_huge_ones(built):
     left, right = normal(8, 512) * sizes, normal(512, 64) / sizes[:, None]
     scale = abs(left).max(axis=1, keepdims=True) / 127
     assert error(np.rint(left / scale) * scale @ right, left @ right) > 0.2  # What plain rounding would lose.
-    assert error(run(int8.multiply, left, int8.quantise(right, sizes)), left @ right) < 0.02
-    assert not run(int8.multiply, 0 * left, int8.quantise(0 * right)).any()
+    assert error(run(multiply, left, int8.quantise(right, sizes)), left @ right) < 0.02
+    assert not run(multiply, 0 * left, int8.quantise(0 * right)).any()
 
 
 @pytest.mark.parametrize("vocabulary", [3, 1001])

@@ -21,8 +21,8 @@ import jax
 from jaxdocmt.runtime import disk_cache
 from jaxdocmt.runtime.sharding import platform
 
-KERNELS = ("quantise", "multiply", "attend", "log_softmax", "top_allowed")
-OPTIONS = ("-O3", "-march=native", "-fno-strict-aliasing", "-shared", "-fPIC")
+KERNELS = ("quantise", "multiply_floats", "multiply_int8", "attend", "log_softmax", "top_allowed")
+OPTIONS = ("-O3", "-march=native", "-ffp-contract=fast", "-fno-strict-aliasing", "-shared", "-fPIC")
 
 _libraries: dict[str, ctypes.CDLL] = {}
 _log, _building = logging.getLogger(__name__), threading.Lock()
@@ -36,9 +36,9 @@ def name() -> str:
         return _registered(os.environ.get("CC") or "cc", os.environ.get("CFLAGS", ""))
 
 
-def multiplies_int8() -> bool:
-    """Whether int8 products are faster here than float32 ones."""
-    return bool(name() and ctypes.c_int.in_dll(_libraries[name()], "has_int8_instructions").value)
+def has_fast_products() -> bool:
+    """Whether the kernels' products are known to be faster here than XLA's."""
+    return bool(name() and ctypes.c_int.in_dll(_libraries[name()], "has_fast_products").value)
 
 
 def call(kernel: str, results: Sequence[tuple[Sequence[int], Any]], *operands: Any, in_place: bool = False) -> Any:

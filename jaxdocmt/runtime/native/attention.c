@@ -2,6 +2,8 @@
 
 #include "kernels.h"
 
+#define CACHE_LINE 16  // In floats.
+
 typedef struct {
     int64_t heads, width, slots;
     const float *keys, *values;  // One row's, [N, H, E].
@@ -28,14 +30,18 @@ INLINE void softmax(float *values, int64_t count) {
     for (int64_t at = 0; at < count; at++) values[at] *= inverse;
 }
 
-// A head's bias is `bias_stride` after that of the head before.
-INLINE void attend_once(const Row *row, int64_t width, int64_t count, const float *query, const float *bias,
-                        int64_t bias_stride, float *restrict result) {
+// A head's bias is `bias_stride` after that of the head before. A row's `first` query fetches the slots for all.
+INLINE void attend_once(const Row *row, int64_t width, int first, int64_t count, const float *query,
+                        const float *bias, int64_t bias_stride, float *restrict result) {
     const int64_t heads = row->heads, slots = row->slots;
     for (int64_t at = 0; at < count; at++) {
         const float *key = row->keys + row->seen[at] * heads * width;
+        const int64_t ahead = row->seen[lesser(at + 2, count - 1)] * heads * width;
         for (int64_t h = 0; h < heads; h++) {
-            __builtin_prefetch(row->values + (key - row->keys) + h * width);
+            for (int64_t e = 0; first && e < width; e += CACHE_LINE) {
+                __builtin_prefetch(row->keys + ahead + h * width + e, 0, 2);
+                __builtin_prefetch(row->values + (key - row->keys) + h * width + e, 0, 2);
+            }
             float logit = dot(query + h * width, key + h * width, width);
             row->weights[h * slots + at] = bias ? logit + bias[h * bias_stride + row->seen[at]] : logit;
         }
@@ -70,8 +76,8 @@ KERNEL(attend) {
             int64_t count = 0;
             for (int64_t n = 0; n < slots; n++) row.seen[count] = n, count += visible[n] != 0;
             // Nearly all models have heads of 64, and a known width lets the compiler unroll.
-            if (width == 64) attend_once(&row, 64, count, query, bias, queries * slots, result);
-            else attend_once(&row, width, count, query, bias, queries * slots, result);
+            if (width == 64) attend_once(&row, 64, !q, count, query, bias, queries * slots, result);
+            else attend_once(&row, width, !q, count, query, bias, queries * slots, result);
         }
     }
 }

@@ -30,7 +30,7 @@ static inline int answer_version(XLA_FFI_CallFrame *call) {
     return 1;
 }
 
-#if defined(__AVX512VNNI__)
+#if defined(__AVX512BW__)
 #define LANES 16
 #elif defined(__AVX2__)
 #define LANES 8

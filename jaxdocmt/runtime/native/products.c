@@ -1,0 +1,151 @@
+// Products with a matrix that is laid out in panels, in float32 (runtime/packed.py) or in int8 (runtime/int8.py).
+
+#include "kernels.h"
+
+#define PANEL 64
+#define LARGEST_ROTATION 512
+
+// A tile of the result is summed in registers, of which AVX-512 has 32 and AVX2 has 16.
+enum { TILE_ROWS = 6, TILE_VECTORS = LANES == 16 ? 4 : 2, TILE_COLUMNS = TILE_VECTORS * LANES };
+
+// `add_products` adds to each lane the products of its four bytes. The left ones are stored with OFFSET added.
+#if defined(__AVX512VNNI__)
+enum { OFFSET = 128, INT8_ROWS = TILE_ROWS };
+INLINE ints add_products(ints sums, ints left, ints right) {
+    __asm__("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(left), "v"(right));  // With the intrinsic, GCC copies each sum.
+    return sums;
+}
+#elif defined(__AVXVNNI__) && LANES == 8
+enum { OFFSET = 128, INT8_ROWS = TILE_ROWS };
+INLINE ints add_products(ints sums, ints left, ints right) {
+    __asm__("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sums) : "x"(left), "x"(right));
+    return sums;
+}
+#elif LANES > 4
+#include <immintrin.h>
+enum { OFFSET = 0, INT8_ROWS = 4 };
+INLINE ints add_products(ints sums, ints left, ints right) {  // With the signs on one side, no pair overflows 16 bits.
+#if LANES == 16
+    __m512i one = (__m512i)left, other = (__m512i)right;
+    other = _mm512_mask_sub_epi8(other, _mm512_movepi8_mask(one), (__m512i){0}, other);
+    return sums + (ints)_mm512_madd_epi16(_mm512_maddubs_epi16(_mm512_abs_epi8(one), other), _mm512_set1_epi16(1));
+#else
+    __m256i one = (__m256i)left, other = _mm256_sign_epi8((__m256i)right, one);
+    return sums + (ints)_mm256_madd_epi16(_mm256_maddubs_epi16(_mm256_abs_epi8(one), other), _mm256_set1_epi16(1));
+#endif
+}
+#else
+enum { OFFSET = 0, INT8_ROWS = 4 };
+INLINE ints add_products(ints sums, ints left, ints right) {
+    UNROLLED for (int shift = 0; shift < 32; shift += 8) sums += (left << shift >> 24) * (right << shift >> 24);
+    return sums;
+}
+#endif
+
+// Whether these products are known to be faster than XLA's.
+const int has_fast_products = LANES > 4;
+
+// A Walsh-Hadamard transform of each block of a row, without its constant factor.
+INLINE void rotate(float *row, int64_t width) {
+    int64_t block = lesser(width & -width, LARGEST_ROTATION);
+    for (int64_t at = 0; at < width; at += LANES) {
+        floats values = FLOATS(row + at);
+        UNROLLED for (int bit = 1; bit < LANES; bit *= 2)
+            values = exchanged(values, bit) + where((lane_numbers() & bit) == 0, values, -values);
+        FLOATS(row + at) = values;
+    }
+    for (int64_t gap = LANES; gap < block; gap *= 2)
+        for (float *start = row; start < row + width; start += 2 * gap)
+            for (float *at = start; at < start + gap; at += LANES) {
+                floats one = FLOATS(at), other = FLOATS(at + gap);
+                FLOATS(at) = one + other, FLOATS(at + gap) = one - other;
+            }
+}
+
+// rows [M, K], factors [K] -> int8 [M, K], scales [M], scratch [K]
+KERNEL(quantise) {
+    const float *factors = in[1]->data;
+    float *scales = out[1]->data, *row = out[2]->data;
+    int64_t rows = in[0]->dims[0], width = in[0]->dims[1];
+    for (int64_t m = 0; m < rows; m++) {
+        const float *given = (const float *)in[0]->data + m * width;
+        int8_t *restrict rounded = (int8_t *)out[0]->data + m * width;
+        for (int64_t at = 0; at < width; at += LANES) FLOATS(row + at) = FLOATS(given + at) * FLOATS(factors + at);
+        rotate(row, width);
+        floats most = spread(1e-30f);
+        for (int64_t at = 0; at < width; at += LANES) most = greater(most, greater(FLOATS(row + at), -FLOATS(row + at)));
+        scales[m] = max_of(most) / 127;
+        float inverse = 1 / scales[m];
+        for (int64_t at = 0; at < width; at += LANES) FLOATS(row + at) = FLOATS(row + at) * inverse + ROUNDER;
+        for (int64_t at = 0; at < width; at++) rounded[at] = ((const int32_t *)row)[at] + OFFSET;
+    }
+}
+
+// Both kinds of product go by cells of 32 bits, which hold one float or four bytes.
+typedef struct {
+    const int32_t *left, *right;
+    float *result;
+    int64_t rows, cells, columns;
+    const float *row_scales, *column_scales;  // These are for int8.
+    const int32_t *column_sums;
+} Product;
+
+// Fills a tile of the result. Meanwhile it fetches a quarter of the next panel.
+INLINE void multiply_tile(const Product *p, int in_int8, int64_t row, int rows, int64_t column) {
+    const int64_t cells = p->cells, part = column % PANEL, count = lesser(TILE_COLUMNS, p->columns - column);
+    const int32_t *left = p->left + row * cells, *panel = p->right + (column - part) * cells;
+    const int32_t *ahead = panel + (PANEL + row / TILE_ROWS % 4 * PANEL / 4) * cells;
+    ints whole_sums[TILE_ROWS][TILE_VECTORS];
+    floats sums[TILE_ROWS][TILE_VECTORS];
+    UNROLLED for (int r = 0; r < rows; r++)
+        UNROLLED for (int v = 0; v < TILE_VECTORS; v++) {
+            if (in_int8) whole_sums[r][v] = -OFFSET * INTS(p->column_sums + column + v * LANES);
+            else sums[r][v] = spread(0);
+            __builtin_prefetch(p->result + (row + r) * p->columns + column + v * LANES, 1);
+        }
+    for (int64_t k = 0; k < cells; k++) {
+        __builtin_prefetch(ahead + k * (PANEL / 4), 0, 2);
+        UNROLLED for (int r = 0; r < rows; r++) {
+            const int32_t *cell = left + r * cells + k, *right = panel + k * PANEL + part;
+            UNROLLED for (int v = 0; v < TILE_VECTORS; v++)
+                if (in_int8) whole_sums[r][v] = add_products(whole_sums[r][v], *cell + (ints){0}, INTS(right + v * LANES));
+                else sums[r][v] += *(const float *)cell * FLOATS(right + v * LANES);
+        }
+    }
+    float spare[TILE_COLUMNS];  // For a tile that reaches past the last column.
+    UNROLLED for (int r = 0; r < rows; r++) {
+        float *result = p->result + (row + r) * p->columns + column, *to = count < TILE_COLUMNS ? spare : result;
+        UNROLLED for (int v = 0; v < TILE_VECTORS; v++) {
+            if (in_int8) {
+                floats scales = p->row_scales[row + r] * FLOATS(p->column_scales + column + v * LANES);
+                sums[r][v] = __builtin_convertvector(whole_sums[r][v], floats) * scales;
+            }
+            FLOATS(to + v * LANES) = sums[r][v];
+        }
+        if (to == spare) memcpy(result, spare, count * sizeof(float));
+    }
+}
+
+INLINE void multiply(const Product p, int in_int8, int tile_rows) {
+    for (int64_t column = 0; column < p.columns; column += TILE_COLUMNS) {
+        int64_t row = 0;
+        for (; row + tile_rows <= p.rows; row += tile_rows) multiply_tile(&p, in_int8, row, tile_rows, column);
+        for (; row + 4 <= p.rows; row += 4) multiply_tile(&p, in_int8, row, 4, column);
+        for (; row + 2 <= p.rows; row += 2) multiply_tile(&p, in_int8, row, 2, column);
+        if (row < p.rows) multiply_tile(&p, in_int8, row, 1, column);
+    }
+}
+
+// [M, K], a packed matrix -> [M, N]
+KERNEL(multiply_floats) {
+    const int64_t *size = in[0]->dims;
+    multiply((Product){in[0]->data, in[1]->data, out[0]->data, size[0], size[1], out[0]->dims[1]}, 0, TILE_ROWS);
+}
+
+// `quantise`'s int8 [M, K], a packed matrix, the scales of the rows and of the columns, the columns' sums -> [M, N]
+KERNEL(multiply_int8) {
+    const int64_t *size = in[0]->dims;
+    Product p = {in[0]->data, in[1]->data, out[0]->data, size[0], size[1] / 4, out[0]->dims[1]};
+    p.row_scales = in[2]->data, p.column_scales = in[3]->data, p.column_sums = in[4]->data;
+    multiply(p, 1, INT8_ROWS);
+}
