@@ -55,6 +55,9 @@ def _run(command: str, options: argparse.Namespace) -> None:
     from jaxdocmt.commands import console  # Not needed for --help.
 
     prepare_process()
+    if getattr(options, "model", None):
+        # Under many nested imports, Python may map and unmap its stack at each call, which has doubled this one's time.
+        importlib.import_module("jax")
     _quieten_orbax()
     with _unwinding_on_signals(), console.attached():
         for path in getattr(options, "extensions", None) or ():

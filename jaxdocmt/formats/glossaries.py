@@ -99,11 +99,18 @@ def _columns(number: int, cells: Sequence[str], source: Source) -> tuple[int, in
     sources, targets = (x or y for x, y in zip(by_language, by_title, strict=True))
     if columns := next(((x, y) for x in sources for y in targets if x != y), None):
         return columns
-    if any(by_language) and all(map(_CODE.fullmatch, cells[:2])) and all(map(babel.localedata.exists, cells[:2])):
+    are_codes = all(map(_CODE.fullmatch, cells[:2])) and all(map(babel.localedata.exists, cells[:2]))
+    if any(by_language) and (are_codes or len({*codes_named(cells[:2]).values()}) == 2):
         source.fail(
             number, f"names the languages {', '.join(cells)}. Give a glossary for {' and '.join(source.languages)}."
         )
     return None
+
+
+def codes_named(cells: Sequence[str]) -> dict[int, str]:
+    """Returns the code for each cell that is a language's name in English, by its column."""
+    codes = {name.lower(): code for code, name in babel.Locale("en").languages.items() if len(code) == 2}
+    return {at: codes[cell.lower()] for at, cell in enumerate(cells) if cell.lower() in codes}
 
 
 def names_language(title: str, language: str, languages: Pair) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from jaxdocmt.errors import UserError, require
 from jaxdocmt.files.lines import name_of, read_bytes
-from jaxdocmt.formats.glossaries import names_language
+from jaxdocmt.formats.glossaries import codes_named, names_language
 from jaxdocmt.formats.names import SUFFIXES, format_by_suffix, suffix_of
 from jaxdocmt.formats.parts import Source
 from jaxdocmt.formats.tsv import table_entries, table_rows
@@ -57,6 +57,7 @@ def _with_codes(rows: Iterator[tuple[int, list[str]]], languages: tuple[str, str
     """Yields a table's rows. A heading that names both languages, as in "German, English", gets their codes."""
     for number, cells in rows:
         named = {at: x for at, title in enumerate(cells) for x in languages if names_language(title, x, languages)}
+        named = codes_named(cells) | named if named else {}  # So that a table for other languages is refused.
         is_heading = len({*named.values()}) == 2
         yield number, [named.get(at, title) for at, title in enumerate(cells)] if is_heading else cells
         if any(cells):

@@ -116,8 +116,11 @@ def _of_one_source(old: Sequence[Entry], new: Sequence[Entry]) -> Iterator[Entry
             set_place(same.popleft().unit, entry.place)
         else:
             yield entry
-    for entry in (x for same in free.values() for x in same):  # It stays, but another now has its place.
-        set_place(entry.unit, Place())
+    for entry in (x for same in free.values() for x in same):  # Another now has its place.
+        if entry.machine:  # A reviewer might correct it in vain.
+            entry.unit.getparent().remove(entry.unit)
+        else:
+            set_place(entry.unit, Place())
 
 
 def _translation(entry: Entry) -> str:

@@ -93,7 +93,8 @@ def _remove_properties(element: Element, kind: str) -> None:
 
 
 def _checksum(text: Marked) -> str:
-    return f"{zlib.crc32(Wording(text).key.encode()):08x}"
+    wording = Wording(text)
+    return f"{zlib.crc32(repr((wording.key, wording.spellings)).encode()):08x}"
 
 
 def _child(parent: Element, tag: str, **attributes: str) -> Element:

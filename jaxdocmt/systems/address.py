@@ -49,7 +49,7 @@ class AddressKeeper:
         return own
 
     def _addressing(self, sentence: Sentence) -> Addressing:
-        return Addressing(sentence.source, self.languages)
+        return Addressing(sentence.source, self.languages, sentence.target.text)
 
     def _majority(self, sentences: Iterable[Sentence]) -> Formality | None:
         """In a tie, the form that comes first."""

@@ -55,7 +55,7 @@ class DirectSystem(System):
 
     @property
     def model(self) -> WindowModel:
-        return WindowModel(self.settings, self.source_vocabulary, self.target_vocabulary, self.engine)
+        return self._model_in(self.dtype)
 
     @property
     def languages(self) -> tuple[str, str]:
@@ -211,14 +211,16 @@ class DirectSystem(System):
 
     @property
     def _translator(self) -> Translator:
-        engine = self._engine("int8" if self.searches_in_int8 else self.dtype)
-        model = WindowModel(self.settings, self.source_vocabulary, self.target_vocabulary, engine)
+        model = self._model_in("int8") if self.searches_in_int8 else self.model
         return Translator(model, self._preprocessor)
 
     @property
     def _scorer(self) -> Translator:
         """For all whose scores the user sees."""
         return Translator(self.model, self._preprocessor)
+
+    def _model_in(self, dtype: str | None) -> WindowModel:
+        return WindowModel(self.settings, self.source_vocabulary, self.target_vocabulary, self._engine(dtype))
 
     def _engine(self, dtype: str | None) -> Engine:
         """It is made on first use, and is shared with the systems that `with_search` returns."""

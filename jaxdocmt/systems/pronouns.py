@@ -43,7 +43,7 @@ class PronounChooser:
 
     async def _in_turn(self, run: Sequence[tuple[Sentence, Sentence]]) -> None:
         for before, sentence in run:
-            window, start = Window([before], [sentence]), 0
+            window, start = Window([self._with_its_term(before)], [sentence]), 0
             for _ in range(MOST_CHOICES if self.translator.fits(window) else 0):
                 if not (choice := self._choice(sentence, start)):
                     break
@@ -53,6 +53,15 @@ class PronounChooser:
                     best = best._replace(text=text) if text else draft
                 self.translator.rewrite(sentence, best.text)
                 start = best.stop
+
+    def _with_its_term(self, sentence: Sentence) -> Sentence:
+        """Puts a glossary's word into the source, or the model would go by the gender of its own word."""
+        if not sentence.terms:
+            return sentence
+        span, _, targets = sentence.terms[-1]
+        return dataclasses.replace(
+            sentence, source_ids=self.translator.preprocessor.with_words(sentence, span, targets[0])
+        )
 
     def _choice(self, sentence: Sentence, start: int) -> Choice | None:
         return None if sentence.fixed else next_choice(sentence.source, sentence.target.text, start, self.languages)

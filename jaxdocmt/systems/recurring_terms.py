@@ -64,8 +64,11 @@ class TermKeeper:
         await gather([self._revise(*each) for each in wanted.items()])
 
     async def _strays(self, word: str, passages: Sequence[Mentions]) -> list[tuple[Draft, Term, _Variant]]:
-        """Returns the mentions in the last passage that lack the translation of the first passage to give one."""
-        for passage in passages:
+        """Returns the mentions in the last passage that lack the translation of the first passage to give one.
+
+        Passages with a known translation go first.
+        """
+        for passage in sorted(passages, key=lambda own: not any(x.draft.sentence.fixed for x in own)):
             if forms := await self._translation(passage):
                 found = await self._variants(passages[-1], forms, passage)
                 return [(x.draft, Term(x.span, word, forms), y) for x, y in found if y.loss < HOPELESS_LOSS]

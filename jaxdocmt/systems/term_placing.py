@@ -111,13 +111,14 @@ class TermPlacer:
         if source[start].isupper() and target.split()[0].islower() and not has_letters(source[:start]):
             target = target[0].upper() + target[1:]
         uninflected = source[start:stop].lower() == term.source.lower()
-        if uninflected and not has_letters(self.sentence.kept.without_stand_ins(source[:start] + source[stop:])):
-            return await self._forced(source[:start] + target + source[stop:])  # A label, which needs no model.
 
         def gains(found: Translation) -> bool:
             own = self._shortfall(found.text)
             return own[term.targets] < shortfall[term.targets] and own.total() < shortfall.total()
 
+        is_label = not has_letters(self.sentence.kept.without_stand_ins(source[:start] + source[stop:]))
+        if uninflected and is_label and gains(label := await self._forced(source[:start] + target + source[stop:])):
+            return label  # It needs no model.
         before = text[: place.start] + " " * (place.start == place.stop and not _UNSPACED.match(term.targets[0]))
         agreeing = [x.start() for x in regex.finditer(r"(?<!\S)\S", before)][-AGREEING_WORDS:]
         kept = before[: min(agreeing, default=0)].rstrip()
@@ -223,8 +224,9 @@ class TermPlacer:
             lasts = [target.split()[-1] for target in targets]
             return sum(text[y : y + 1] == "-" or all(len(x) > len(z) + SHORTEST_PART for z in lasts) for x, y in ends)
 
-        # An imperative cannot keep its particle: Anlegen Sie.
-        unseparated = self._inflection.separated(targets[0]) and f"{targets[0][1:]} Sie " in translation
+        # An imperative cannot keep its particle (Anlegen Sie), nor become a heading (Anlegen eines Ordners).
+        follows = "" if draft.startswith(" Sie ", place.stop) else "Sie "
+        unseparated = self._inflection.separated(targets[0]) and f"{targets[0][1:]} {follows}" in translation
         return keeps_word + (place.alone and compounds(translation) > compounds(draft)) + 2 * bool(unseparated)
 
     def _faults(self, translation: Translation) -> set[Fault]:

@@ -1,6 +1,7 @@
 """Translates one window with one model, or lists and scores its candidates."""
 
 import dataclasses
+import functools
 import itertools
 from collections.abc import Callable, Sequence
 
@@ -155,7 +156,7 @@ class Translator:
             beam = beam if untranslated(read, next(iter(alone))) else alone
         best, faults = next(iter(beam)), set[Fault]()
         if self.guards:
-            best, faults = await guard(self._original(sentence), [*beam], self._again)
+            best, faults = await guard(self._original(sentence), [*beam], functools.partial(self._again, sentence))
         if mended := await self._in_pieces(sentence, best):
             return mended
         return await self._restored(sentence, best, warnings_of(faults) | ({CUT_SHORT} if beam.get(best) else set()))
@@ -165,13 +166,14 @@ class Translator:
         whole = self._original(sentence)
         if not (pieces := sentence.kept.pieces_for(whole.text, written)):
             return None
-        beams = await gather(map(self._again, pieces))
+        beams = await gather(self._again(sentence, piece) for piece in pieces)
         found = [dataclasses.replace(whole, text=x).best(beam) for x, beam in zip(pieces, beams, strict=True)]
         return await self._restored(sentence, sentence.kept.joined(pieces, found), frozenset([NOT_PLACED]))
 
-    async def _again(self, text: str) -> list[str]:
+    async def _again(self, sentence: Sentence, text: str) -> list[str]:
         """Returns the hypotheses for a rewording of a sentence."""
-        hypotheses = await self.model.search(Prompt([self.model.source_vocabulary.encode(text)]))
+        prompt = Prompt([self.model.source_vocabulary.encode(text)], banned=sentence.banned)
+        hypotheses = await self.model.search(prompt)
         return [self.model.target_vocabulary.decode(ids).strip() for (ids,) in hypotheses]
 
     def _original(self, sentence: Sentence) -> Original:

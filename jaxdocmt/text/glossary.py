@@ -135,8 +135,10 @@ def _is_compound(written: str, word: str, inflection: Inflection) -> bool:
     drops_e = word.istitle() and word.endswith("e") and len(word) > SHORTEST_PART + 1  # Farbe, Farbcode.
     if drops_e and written.startswith(word[:-1]) and len(written) >= len(word) + SHORTEST_PART:
         return True
-    for form in map(str.lower, inflection.forms(word)):
-        before, found, after = written.lower().partition(form)
+    for form in map(str.casefold, inflection.forms(word)):
+        before, found, after = written.casefold().partition(form)
+        if len(word) <= SHORTEST_PART and after:  # Art stands in Artikel by chance.
+            continue
         if found and all(len(x) >= SHORTEST_PART for x in (before, after) if x):
             return True
     return False

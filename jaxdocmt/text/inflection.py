@@ -52,10 +52,10 @@ class Inflection:
 
     def is_form(self, written: str, word: str, verbs: bool = True) -> bool:
         """Whether `written` is a form of `word`, in any case."""
-        written = written.lower()
+        written = written.casefold()  # In capitals, Größe is GRÖSSE.
         if self.rules:
-            return any(written == form.lower() for form in self.forms(word, verbs))
-        stem = self.stem(word).lower()
+            return any(written == form.casefold() for form in self.forms(word, verbs))
+        stem = self.stem(word).casefold()
         room = LONGEST_GUESSED_ENDING if len(stem) >= SHORTEST_GUESSED_STEM or _HANGUL.match(stem) else 0
         return written.startswith(stem) and len(written) - len(stem) <= room
 

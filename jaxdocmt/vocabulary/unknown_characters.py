@@ -36,7 +36,8 @@ class Replacements:
 
     def written(self, translation: str) -> str:
         """Returns a restored translation, or its beginning, as the model wrote it."""
-        text = translation.removeprefix(self.before).removesuffix(self.after)
+        text = "" if self.before.startswith(translation) else translation.removeprefix(self.before)
+        text = text.removesuffix(self.after)
         for symbol in self.symbols:
             text = text.replace(symbol, self.stand_in, 1)
         for word, uses in self.spellings.items():

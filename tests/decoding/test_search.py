@@ -172,13 +172,13 @@ def test_a_prefix_is_read_beside_a_source_that_is_attended_to_in_blocks():
 def test_a_search_that_runs_out_of_slots_starts_again_with_more(monkeypatch):
     model, method, lengths = engine(0), Method(search.beam_step, 4, 3.0), []
     task = request(source=[4, 5, EOS], limits=[12], terminator=EOS)
-    expected, shape = run_searches(model, [task], method), pool._shapes
+    expected, shape = run_searches(model, [task], method), pool.shapes
 
     def cramped(kind, multiplier):
         lengths.append(kind.length)
         return [x._replace(**{"slots": 8} if kind.length == 128 else {}) for x in shape(kind, multiplier)]
 
-    monkeypatch.setattr(pool, "_shapes", cramped)
+    monkeypatch.setattr(pool, "shapes", cramped)
     (found,) = run_searches(engine(0), [task], method)
     assert set(lengths) == {128, 256}
     assert [hypothesis.tokens for hypothesis in found] == [hypothesis.tokens for hypothesis in expected[0]]

@@ -48,4 +48,4 @@ def test_a_papers_model_compiles_at_full_size_on_32_devices(tmp_path):
     _, weights, _, exchanged = table(output)["train sent"]
     assert "A real run would stop here" in log
     assert "jaxdocmt fetch opus-de-en" in log
-    assert 1 <= float(exchanged) * 1e9 / (4 * int(weights.replace(",", ""))) < 2  # The gradients, about once.
+    assert 0.97 <= float(exchanged) * 1e9 / (4 * int(weights.replace(",", ""))) < 2  # The gradients once, rounded.

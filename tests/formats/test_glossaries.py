@@ -4,6 +4,7 @@ from jaxdocmt.errors import UserError
 from jaxdocmt.files.spreadsheets import write_workbook
 from jaxdocmt.formats.glossaries import glossary_of, read_glossary
 from jaxdocmt.formats.parts import Source
+from jaxdocmt.memory.reading import read_memory
 
 EXPECTED = {"lamp": ("Leuchte",), "door": ("Tür",)}
 TBX_2 = """<?xml version="1.0"?>
@@ -80,3 +81,10 @@ def test_a_bad_glossary_gets_a_message_that_names_the_place(name, text, message,
 def test_a_programs_bad_entry_is_named(entries):
     with pytest.raises(UserError, match="has the entry"):
         glossary_of(entries, ("en", "de"))
+
+
+@pytest.mark.parametrize("read", [read_glossary, lambda source: [*read_memory(source)]])
+def test_a_table_whose_heading_names_another_language_is_refused(write, read):
+    assert read(Source(write("own.csv", "English,Englisch\nlamp,Lampe\n"), languages=("en", "de")))
+    with pytest.raises(UserError, match="names the"):
+        read(Source(write("other.csv", "English,French\nlamp,lampe\n"), languages=("en", "de")))

@@ -249,3 +249,9 @@ def test_sentences_and_gaps_make_up_the_text_and_part_no_pair_from_its_words(pie
     assert not any(isinstance(x, str) and x.strip() for gap in parts[::2] for x in gap)
     pairs = partners(marked)
     assert all(pairs[x] in sentence for sentence in parts[1::2] for x in sentence if x in pairs)
+
+
+def test_a_new_machine_translation_leaves_no_old_one_to_correct_in_vain(tmp_path):
+    for text in ("Alt.", "Neu."):
+        save_memory(tmp_path / "a.tmx", {("en", "de"): [Entry(["Hello."], [text], Place(file="a"), machine=True)]})
+    assert [x.text for x in ElementTree.parse(tmp_path / "a.tmx").iter("seg")] == ["Hello.", "Neu."]

@@ -90,7 +90,8 @@ def test_a_term_that_cannot_be_placed_gets_a_warning(system, monkeypatch, caplog
     monkeypatch.setattr("jaxdocmt.systems.term_placing.places_of", lambda *_: [])
     with caplog.at_level(logging.WARNING, "jaxdocmt"):
         assert system.translate([["I see the lamps."]], glossary={"lamp": "Leuchter"}) == [["Ich sehe die Lampen."]]
-    assert caplog.messages == ["On line 1, the translation lacks a term of the glossary."]
+        system.translate([["Lamp:"]], glossary={"lamp": "Leuchter"})  # A label takes another way.
+    assert caplog.messages == ["On line 1, the translation lacks a term of the glossary."] * 2
 
 
 @pytest.mark.parametrize(

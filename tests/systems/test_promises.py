@@ -64,6 +64,9 @@ def echo():
             assert all(len(ids) < 16 for ids in prompt.sources)
             return [prompt.sources[len(prompt.known) :]]
 
+        async def align(self, source, target):
+            return np.eye(len(target), len(source))
+
     class EchoSystem(DirectSystem):
         model = property(lambda self: Echo(self.settings, self.source_vocabulary, self.target_vocabulary, None))
 

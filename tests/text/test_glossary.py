@@ -62,7 +62,8 @@ def test_a_stand_in_is_no_term():
     ("language", "target", "present", "absent"),
     [
         ("de", "Auftrag", "Aufträgen, Kundenauftrags, Auftragsliste, AUFTRAG", "Antrag"),
-        ("de", "Art", "Klauselart, Arten", "Start, hart"),
+        ("de", "Art", "Klauselart, Arten", "Start, hart, Artikel"),
+        ("de", "Größe", "GRÖSSE, Schuhgrößen", "groß"),
         ("de", "anlegen", "angelegt, anzulegen, Anlegen, Legen Sie es an.", "Anlage, Legen Sie es an die Tür."),
         ("de", "USA", "USA-Reise", "Usambara, zusammen"),
         ("de", "personenbezogene Daten", "personenbezogenen Daten", "Daten"),

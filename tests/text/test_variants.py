@@ -42,6 +42,7 @@ def test_a_pronoun_has_its_other_genders_as_variants(language, source, draft, va
     ("language", "source", "draft"),
     [
         ("de", "The girl laughs because she can.", "Das Mädchen lacht, weil es kann."),
+        ("de", "The girl in IT says so.", "Das Mädchen aus der IT sagt es."),
         ("de", "It is raining.", "Es regnet."),
         ("de", "It's hard to say.", "Es ist schwer zu sagen."),
         ("de", "It looks like we won.", "Es sieht so aus, als hätten wir gewonnen."),
@@ -91,11 +92,18 @@ def test_only_endings_are_taken_from_a_second_search(others, expected):
         ("es", "His car is here.", "Su coche está aquí.", None),
         ("es", "Your car is here.", "Su coche está aquí.", "formal"),
         ("it", "She is here.", "Lei è qui.", None),
+        ("de", "These help you.", "Sie helfen dir.", "informal"),
+        ("de", "You may keep your key.", "Sie dürfen deinen Schlüssel behalten.", None),
+        ("fr", "Watch the tone of your voice.", "Surveillez le ton de votre voix.", "formal"),
+        ("fr", "Then he fell silent.", "Puis il s'est tu.", None),
+        ("fr", "I have a date.", "J'ai rendez-vous.", None),
+        ("es", "You can ask Anna for the number.", "Le puedes pedir a Anna su número.", "informal"),
+        ("it", "You should ask Anna about the mother.", "Chiedi ad Anna di sua madre.", None),
         ("ru", "It is on the site.", "Это на сайте.", None),
     ],
 )
 def test_a_form_of_address_is_told_from_a_third_person(language, source, target, form):
-    assert Addressing(source, from_english(language)).form(target) == form
+    assert Addressing(source, from_english(language), target).form(target) == form
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Finds the tags, placeholders, entities and line breaks that are typed in a segment's text, and makes them marks."""
 
 import dataclasses
+import functools
 import html
 import itertools
 from collections.abc import Callable, Iterator, Sequence
@@ -36,7 +37,8 @@ _KINDS = {
     "character": r"""&(?:[A-Za-z][A-Za-z0-9]{1,30}|#\d{1,7}|#[xX][0-9A-Fa-f]{1,6});|\\["']|&&|(?<=\p{L})''(?=\p{L})""",
     "number": "#",
 }
-_TYPED = regex.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _KINDS.items()), placeholders.FLAGS)
+_ANY_KIND = "|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _KINDS.items())
+_typed = functools.cache(lambda: regex.compile(_ANY_KIND, placeholders.FLAGS))  # Slow, and plain text does without.
 _OPENS, _CLOSES = regex.compile(r"[\s(\"]?\p{LC}"), regex.compile(r"[\p{LC}.!?][\s\p{P}]?")
 _MAY_HOLD_ANY = regex.compile(r"[%{|+$<&@#:_/\\`\[*\t\r\n\u00a0\u202f]|\.\w|--|\(\)|''|[a-z][A-Z]")
 
@@ -105,7 +107,7 @@ def _find(flat: _Flat, number: str, entities: bool) -> Iterator[_Found]:
     done, end = 0, len(flat.text)
     for message in [*icu.messages(flat.text), None]:
         stop = message.start if message else end
-        for match in _TYPED.finditer(flat.text, done, stop):
+        for match in _typed().finditer(flat.text, done, stop):
             hides_a_mark = match.lastgroup != "tag" and _A_MARK in match[0] and not match[0].startswith(("{", "<"))
             if (entities or not match[0].strip().startswith("&")) and not hides_a_mark:
                 mark = _mark(flat, match, number)

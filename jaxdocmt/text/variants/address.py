@@ -26,10 +26,16 @@ class Rewritings(NamedTuple):
 class Addressing:
     """How the translations of one source sentence address their reader."""
 
-    def __init__(self, source: str, languages: tuple[Variants, Variants]) -> None:
+    def __init__(self, source: str, languages: tuple[Variants, Variants], draft: str = "") -> None:
         self._source, self._languages = source, languages
         self._of_source, self._of_target = languages
         self._table = self._of_target.address or Address([], [])
+        # If one form's words translate every "you" of the source, the other's ambiguous words are third persons.
+        self._ruled_out: Formality | None = None
+        for form in OTHER if draft else ():
+            sure = [x for x in self.words(draft, form) if not self._is_ambiguous(draft, x, getattr(self._table, form))]
+            if 0 < len(self._of_source.find("you", source)) <= len(sure):
+                self._ruled_out = OTHER[form]
 
     def form(self, target: str) -> Formality | None:
         """Returns a translation's form, unless it has neither or both."""
@@ -45,11 +51,8 @@ class Addressing:
         if not listed or self._is_plural(form):
             return []
         found = matches("|".join(map(regex.escape, listed)), target, (r"\b", r"(?:(?<=')|\b)"))
-        return [
-            match
-            for match in changeable(found, self._source, self._languages)
-            if self._addresses(target, match, listed)
-        ]
+        found = [x for x in changeable(found, self._source, self._languages) if self._addresses(target, x, listed)]
+        return [x for x in found if form != self._ruled_out or not self._is_ambiguous(target, x, listed)]
 
     def banned(self, form: Formality) -> list[str]:
         """Returns the spellings of a form's words that this sentence has no other use for."""
@@ -108,16 +111,19 @@ class Addressing:
                 return match
         return None
 
+    def _is_ambiguous(self, target: str, match: regex.Match[str], listed: Sequence[str]) -> bool:
+        """A word that is listed with a capital is address for sure if it has one inside a sentence."""
+        word = match[0].lower()
+        return word in self._of_target.ambiguous and (word in listed or opens_sentence(target, match.start()))
+
     def _addresses(self, target: str, match: regex.Match[str], listed: Sequence[str]) -> bool:
         word = match[0].lower()
-        if word not in listed:  # It is listed with a capital, which settles the matter inside a sentence.
-            if match[0].islower():
-                return False
-            if not opens_sentence(target, match.start()):
-                return True
-        if word not in self._of_target.ambiguous:
+        if word not in listed and match[0].islower():
+            return False
+        if not self._is_ambiguous(target, match, listed):
             return True
-        you, others = self._of_source.find("you", self._source), self._other_meanings(word)
+        is_possessive = "its" in self._of_target.ambiguous[word] and "your" in self._of_source.meanings
+        you, others = self._of_source.find("your" if is_possessive else "you", self._source), self._other_meanings(word)
         if target.isupper() and not you:  # Only an imperative could have it.
             return not others and bool(_WORD.search(target, 0, match.start()))
         # Of a source with both, the first word translates whichever comes first.
