@@ -20,7 +20,7 @@ from jaxdocmt.models.inference import TransformerDecoder
 from jaxdocmt.models.settings import ModelSettings
 from jaxdocmt.models.transformer import Transformer, param_shapes
 from jaxdocmt.runtime.sharding import ROW_AXES, count_weights, row_shards
-from jaxdocmt.runtime.workers import batch_multiplier
+from jaxdocmt.runtime.workers import Worker, batch_multiplier
 from jaxdocmt.training.footprint import instructions, memory_of
 from jaxdocmt.training.optimizer import make_optimizer
 from jaxdocmt.training.settings import TrainSettings
@@ -78,7 +78,8 @@ def search(settings: ModelSettings) -> Estimate:
     words_V = np.ones(settings.target_vocabulary, bool)
     model, decoder = ([weights], TokenMasks(words_V, words_V, settings.start_id, 0)), Ensemble(member)
     request = SearchRequest(source=[0], method=Method(beam_step, 4, 1.0), limits=[1], terminator=0)
-    shape = pool.shapes(pool.Kind.of(request), batch_multiplier(h100.MEMORY, pool.cpu_bytes(settings)))[-1]
+    worker = Worker(None, None, batch_multiplier(h100.MEMORY, pool.cpu_bytes(settings)))
+    shape = pool.shapes(pool.Kind.of(request), worker)[-1]
     inputs = pool.inputs([request], pool.GroupShape(shape.rows, shape.rows, shape.source_length), shape.length)
 
     def on_card(x: Any) -> jax.ShapeDtypeStruct:

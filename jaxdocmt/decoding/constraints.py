@@ -71,12 +71,21 @@ def constrain(log_probs_BKV: Array, progress: Progress, step_B: Array, goal: Goa
 
 
 def best_allowed(
-    log_probs_BKV: Array, progress: Progress, step_B: Array, goal: Goal, alphabet: TokenMasks, count: int
+    log_probs_BKV: Array,
+    live_BK: Array,
+    progress: Progress,
+    step_B: Array,
+    goal: Goal,
+    alphabet: TokenMasks,
+    count: int,
 ) -> tuple[Array, Array]:
-    """Returns each hypothesis's highest values of `constrain`, [B, K, count], and their tokens."""
+    """Returns each live hypothesis's highest values of `constrain`, [B, K, count], and their tokens."""
     *shape, vocabulary = log_probs_BKV.shape
-    flat_NV, allowed = log_probs_BKV.reshape(-1, vocabulary), _allowed(progress, step_B, goal, alphabet)
-    best_NC, tokens_NC = kernels.top_allowed(flat_NV, *allowed, LEAST_LOG_PROB, min(count, vocabulary))
+    masks_MV, mask_N, further_N = _allowed(progress, step_B, goal, alphabet)
+    flat_NV, mask_N = log_probs_BKV.reshape(-1, vocabulary), jnp.where(live_BK.ravel(), mask_N, -1)
+    best_NC, tokens_NC = kernels.top_allowed(
+        flat_NV, masks_MV, mask_N, further_N, LEAST_LOG_PROB, min(count, vocabulary)
+    )
     return _forced_at_no_cost(best_NC.reshape(*shape, -1), step_B, goal), tokens_NC.reshape(*shape, -1)
 
 

@@ -25,7 +25,10 @@ class Decoder(Protocol):
         """Gives every hypothesis these tokens, as a step for each would, but all at once."""
 
     def step(self, params: Any, cache: Any, last_BK: Array, parents_BK: Array) -> tuple[Array, Any]:
-        """Returns the next token's log-probabilities, [B, K, V]. With the parents, no cache need be reordered."""
+        """Returns the next token's log-probabilities, [B, K, V]. With the parents, no cache need be reordered.
+
+        A last token of -1 marks a hypothesis that is of no more use, whose results may be anything.
+        """
 
     def overflowed(self, cache: Any) -> Array:
         """[B]: whether the last step lacked a slot, which makes its result wrong."""

@@ -86,7 +86,8 @@ def advance(decoder: Decoder, strategy: Strategy, pool: State, model: Model, set
     params, alphabet = model
 
     def step(pool: State) -> State:
-        log_probs_BKV, cache = decoder.step(params, pool.cache, pool.search.last_BK, pool.search.parents_BK)
+        last_BK = jnp.where(pool.search.live_BK, pool.search.last_BK, -1)
+        log_probs_BKV, cache = decoder.step(params, pool.cache, last_BK, pool.search.parents_BK)
         search = strategy(pool.search, log_probs_BKV, alphabet, setting)
         too_long_B = ~search.done_B & (search.step_B == search.tokens_BKL.shape[-1])
         outgrown_B = pool.outgrown_B | too_long_B | (~pool.search.done_B & decoder.overflowed(cache))

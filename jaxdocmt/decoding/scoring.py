@@ -17,22 +17,22 @@ from jaxdocmt.runtime.workers import Job, Worker
 from jaxdocmt.text.documents import batched
 
 SHORTEST_SOURCE_ROW, SHORTEST_TARGET_ROW = 64, 256
-BATCH_TOKENS = 512  # On a CPU.
+BATCH_TOKENS, KERNELS_ROW = 512, 128  # On a CPU.
 MAX_SCORED_TOKENS = 8192  # On either side. Attention takes time with the square of the length.
 
 
-def score_jobs(decoder: Decoder, pairs: Sequence[Pair], batch_multiplier: int, shortest_row: int) -> list[Job]:
+def score_jobs(decoder: Decoder, pairs: Sequence[Pair], like: Worker, shortest_row: int) -> list[Job]:
     """Returns batches that find each pair's log-probabilities. Equal pairs are scored once, so they tie exactly."""
 
     def job(rows: list[TreeRow], count: int, source_length: int, worker: Worker) -> dict[Pair, np.ndarray]:
         scores_BT = np.asarray(_score(decoder, worker.params, assemble(rows, count, source_length)))
         return {x: own[path] for row, own in zip(rows, scores_BT, strict=False) for x, path in row.paths.items()}
 
-    return _jobs(job, pairs, batch_multiplier, shortest_row)
+    return _jobs(job, pairs, like, shortest_row)
 
 
 def attention_jobs(
-    model: Aligner, shares_MLH: np.ndarray, pairs: Sequence[Pair], batch_multiplier: int, shortest_row: int
+    model: Aligner, shares_MLH: np.ndarray, pairs: Sequence[Pair], like: Worker, shortest_row: int
 ) -> list[Job]:
     """Returns batches that find [M, T, S] for each pair: sums of heads' attention, averaged over an ensemble."""
 
@@ -44,15 +44,20 @@ def attention_jobs(
                 found[pair] = own_MTS[:, path][:, :, examples_S == row.target_examples[path[0]]]
         return found
 
-    return _jobs(job, pairs, batch_multiplier, shortest_row)
+    return _jobs(job, pairs, like, shortest_row)
 
 
-def _jobs(job: Callable[..., Any], pairs: Sequence[Pair], batch_multiplier: int, shortest_row: int) -> list[Job]:
+def _jobs(job: Callable[..., Any], pairs: Sequence[Pair], like: Worker, shortest_row: int) -> list[Job]:
+    """Returns batches for workers `like` this one."""
+    tokens = like.batch_multiplier * BATCH_TOKENS * shortest_row // SHORTEST_TARGET_ROW
+    shortest_source = SHORTEST_SOURCE_ROW
+    if like.by_kernels:  # Padding costs them less than further programs would.
+        tokens = shortest_source = shortest_row = KERNELS_ROW
     by_shape, jobs = defaultdict(list), list[Job]()
     for row in pack(pairs, shortest_row):
-        by_shape[padded_length(len(row.source), max(SHORTEST_SOURCE_ROW, row.length // 4)), row.length].append(row)
+        by_shape[padded_length(len(row.source), max(shortest_source, row.length // 4)), row.length].append(row)
     for (source_length, length), alike in by_shape.items():
-        count = max(1, batch_multiplier * BATCH_TOKENS * shortest_row // SHORTEST_TARGET_ROW // length)
+        count = max(1, tokens // length)
         jobs += [functools.partial(job, rows, count, source_length) for rows in batched(alike, count)]
     return jobs
 

@@ -35,6 +35,11 @@ class Search(NamedTuple):
     progress: Progress
     finished: Finished
 
+    @property
+    def live_BK(self) -> Array:
+        """Whether each hypothesis may still lead to a result."""
+        return ~self.done_B[:, None] & (self.scores_BK > -jnp.inf)
+
 
 # (search, log_probs_BKV, alphabet, the strategy's one setting) -> search
 Strategy = Callable[[Search, Array, TokenMasks, Array], Search]
@@ -73,11 +78,13 @@ def beam_step(search: Search, log_probs_BKV: Array, alphabet: TokenMasks, length
     """
     rows, size, _ = log_probs_BKV.shape
     # Until the prefix ends the hypotheses are all the same, and would fill the beam with copies.
-    live_BK = (search.step_B > search.goal.prefix_length_B)[:, None] | (jnp.arange(size) == 0)
+    live_BK = search.live_BK & ((search.step_B > search.goal.prefix_length_B)[:, None] | (jnp.arange(size) == 0))
     # Each parent can end in one way only, so K of these 2K go on. Banned words may take the places of as many again.
     bans = search.goal.banned_BN is not None
     count = (4 if bans else 2) * size
-    best_BKC, tokens_BKC = best_allowed(log_probs_BKV, search.progress, search.step_B, search.goal, alphabet, count)
+    best_BKC, tokens_BKC = best_allowed(
+        log_probs_BKV, live_BK, search.progress, search.step_B, search.goal, alphabet, count
+    )
     totals_BKC = jnp.where(live_BK, search.scores_BK, -jnp.inf)[..., None] + best_BKC
     scores_BC, best_BC = lax.top_k(totals_BKC.reshape(rows, -1), count)
     tokens_BC = jnp.take_along_axis(tokens_BKC.reshape(rows, -1), best_BC, axis=1)

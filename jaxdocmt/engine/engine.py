@@ -98,20 +98,20 @@ class Engine:
             return [*self._threads.values()]
 
     def _plan(self, alike: list[tuple[Any, Future[Any]]]) -> tuple[list[Job], _Batch]:
-        first, multiplier = alike[0][0], self._workers[0].batch_multiplier
+        first, worker = alike[0][0], self._workers[0]
         readers: list[Callable[[dict[Any, Any]], Any]]
         if isinstance(first, ScoreRequest | AttentionRequest):
             pairs = [pair for request, _ in alike for pair in request.pairs]
             if isinstance(first, ScoreRequest):
-                jobs = score_jobs(Ensemble(self._member), pairs, multiplier, first.shortest_row)
+                jobs = score_jobs(Ensemble(self._member), pairs, worker, first.shortest_row)
             else:
                 shares_MLH = np.array(first.shares_MLH, np.float32)
-                jobs = attention_jobs(self._member, shares_MLH, pairs, multiplier, first.shortest_row)
+                jobs = attention_jobs(self._member, shares_MLH, pairs, worker, first.shortest_row)
             readers = [functools.partial(_each, request.pairs) for request, _ in alike]
         else:
             assert isinstance(first, PathRequest)
             documents = [request.document for request, _ in alike]
-            jobs = path_jobs(self._member, documents, multiplier, first.beam_size, first.keep)
+            jobs = path_jobs(self._member, documents, worker.batch_multiplier, first.beam_size, first.keep)
             readers = [*map(operator.itemgetter, range(len(alike)))]
         jobs = jobs or [lambda _: {}]
         return jobs, _Batch([(future, read) for (_, future), read in zip(alike, readers, strict=True)], len(jobs))

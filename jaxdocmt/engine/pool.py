@@ -26,9 +26,10 @@ from jaxdocmt.runtime.workers import Worker
 
 # One pool takes nearly all sentences. Shorter pools would lose more by draining than their smaller caches save.
 SHORTEST_POOL, SHORTEST_SOURCE = 128, 32
-MOST_HYPOTHESES, MOST_SLOTS, ENCODED_AT_ONCE = 64, 10_240, 128  # In a CPU's pool.
+MOST_HYPOTHESES, MOST_SLOTS, ENCODED_AT_ONCE = 128, 10_240, 256  # In a CPU's pool.
 FEWEST_HYPOTHESES = 8  # For fewer, XLA on a CPU takes other kernels, which round differently.
 LONGEST_OPENING = 2  # A prefix of up to so many tokens names a language, and is no context.
+LONGEST_STEPPED = 32  # The kernels take a prefix of so many tokens step by step, for less than a further program costs.
 MOST_STEPS = 16  # Between two looks at the queue.
 ACCELERATOR_STEPS = 8  # It takes so many whatever ends meanwhile, since it stands idle during each look.
 PATIENCE_SECONDS = 3.0  # A pool runs so long at too great a size before a smaller one is worth compiling.
@@ -65,7 +66,7 @@ class Pool:
         self.occupants: dict[int, Waiting] = {}  # By row.
         self._kind, self._decoder, self._worker, self._compiled = kind, decoder, worker, compiled
         self._masks = masks._replace(spelling=kind.method.spelling)
-        self._shapes = shapes(kind, worker.batch_multiplier)
+        self._shapes = shapes(kind, worker)
         self._shape, self._too_large, self._wasted_seconds = self._shapes[0], False, 0.0
         self._state: Any = None  # Its arrays are made when it first gets a search.
 
@@ -79,6 +80,9 @@ class Pool:
         small, medium, large = self._shapes
         # A pool that is refilled a few times is done sooner than one that is mostly draining.
         wanted = large if demand >= large.rows else medium if demand > 1.5 * small.rows else small
+        if self._worker.by_kernels:  # Empty rows cost them little, so the large pool serves all once it is there.
+            has_large = self._shape == large or (self._kind.method, large) in self._compiled
+            wanted = large if has_large else wanted
         worth_it = (self._kind.method, wanted) in self._compiled or self._wasted_seconds > PATIENCE_SECONDS
         self._too_large = len(self.occupants) <= wanted.rows < self._shape.rows
         if not self.occupants and wanted != self._shape and (worth_it or not self._too_large or self._state is None):
@@ -95,8 +99,11 @@ class Pool:
     def take_group(self, queue: list[Waiting]) -> list[int]:
         """Gives free rows to the queue's first request and those after it that fit the same array. Returns the rows."""
         shape, sources, rows = self._group_shape(queue[0].request), set[tuple[int, ...]](), list[int]()
+        prefills = self._prefills(queue[0].request)
         free = (row for row in range(self._shape.rows) if row not in self.occupants)
         while queue and len(rows) < shape.rows and len(queue[0].request.source) <= shape.source_length:
+            if self._worker.by_kernels and self._prefills(queue[0].request) != prefills:  # It would round otherwise.
+                break
             if queue[0].future.cancelled():
                 heapq.heappop(queue)
                 continue
@@ -112,7 +119,7 @@ class Pool:
         requests = [self.occupants[row].request for row in rows]
         shape = self._group_shape(max(requests, key=lambda request: len(request.source)))
         group = inputs(requests, shape, self._shape.length)
-        program = (self._decoder, self._shape, any(len(request.prefix) > LONGEST_OPENING for request in requests))
+        program = (self._decoder, self._shape, any(map(self._prefills, requests)))
         state = self._state or programs.empty_state(*program, self._model, group, self._worker.device)
         rows_R = np.array(rows + [self._shape.rows] * (shape.rows - len(rows)), np.int32)
         self._state = programs.admit(*program, state, self._model, group, rows_R)
@@ -133,12 +140,15 @@ class Pool:
             waiting = self.occupants.pop(row)
             yield waiting, None if outgrown_B[row] else _hypotheses(finished, row, len(waiting.request.prefix))
 
+    def _prefills(self, request: SearchRequest) -> bool:
+        return len(request.prefix) > (LONGEST_STEPPED if self._worker.by_kernels else LONGEST_OPENING)
+
     def _group_shape(self, first: SearchRequest) -> "GroupShape":
         rows, multiplier = self._shape.rows, self._worker.batch_multiplier
-        # Padding costs a small pool less than further programs would.
-        shortest = SHORTEST_SOURCE * (1 if rows > 8 * multiplier else 2)
+        # Padding costs a small pool, and the kernels, less than further programs would.
+        shortest = SHORTEST_SOURCE * (1 if rows > 8 * multiplier and not self._worker.by_kernels else 2)
         length = self._shape.source_length
-        if self._shape.length == SHORTEST_POOL:
+        if self._shape.length == SHORTEST_POOL and not (self._worker.by_kernels and self._prefills(first)):
             length = min(length, padded_length(len(first.source), shortest))
         per_source = 1 if first.focus is None else min(rows, first.sentences)
         sources = max(1, min(multiplier * ENCODED_AT_ONCE // length, rows // 4 // per_source))
@@ -164,15 +174,18 @@ def cpu_bytes(model: ModelSettings) -> int:
     return 4 * (MOST_SLOTS * slot + 4 * MOST_HYPOTHESES * model.target_vocabulary)
 
 
-def shapes(kind: Kind, batch_multiplier: int) -> list[programs.Shape]:
+def shapes(kind: Kind, worker: Worker) -> list[programs.Shape]:
     """Returns the shapes of a small, a medium and a large pool."""
     length, hypotheses = kind.length, kind.method.hypotheses
     slots, room = length * hypotheses, _source_room(length)
     if kind.method.strategy is beam_step:  # A beam's hypotheses share all but their ends; a wide beam's share less.
         slots = min(slots, length + 16 * hypotheses + length * max(0, hypotheses - 4) // 8)
-    most = max(1, batch_multiplier * min(MOST_HYPOTHESES // hypotheses, MOST_SLOTS // (slots + room)))
+    most = worker.batch_multiplier * min(MOST_HYPOTHESES // hypotheses, MOST_SLOTS // (slots + room))
+    most, divisors = max(1, most), (8, 3, 1)
+    if worker.by_kernels:  # They are as fast with half the rows, need no medium pool, and do not read spare slots.
+        most, divisors, slots = max(1, most // 2), (8, 1, 1), min(length * hypotheses, slots + 16 * hypotheses)
     fewest = min(most, math.ceil(FEWEST_HYPOTHESES / hypotheses))
-    return [programs.Shape(max(fewest, math.ceil(most / x)), hypotheses, length, slots, room) for x in (8, 3, 1)]
+    return [programs.Shape(max(fewest, math.ceil(most / x)), hypotheses, length, slots, room) for x in divisors]
 
 
 def inputs(requests: list[SearchRequest], shape: GroupShape, length: int) -> programs.Inputs:

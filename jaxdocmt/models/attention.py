@@ -92,8 +92,8 @@ def attention(
     if isinstance(key_values, Slots):
         biased, shape = spec.biases or spec.bias_by_distance is not None, key_values.keys_BKHE.shape
         bias_BHQK = spec.biased(jnp.zeros((*queries_BHQE.shape[:3], shape[1]))) if biased else None
-        attended_BQHE = kernels.attend_to_slots(queries_BHQE.swapaxes(1, 2), *key_values, spec.visible(), bias_BHQK)
-        return attended_BQHE.swapaxes(1, 2)
+        visible_BQK = spec.visible() & spec.queries.present[..., None]
+        return kernels.attend_to_slots(queries_BHQE.swapaxes(1, 2), *key_values, visible_BQK, bias_BHQK).swapaxes(1, 2)
     columns, length = _further_columns(spec, mark), queries_BHQE.shape[2]
     # No kernel's dropout would give the same masks after a resume.
     if columns is not None and dropout is None:

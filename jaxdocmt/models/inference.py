@@ -13,7 +13,7 @@ from jaxdocmt.data.batches import Batch
 from jaxdocmt.models.cache import Cache, Past
 from jaxdocmt.models.settings import ModelSettings
 from jaxdocmt.models.weights import Params, output_table
-from jaxdocmt.runtime import int8, native, packed
+from jaxdocmt.runtime import int8, kernels, native, packed
 
 SCORED_AT_ONCE = 1024  # Positions. The logits of a very long line would not fit in memory together.
 
@@ -81,7 +81,7 @@ class TransformerDecoder:
         return cache.ancestry.overflowed_B
 
     def score(self, params: Params, batch: Batch) -> Array:
-        return self._log_probs(params, self.model.apply({"params": params}, batch), batch.target_BT)
+        return self._log_probs(params, self.model.apply({"params": params}, batch), batch)
 
     def attention(self, params: Params, batch: Batch, shares_MLH: Array) -> Array:
         kept: Any = self.model.apply({"params": params}, batch, mutable="attention")[1]["attention"]["decoder"]
@@ -93,23 +93,26 @@ class TransformerDecoder:
 
     def score_after(self, params: Params, past: Past, batch: Batch) -> Array:
         states_BTD, _ = self.model.apply({"params": params}, past, batch, method="read_after")
-        return self._log_probs(params, states_BTD, batch.target_BT)
+        return self._log_probs(params, states_BTD, batch)
 
     def read(self, params: Params, past: Past, batch: Batch) -> Past:
         added: Any = self.model.apply({"params": params}, past, batch, method="read_after")[1]
         return past.then(added)
 
-    def _log_probs(self, params: Params, states_BTD: Any, targets_BT: Array) -> Array:
+    def _log_probs(self, params: Params, states_BTD: Any, batch: Batch) -> Array:
         from jaxdocmt.models.transformer import output_logits
 
-        def score_block(block: tuple[Array, Array]) -> Array:
-            states_BTD, targets_BT = block
-            logits_BTV = output_logits(states_BTD, params, self.dtype)
+        def score_block(block: tuple[Array, Array, Array]) -> Array:
+            states_BTD, targets_BT, present_BT = block
+            logits_BTV = output_logits(states_BTD, params, self.dtype, present_BT)
+            if isinstance(params.get("output_kernel"), packed.Packed):
+                log_probs_NV = kernels.log_softmax(logits_BTV.reshape(present_BT.size, -1), present_BT.ravel())
+                return jnp.take_along_axis(log_probs_NV, targets_BT.reshape(-1, 1), axis=1).reshape(targets_BT.shape)
             chosen_BT = jnp.take_along_axis(logits_BTV, targets_BT[..., None], axis=-1)[..., 0]
             return chosen_BT - jax.nn.logsumexp(logits_BTV, axis=-1)
 
-        rows, length = targets_BT.shape
+        rows, length = batch.target_BT.shape
         size = math.gcd(length, SCORED_AT_ONCE)
-        whole = (states_BTD, targets_BT)
+        whole = (states_BTD, batch.target_BT, batch.target_examples_BT > 0)
         blocks = jax.tree.map(lambda x: x.reshape(rows, -1, size, *x.shape[2:]).swapaxes(0, 1), whole)
         return jax.lax.map(score_block, blocks).swapaxes(0, 1).reshape(rows, length)

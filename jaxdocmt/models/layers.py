@@ -32,11 +32,12 @@ class Dense(nn.Module):
     activation: Callable[[Array], Array] | None = None
 
     @nn.compact
-    def __call__(self, x: Array) -> Array:
+    def __call__(self, x: Array, present: Array | None = None) -> Array:
+        """Where `present` is false, the result may be anything."""
         if not isinstance(kernel := self.get_variable("params", "kernel"), Packed):  # Flax would refuse its shape.
             kernel = self.param("kernel", nn.initializers.xavier_uniform(), (x.shape[-1], self.features))
         result = kernels.activation_dtype(self.dtype)
-        product = kernels.matmul(x.reshape(-1, x.shape[-1]).astype(result), kernel, self.dtype, result)
+        product = kernels.matmul(x.reshape(-1, x.shape[-1]).astype(result), kernel, self.dtype, result, present)
         if self.biased:
             bias = jnp.broadcast_to(self.param("bias", nn.initializers.zeros, (self.features,)), product.shape)
             # In this form cuBLAS adds the bias and applies a ReLU itself. Otherwise the next kernel adds it for free.
@@ -69,13 +70,14 @@ class FeedForward(nn.Module):
     dtype: str
 
     @nn.compact
-    def __call__(self, x_BLD: Array, seeds_B: Array | None = None) -> Array:
+    def __call__(self, x_BLD: Array, present_BL: Array, seeds_B: Array | None = None) -> Array:
         settings = self.settings
         dense = functools.partial(Dense, dtype=self.dtype, biased=settings.biases)
-        inner = dense(settings.feed_forward, activation=ACTIVATIONS[settings.activation], name="inner")(x_BLD)
+        activation = ACTIVATIONS[settings.activation]
+        inner = dense(settings.feed_forward, activation=activation, name="inner")(x_BLD, present_BL)
         if settings.gated:
-            inner *= dense(settings.feed_forward, name="linear")(x_BLD)
-        return dense(settings.width, name="output")(Dropout(settings.activation_dropout)(inner, seeds_B))
+            inner *= dense(settings.feed_forward, name="linear")(x_BLD, present_BL)
+        return dense(settings.width, name="output")(Dropout(settings.activation_dropout)(inner, seeds_B), present_BL)
 
 
 class Attention(nn.Module):
@@ -90,11 +92,12 @@ class Attention(nn.Module):
         self.value = Dense(inner, self.dtype, settings.biases)
         self.output = Dense(settings.width, self.dtype, settings.biases)
 
-    def project_kv(self, x_BKD: Array) -> KeyValues:
-        return KeyValues(self._split(self.key(x_BKD)).swapaxes(2, 3), self._split(self.value(x_BKD)))
+    def project_kv(self, x_BKD: Array, present_BK: Array) -> KeyValues:
+        keys_BHKE, values_BHKE = (self._split(dense(x_BKD, present_BK)) for dense in (self.key, self.value))
+        return KeyValues(keys_BHKE.swapaxes(2, 3), values_BHKE)
 
     def __call__(self, x_BQD: Array, key_values: Stored, spec: AttentionSpec, seeds_B: Array | None = None) -> Array:
-        queries_BHQE = self._split(self.query(x_BQD))
+        queries_BHQE = self._split(self.query(x_BQD, spec.queries.present))
         queries_BHQE *= queries_BHQE.shape[-1] ** -0.5
         mark, rate = None if spec.mark_D is None else self._project(spec.mark_D), self.settings.attention_dropout
         if self.name == "cross_attention" and self.is_mutable_collection("attention") and not self.is_initializing():
@@ -104,7 +107,7 @@ class Attention(nn.Module):
         by_kernel = self.dtype == "int8" and native.name() and not mark and x_BQD.shape[1] <= kernels.QUERY_BLOCK
         key_values = Slots.of(key_values) if by_kernel and isinstance(key_values, KeyValues) else key_values
         attended_BHQE = attention(queries_BHQE, key_values, spec, mark, dropout)
-        return self.output(attended_BHQE.swapaxes(1, 2).reshape(*x_BQD.shape[:2], -1))
+        return self.output(attended_BHQE.swapaxes(1, 2).reshape(*x_BQD.shape[:2], -1), spec.queries.present)
 
     def _project(self, mark_D: Array) -> Mark:
         """Returns what a mark on a state adds to its key and to its value. Both are linear in the state."""
@@ -155,10 +158,10 @@ class Block(nn.Module):
         """In search, `with_past` adds the earlier tokens' keys and values to those of `x_BLD`."""
 
         def attend_to_self(x_BLD: Array) -> Array:
-            key_values = self.self_attention.project_kv(x_BLD)
+            key_values = self.self_attention.project_kv(x_BLD, spec.queries.present)
             return self.self_attention(x_BLD, with_past(key_values) if with_past else key_values, spec, seeds_B)
 
         x_BLD = self.around_self_attention(x_BLD, attend_to_self, seeds_B)
         if source is not None:
             x_BLD = self.around_cross_attention(x_BLD, lambda x: self.cross_attention(x, *source, seeds_B), seeds_B)
-        return self.around_feed_forward(x_BLD, lambda x: self.feed_forward(x, seeds_B), seeds_B)
+        return self.around_feed_forward(x_BLD, lambda x: self.feed_forward(x, spec.queries.present, seeds_B), seeds_B)

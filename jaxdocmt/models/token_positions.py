@@ -30,6 +30,10 @@ class TokenPositions(NamedTuple):
     column: Any = None
     reach: Any = None  # A decoder's token is seen from its own column up to this one. None is to the end.
 
+    @property
+    def present(self) -> Array:
+        return self.example > 0
+
 
 def shift_right(x_BL: Array, first: int) -> Array:
     return jnp.pad(x_BL[:, :-1], ((0, 0), (1, 0)), constant_values=first)

@@ -149,23 +149,25 @@ class Transformer(nn.Module):
         """[B, K, V]: the log-probabilities of the token that follows each hypothesis."""
         ancestry = cache.ancestry.extend(parents_BK, last_BK, self._opens_sentence(last_BK))
         x_BKD, past = self._read_into_slots(cache, last_BK, ancestry)
-        logits_BKV = output_logits(self.decoder.final_norm(x_BKD), self.variables["params"], self.dtype)
-        log_probs_BKV = kernels.log_softmax(logits_BKV.reshape(last_BK.size, -1)).reshape(logits_BKV.shape)
+        states_ND, live_N = self.decoder.final_norm(x_BKD).reshape(last_BK.size, -1), last_BK.ravel() >= 0
+        logits_NV = output_logits(states_ND, self.variables["params"], self.dtype, live_N)
+        log_probs_BKV = kernels.log_softmax(logits_NV, live_N).reshape(*last_BK.shape, -1)
         return log_probs_BKV, cache._replace(past=past, ancestry=ancestry)
 
     def skip(self, cache: Cache, tokens_BP: Array, present_BP: Array) -> Cache:
         """Returns the cache after these forced tokens, which it reads in one pass that predicts nothing."""
         ancestry, of_each_token = cache.ancestry.follow(tokens_BP, self._opens_sentence(tokens_BP), present_BP)
-        return cache._replace(past=self._read_into_slots(cache, tokens_BP, of_each_token)[1], ancestry=ancestry)
+        _, past = self._read_into_slots(cache, jnp.where(present_BP, tokens_BP, -1), of_each_token)
+        return cache._replace(past=past, ancestry=ancestry)
 
     def _opens_sentence(self, tokens: Array) -> Array:
-        return tokens == (-1 if self._separator is None else self._separator)
+        return jnp.zeros(tokens.shape, bool) if self._separator is None else tokens == self._separator
 
     def _read_into_slots(
         self, cache: Cache, last_BK: Array, ancestry: BeamAncestry
     ) -> tuple[Array, tuple[Stored, ...]]:
         positions = TokenPositions(
-            jnp.ones_like(last_BK), ancestry.sentence_BK, ancestry.position_BK, last=ancestry.last_BK
+            jnp.int32(last_BK >= 0), ancestry.sentence_BK, ancestry.position_BK, last=ancestry.last_BK
         )
         slots = positions._replace(
             sentence=ancestry.sentences_BN, position=ancestry.positions_BN, before=ancestry.befores_BN
@@ -226,7 +228,8 @@ class Transformer(nn.Module):
         x_BSD = self.encoder.final_norm(x_BSD)
         if self.settings.focused:
             x_BSD += self.marks[0]
-        return tuple(layer.cross_attention.project_kv(x_BSD) for layer in self.decoder.layers), positions
+        key_values = (layer.cross_attention.project_kv(x_BSD, positions.present) for layer in self.decoder.layers)
+        return tuple(key_values), positions
 
     def _source_spec(self, queries: TokenPositions, keys: TokenPositions) -> AttentionSpec:
         mark_D = self.marks[1] - self.marks[0] if self.settings.focused else None
@@ -257,9 +260,9 @@ def _look_up(table_VD: Array, tokens: Any) -> Array:
     return jnp.take(table_VD, tokens, axis=0, mode="clip")
 
 
-def output_logits(states: Array, params: Any, dtype: str) -> Array:
+def output_logits(states: Array, params: Any, dtype: str, present: Array | None = None) -> Array:
     kernel_DV = params["output_kernel"] if "output_kernel" in params else output_table(params).T
-    logits_NV = kernels.matmul(states.reshape(-1, states.shape[-1]), kernel_DV, dtype)
+    logits_NV = kernels.matmul(states.reshape(-1, states.shape[-1]), kernel_DV, dtype, present=present)
     if "output_bias" in params:
         logits_NV += params["output_bias"]
     return logits_NV.reshape(*states.shape[:-1], -1)

@@ -33,17 +33,16 @@ class Quantised(Packed):
     scales_N: Any
     sums_N: Any  # Of each column's values. Some processors' instructions need the other side shifted to be positive.
 
-    def product(self, left_MK: Array) -> Array:
+    def product(self, left_MK: Array, present_M: Array) -> Array:
         left_MK = jnp.pad(left_MK.astype(jnp.float32), ((0, 0), (0, -left_MK.shape[1] % PANEL)))
         rows, width = left_MK.shape
         if self.values.ndim == 2:
             values_MK, scales_M = _rotated_and_rounded(left_MK * self.factors_K, jnp)
             sums_MN = jnp.matmul(values_MK, self.values, preferred_element_type=jnp.int32)
-            return jnp.asarray(sums_MN * scales_M[:, None] * self.scales_N)[:, : self.columns]
+            return jnp.asarray(sums_MN * (scales_M * present_M)[:, None] * self.scales_N)[:, : self.columns]
         results = [((rows, width), jnp.int8), ((rows,), jnp.float32), ((width,), jnp.float32)]
-        values_MK, scales_M, _ = native.call("quantise", results, left_MK, self.factors_K)
-        operands = values_MK, self.values, scales_M, self.scales_N, self.sums_N
-        return jnp.asarray(native.call("multiply_int8", [((rows, self.columns), jnp.float32)], *operands)[0])
+        values_MK, scales_M, _ = native.call("quantise", results, left_MK, present_M, self.factors_K)
+        return self._by_kernel("multiply_int8", values_MK, present_M, scales_M, self.scales_N, self.sums_N)
 
 
 def quantise(matrix_KN: np.ndarray, left_sizes_K: np.ndarray | None = None) -> Quantised:

@@ -53,13 +53,15 @@ def _row_major(matrix: Array) -> Array:
     return with_layout_constraint(matrix, Layout((0, 1)))
 
 
-def matmul(left: Array, right: Array | Packed, dtype: str, result: str = "float32") -> Array:
-    """`left @ right` in `dtype`, backwards too.
+def matmul(
+    left: Array, right: Array | Packed, dtype: str, result: str = "float32", present: Array | None = None
+) -> Array:
+    """`left @ right` in `dtype`, backwards too. A packed matrix skips the rows that are not `present`.
 
     JAX's own gradient multiplies a float32 cotangent, which leaves the fast instructions unused.
     """
     if isinstance(right, Packed):
-        return right.product(left).astype(result)
+        return right.product(left, jnp.ones(len(left), bool) if present is None else present.ravel()).astype(result)
 
     @jax.custom_vjp
     def multiply(x: Array, y: Array) -> Array:
@@ -94,10 +96,11 @@ def top_k(values_BN: Array, k: int, chunk: int = 128) -> tuple[Array, Array]:
     return values_BK, jnp.take_along_axis(best_BK, within_BK // chunk, axis=1) * chunk + within_BK % chunk
 
 
-def log_softmax(logits_NV: Array) -> Array:
-    """For search, since the kernel has no gradient."""
+def log_softmax(logits_NV: Array, present_N: Array) -> Array:
+    """Not for training, since the kernel has no gradient. It skips the rows that are not present."""
     if native.name():
-        return jnp.asarray(native.call("log_softmax", [(logits_NV.shape, jnp.float32)], logits_NV, in_place=True)[0])
+        results = [(logits_NV.shape, jnp.float32)]
+        return jnp.asarray(native.call("log_softmax", results, logits_NV, present_N, in_place=True)[0])
     return logits_NV - jax.nn.logsumexp(logits_NV, axis=-1, keepdims=True)  # JAX's would write one more such array.
 
 

@@ -24,10 +24,13 @@ class Packed:
     values: Any  # [N / PANEL, K, PANEL]
     columns: int = dataclasses.field(metadata={"static": True})  # Without the padding.
 
-    def product(self, left_MK: Array) -> Array:
-        """Returns [M, N] in float32."""
-        results = [((len(left_MK), self.columns), jnp.float32)]
-        return jnp.asarray(native.call("multiply_floats", results, left_MK, self.values)[0])
+    def product(self, left_MK: Array, present_M: Array) -> Array:
+        """Returns [M, N] in float32. Rows that are not present cost no arithmetic, and give zeros."""
+        return self._by_kernel("multiply_floats", left_MK, present_M)
+
+    def _by_kernel(self, kernel: str, left_MK: Array, present_M: Array, *others: Array) -> Array:
+        results = [((len(left_MK), self.columns), jnp.float32), (present_M.shape, jnp.int32)]
+        return jnp.asarray(native.call(kernel, results, left_MK, present_M, self.values, *others)[0])
 
 
 def pack(matrix_KN: np.ndarray) -> Packed:

@@ -19,6 +19,7 @@ class Worker(NamedTuple):
     device: Any
     params: Any
     batch_multiplier: int  # How many times a CPU's batch the device should be given.
+    by_kernels: bool = False  # Our kernels multiply for it. They take one core, and skip padding and empty rows.
 
 
 Job = Callable[[Worker], dict[Any, Any]]  # A batch for any worker. It returns its results by key.
@@ -26,22 +27,19 @@ Job = Callable[[Worker], dict[Any, Any]]  # A batch for any worker. It returns i
 
 def make_workers(params: Any, batch_bytes: int) -> list[Worker]:
     """`batch_bytes` is about what a CPU's batch takes with this model."""
-    devices, multiplier = jax.local_devices(), 1
-    on_cpu = devices[0].platform == "cpu"
-    if not on_cpu:
+    devices = jax.local_devices()
+    if devices[0].platform != "cpu":
         multiplier = batch_multiplier(device_memory() - sum(x.nbytes for x in jax.tree.leaves(params)), batch_bytes)
-    workers = [Worker(device, jax.device_put(params, device), multiplier) for device in devices]
-    return workers * _cpu_workers(params, batch_bytes) if len(workers) == 1 and on_cpu else workers
-
-
-def _cpu_workers(params: Any, batch_bytes: int) -> int:
-    """Our kernels' products take one core each. XLA's share the cores, and two batches keep those busier than one."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        return [Worker(device, jax.device_put(params, device), multiplier) for device in devices]
     leaves = jax.tree.leaves(params, is_leaf=lambda x: isinstance(x, Packed))
-    if not (native.name() and any(isinstance(x, Packed) for x in leaves)):
-        return min(cores, 2)
-    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    return min(cores, MOST_CPU_WORKERS, max(2, memory // (BATCHES_AT_ONCE * batch_bytes)))
+    by_kernels = any(isinstance(x, Packed) for x in leaves) and bool(native.name())
+    workers = [Worker(device, jax.device_put(params, device), 1, by_kernels) for device in devices]
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    most = 2  # XLA shares the cores out itself, but two batches keep them busier than one.
+    if by_kernels:
+        memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+        most = min(MOST_CPU_WORKERS, max(most, memory // (BATCHES_AT_ONCE * batch_bytes)))
+    return workers * min(cores, most) if len(workers) == 1 else workers
 
 
 def batch_multiplier(free_bytes: float, batch_bytes: int) -> int:

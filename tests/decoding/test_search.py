@@ -174,9 +174,9 @@ def test_a_search_that_runs_out_of_slots_starts_again_with_more(monkeypatch):
     task = request(source=[4, 5, EOS], limits=[12], terminator=EOS)
     expected, shape = run_searches(model, [task], method), pool.shapes
 
-    def cramped(kind, multiplier):
+    def cramped(kind, worker):
         lengths.append(kind.length)
-        return [x._replace(**{"slots": 8} if kind.length == 128 else {}) for x in shape(kind, multiplier)]
+        return [x._replace(**{"slots": 8} if kind.length == 128 else {}) for x in shape(kind, worker)]
 
     monkeypatch.setattr(pool, "shapes", cramped)
     (found,) = run_searches(engine(0), [task], method)
@@ -227,6 +227,7 @@ def tasks_of_many_lengths(count):
 
 
 def test_a_search_goes_on_unchanged_when_its_pool_grows_and_shrinks(monkeypatch):
+    monkeypatch.setenv("CC", "no-such-compiler")  # With the kernels, a pool only grows.
     monkeypatch.setattr(pool, "MOST_STEPS", 1)
     monkeypatch.setattr(pool, "PATIENCE_SECONDS", -1)
     model, tasks, sizes, with_rows = engine(0), tasks_of_many_lengths(150), [], pool.programs.with_rows

@@ -38,7 +38,7 @@ def run(function, *arrays):
 
 
 def multiply(left, right):
-    return right.product(left)
+    return kernels.matmul(left, right, "float32")
 
 
 def normal(*shape):
@@ -67,6 +67,15 @@ def test_a_float32_product_equals_numpys_and_a_row_does_not_depend_on_the_others
     np.testing.assert_array_equal(run(multiply, left[1:], packed.pack(right)), found[1:])
 
 
+@pytest.mark.parametrize("prepare", [packed.pack, int8.quantise])
+def test_absent_rows_give_zeros_and_change_no_other(built, prepare):
+    if not built and prepare is packed.pack:
+        pytest.skip("XLA multiplies these")
+    left, right, present = normal(23, 64), prepare(normal(64, 70)), normal(23) > 0
+    found = run(lambda *x: x[0].product(*x[1:]), right, left, present)
+    np.testing.assert_array_equal(found, run(multiply, left, right) * present[:, None])
+
+
 def test_int8_keeps_small_features_beside_huge_ones(built):
     sizes = np.where(np.arange(512) % 100, 1, 100).astype(np.float32)
     left, right = normal(8, 512) * sizes, normal(512, 64) / sizes[:, None]
@@ -79,7 +88,9 @@ def test_int8_keeps_small_features_beside_huge_ones(built):
 @pytest.mark.parametrize("vocabulary", [3, 1001])
 def test_log_softmax_equals_scipys(built, vocabulary):
     logits = normal(4, vocabulary) * np.array([[0], [1], [10], [100]], np.float32)
-    np.testing.assert_allclose(run(kernels.log_softmax, logits), log_softmax(np.float64(logits), 1), 1e-6, 1e-5)
+    np.testing.assert_allclose(
+        run(kernels.log_softmax, logits, np.ones(4, bool)), log_softmax(np.float64(logits), 1), 1e-6, 1e-5
+    )
 
 
 @pytest.mark.parametrize("distinct", [3, 10_000])

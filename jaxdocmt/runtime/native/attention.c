@@ -46,7 +46,7 @@ INLINE void attend_once(const Row *row, int64_t width, int first, int64_t count,
             row->weights[h * slots + at] = bias ? logit + bias[h * bias_stride + row->seen[at]] : logit;
         }
     }
-    for (int64_t h = 0; h < heads; h++) softmax(row->weights + h * slots, count);
+    for (int64_t h = 0; count && h < heads; h++) softmax(row->weights + h * slots, count);
     memset(result, 0, heads * width * sizeof(float));
     for (int64_t at = 0; at < count; at++) {
         const float *value = row->values + row->seen[at] * heads * width;
@@ -65,8 +65,8 @@ INLINE void attend_once(const Row *row, int64_t width, int first, int64_t count,
 KERNEL(attend) {
     const int64_t *size = in[0]->dims, queries = size[1], heads = size[2], width = size[3], slots = in[1]->dims[1];
     for (int64_t b = 0; b < size[0]; b++) {
-        const int64_t first = b * slots * heads * width;
-        const Row row = {heads,        width,       slots, (float *)in[1]->data + first, (float *)in[2]->data + first,
+        const int64_t start = b * slots * heads * width;
+        const Row row = {heads,        width,       slots, (float *)in[1]->data + start, (float *)in[2]->data + start,
                          out[1]->data, out[2]->data};
         for (int64_t q = 0; q < queries; q++) {
             const uint8_t *visible = (const uint8_t *)in[3]->data + (b * queries + q) * slots;
@@ -74,7 +74,8 @@ KERNEL(attend) {
             const float *bias = operands > 4 ? (const float *)in[4]->data + (b * heads * queries + q) * slots : NULL;
             float *result = (float *)out[0]->data + (b * queries + q) * heads * width;
             int64_t count = 0;
-            for (int64_t n = 0; n < slots; n++) row.seen[count] = n, count += visible[n] != 0;
+            const uint8_t *first = memchr(visible, 1, slots);  // Padding sees nothing.
+            for (int64_t n = first ? first - visible : slots; n < slots; n++) row.seen[count] = n, count += visible[n];
             // Nearly all models have heads of 64, and a known width lets the compiler unroll.
             if (width == 64) attend_once(&row, 64, !q, count, query, bias, queries * slots, result);
             else attend_once(&row, width, !q, count, query, bias, queries * slots, result);

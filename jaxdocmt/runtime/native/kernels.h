@@ -48,6 +48,8 @@ typedef int32_t ints __attribute__((vector_size(4 * LANES), aligned(1), may_alia
 #define FLOATS(address) (*(floats *)(address))
 #define INTS(address) (*(ints *)(address))
 
+INLINE int is_present(const XLA_FFI_Buffer *mask, int64_t row) { return ((const uint8_t *)mask->data)[row]; }
+
 INLINE int64_t lesser(int64_t one, int64_t other) { return one < other ? one : other; }
 
 INLINE floats spread(float value) { return value - (floats){0}; }

@@ -62,12 +62,13 @@ INLINE void rotate(float *row, int64_t width) {
             }
 }
 
-// rows [M, K], factors [K] -> int8 [M, K], scales [M], scratch [K]
+// rows [M, K], whether each is present [M], factors [K] -> int8 [M, K], scales [M], scratch [K]
 KERNEL(quantise) {
-    const float *factors = in[1]->data;
+    const float *factors = in[2]->data;
     float *scales = out[1]->data, *row = out[2]->data;
     int64_t rows = in[0]->dims[0], width = in[0]->dims[1];
     for (int64_t m = 0; m < rows; m++) {
+        if (!is_present(in[1], m)) continue;
         const float *given = (const float *)in[0]->data + m * width;
         int8_t *restrict rounded = (int8_t *)out[0]->data + m * width;
         for (int64_t at = 0; at < width; at += LANES) FLOATS(row + at) = FLOATS(given + at) * FLOATS(factors + at);
@@ -85,28 +86,29 @@ KERNEL(quantise) {
 typedef struct {
     const int32_t *left, *right;
     float *result;
-    int64_t rows, cells, columns;
+    int32_t *rows;  // The numbers of those that are present.
+    int64_t cells, columns;
     const float *row_scales, *column_scales;  // These are for int8.
     const int32_t *column_sums;
 } Product;
 
 // Fills a tile of the result. Meanwhile it fetches a quarter of the next panel.
-INLINE void multiply_tile(const Product *p, int in_int8, int64_t row, int rows, int64_t column) {
+INLINE void multiply_tile(const Product *p, int in_int8, int64_t first, int rows, int64_t column) {
     const int64_t cells = p->cells, part = column % PANEL, count = lesser(TILE_COLUMNS, p->columns - column);
-    const int32_t *left = p->left + row * cells, *panel = p->right + (column - part) * cells;
-    const int32_t *ahead = panel + (PANEL + row / TILE_ROWS % 4 * PANEL / 4) * cells;
+    const int32_t *row = p->rows + first, *panel = p->right + (column - part) * cells;
+    const int32_t *ahead = panel + (PANEL + first / TILE_ROWS % 4 * PANEL / 4) * cells;
     ints whole_sums[TILE_ROWS][TILE_VECTORS];
     floats sums[TILE_ROWS][TILE_VECTORS];
     UNROLLED for (int r = 0; r < rows; r++)
         UNROLLED for (int v = 0; v < TILE_VECTORS; v++) {
             if (in_int8) whole_sums[r][v] = -OFFSET * INTS(p->column_sums + column + v * LANES);
             else sums[r][v] = spread(0);
-            __builtin_prefetch(p->result + (row + r) * p->columns + column + v * LANES, 1);
+            __builtin_prefetch(p->result + row[r] * p->columns + column + v * LANES, 1);
         }
     for (int64_t k = 0; k < cells; k++) {
         __builtin_prefetch(ahead + k * (PANEL / 4), 0, 2);
         UNROLLED for (int r = 0; r < rows; r++) {
-            const int32_t *cell = left + r * cells + k, *right = panel + k * PANEL + part;
+            const int32_t *cell = p->left + row[r] * cells + k, *right = panel + k * PANEL + part;
             UNROLLED for (int v = 0; v < TILE_VECTORS; v++)
                 if (in_int8) whole_sums[r][v] = add_products(whole_sums[r][v], *cell + (ints){0}, INTS(right + v * LANES));
                 else sums[r][v] += *(const float *)cell * FLOATS(right + v * LANES);
@@ -114,10 +116,10 @@ INLINE void multiply_tile(const Product *p, int in_int8, int64_t row, int rows, 
     }
     float spare[TILE_COLUMNS];  // For a tile that reaches past the last column.
     UNROLLED for (int r = 0; r < rows; r++) {
-        float *result = p->result + (row + r) * p->columns + column, *to = count < TILE_COLUMNS ? spare : result;
+        float *result = p->result + row[r] * p->columns + column, *to = count < TILE_COLUMNS ? spare : result;
         UNROLLED for (int v = 0; v < TILE_VECTORS; v++) {
             if (in_int8) {
-                floats scales = p->row_scales[row + r] * FLOATS(p->column_scales + column + v * LANES);
+                floats scales = p->row_scales[row[r]] * FLOATS(p->column_scales + column + v * LANES);
                 sums[r][v] = __builtin_convertvector(whole_sums[r][v], floats) * scales;
             }
             FLOATS(to + v * LANES) = sums[r][v];
@@ -126,26 +128,24 @@ INLINE void multiply_tile(const Product *p, int in_int8, int64_t row, int rows, 
     }
 }
 
-INLINE void multiply(const Product p, int in_int8, int tile_rows) {
+INLINE void multiply(Arrays in, Arrays out, int in_int8, int tile_rows) {
+    Product p = {in[0]->data, in[2]->data, out[0]->data, out[1]->data, in[0]->dims[1], out[0]->dims[1]};
+    if (in_int8) p.cells /= 4, p.row_scales = in[3]->data, p.column_scales = in[4]->data, p.column_sums = in[5]->data;
+    int64_t rows = 0;
+    for (int64_t m = 0; m < in[0]->dims[0]; m++)
+        if (is_present(in[1], m)) p.rows[rows++] = m;
+        else memset(p.result + m * p.columns, 0, p.columns * sizeof(float));
     for (int64_t column = 0; column < p.columns; column += TILE_COLUMNS) {
-        int64_t row = 0;
-        for (; row + tile_rows <= p.rows; row += tile_rows) multiply_tile(&p, in_int8, row, tile_rows, column);
-        for (; row + 4 <= p.rows; row += 4) multiply_tile(&p, in_int8, row, 4, column);
-        for (; row + 2 <= p.rows; row += 2) multiply_tile(&p, in_int8, row, 2, column);
-        if (row < p.rows) multiply_tile(&p, in_int8, row, 1, column);
+        int64_t at = 0;
+        for (; at + tile_rows <= rows; at += tile_rows) multiply_tile(&p, in_int8, at, tile_rows, column);
+        for (; at + 4 <= rows; at += 4) multiply_tile(&p, in_int8, at, 4, column);
+        for (; at + 2 <= rows; at += 2) multiply_tile(&p, in_int8, at, 2, column);
+        if (at < rows) multiply_tile(&p, in_int8, at, 1, column);
     }
 }
 
-// [M, K], a packed matrix -> [M, N]
-KERNEL(multiply_floats) {
-    const int64_t *size = in[0]->dims;
-    multiply((Product){in[0]->data, in[1]->data, out[0]->data, size[0], size[1], out[0]->dims[1]}, 0, TILE_ROWS);
-}
+// [M, K], whether each row is present [M], a packed matrix -> [M, N] with zeros for absent rows, scratch [M]
+KERNEL(multiply_floats) { multiply(in, out, 0, TILE_ROWS); }
 
-// `quantise`'s int8 [M, K], a packed matrix, the scales of the rows and of the columns, the columns' sums -> [M, N]
-KERNEL(multiply_int8) {
-    const int64_t *size = in[0]->dims;
-    Product p = {in[0]->data, in[1]->data, out[0]->data, size[0], size[1] / 4, out[0]->dims[1]};
-    p.row_scales = in[2]->data, p.column_scales = in[3]->data, p.column_sums = in[4]->data;
-    multiply(p, 1, INT8_ROWS);
-}
+// The same for `quantise`'s rows, and then their scales, the columns' scales and the columns' sums.
+KERNEL(multiply_int8) { multiply(in, out, 1, INT8_ROWS); }

@@ -4,10 +4,11 @@
 
 #define CHUNK (4 * LANES)
 
-// [M, V] -> [M, V], which may be the same array
+// [M, V], whether each row is present [M] -> the same array, in which absent rows stay as they are
 KERNEL(log_softmax) {
     int64_t count = in[0]->dims[1];
     for (int64_t m = 0; m < in[0]->dims[0]; m++) {
+        if (!is_present(in[1], m)) continue;
         const float *logits = (const float *)in[0]->data + m * count;
         float *result = (float *)out[0]->data + m * count, most = largest(logits, count);
         floats sums = {0};
