@@ -78,12 +78,24 @@ class TermKeeper:
         """Returns the forms that the drafts have of a term's commonest translation. A known one goes before them."""
         voters, inflection = ([x for x in passage if x.draft.sentence.fixed] or passage)[:MOST_VOTES], self._inflection
         renderings, whole = list[str](), set[str]()
-        for mention, ((start, stop), share) in zip(voters, await gather(map(self._rendering, voters)), strict=True):
+
+        async def vote(mention: Mention) -> None:
+            (start, stop), share = await self._rendering(mention)
             word, text = mention.draft.text[start:stop], mention.draft.text
-            renderings += [word] * (share > LEAST_SHARE)
+            renderings.extend([word] * (share > LEAST_SHARE))
             may_be_noun = word[0].isupper() and (start or len(text.split()) <= LONGEST_LABEL)
             if share > WHOLE_SHARE and (may_be_noun or not inflection.capital_nouns):
                 whole.add(word)
+
+        # Most drafts have the word that the shortest has, and need no alignment to show it.
+        first, *others = sorted(voters, key=lambda x: len(x.draft.text))
+        await vote(first)
+        found = [
+            [y for y in WORD.findall(x.draft.text) for z in whole if _are_one_word(y, z, inflection)] for x in others
+        ]
+        renderings += [own[0] for own in found if own]
+        await gather(vote(x) for x, own in zip(others, found, strict=True) if not own)
+        renderings.sort()  # They came in the order of the engine's answers.
         words = dict.fromkeys(filter(WORD.fullmatch, renderings))
         groups = (tuple(sorted((y for y in words if _are_one_word(x, y, inflection)), key=len)) for x in words)
         votes = {forms: sum(self._has(word, forms) for word in renderings) for forms in groups}
