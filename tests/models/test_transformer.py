@@ -145,7 +145,7 @@ def test_a_mark_acts_as_if_it_were_added_to_the_states_of_the_querys_sentence():
     asking, asked = (TokenPositions(np.ones_like(x), x, x) for x in (np.array([[0, 1]]), np.array([[0, 0, 1, 1, 2]])))
 
     def attend(module, states, mark):
-        return module(queries, module.project_kv(states), attention.AttentionSpec(asking, asked, mark_D=mark))
+        return module(queries, module.project_kv(states, None), attention.AttentionSpec(asking, asked, mark_D=mark))
 
     params = jax.tree.map(lambda x: x + 0.1, layer.init(jax.random.key(0), states, mark, method=attend))
     found = layer.apply(params, states, mark, method=attend)
