@@ -76,7 +76,8 @@ def _best_setting(race: Race, contestant: Contestant) -> Job:
         return contestant.settings[0]
     trial = json.dumps([contestant.name, race.trial])
     if trial not in _chosen:
-        _chosen[trial] = max(contestant.settings, key=lambda x: _run(race, contestant, race.trial or race.job, x).rate)
+        own = dataclasses.replace(contestant, whole_process=False)  # Its start would drown the differences.
+        _chosen[trial] = max(contestant.settings, key=lambda x: _run(race, own, race.trial or race.job, x).rate)
     return _chosen[trial]
 
 

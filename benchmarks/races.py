@@ -53,14 +53,14 @@ def marian(work: Work) -> Race:
     rng, lengths = random.Random(0), [x for x in range(12, 50, 5) for _ in range(32 * work.scaled(2))]
     sources = [rng.choices(range(2, OPUS_VOCABULARY - 1), k=x) for x in rng.sample(lengths, len(lengths))]
     model, module = work.random_marian(), "benchmarks.translators.forced"
-    job = {"model": str(model), "lines": sources, "warm_up": sources[:2]}
+    job = {"model": str(model), "lines": sources, "warm_up": sources[:64]}
     peers = (dataclasses.replace(x, module=module) for x in _ctranslate2(work, 32, model) if "int8" in x.name)
     return Race(
         title=f"Beam 4, {len(sources):,} random sentences, a Marian model of OPUS-MT's shape",
         unit="sentences/s",
-        contestants=[Contestant("jaxdocmt int8", module, "jaxdocmt", {"dtype": "int8", "warm_up": sources}), *peers],
+        contestants=[Contestant("jaxdocmt int8", module, "jaxdocmt", {"dtype": "int8"}), *peers],
         job=job,
-        trial=job | {"lines": sorted(sources, key=len)[:128]},
+        trial=job | {"lines": sorted(sources, key=len)[:128], "warm_up": []},
         check_name="tokens written",
         check=lambda result: f"{sum(result['outputs']):,}",
     )
@@ -153,7 +153,7 @@ RACES: dict[str, Callable[[Work], Race]] = {
 def _commands(work: Work, pairs: Sequence[tuple[str, ...]], *ours: Contestant) -> Race:
     peers = (dataclasses.replace(x, whole_process=True) for x in _ctranslate2(work, 32))
     race = _translation(work, f"The whole command, {len(pairs):,} lines", "lines/s", pairs, [*ours, *peers])
-    trial = race.job | {"lines": race.job["lines"][:128], "warm_up": []}
+    trial: Job = race.job | {"lines": race.job["lines"][:128], "warm_up": []}
     return dataclasses.replace(race, job=race.job | {"warm_up": []}, trial=trial)
 
 
@@ -161,11 +161,9 @@ def _translation(
     work: Work, title: str, unit: str, pairs: Sequence[tuple[str, ...]], contestants: Sequence[Contestant]
 ) -> Race:
     sources, references = zip(*pairs, strict=True)
-    job = {"model": str(work.model), "scoring": False, "lines": sources, "warm_up": sources[:2]}
-    whole = {"warm_up": sources[:400]}  # Enough to fill and drain its pools, so that jaxdocmt has compiled each shape.
-    contestants = [
-        dataclasses.replace(x, options=x.options | whole) if x.needs == "jaxdocmt" else x for x in contestants
-    ]
+    # Other sentences of every length, and enough to fill a pool, so that jaxdocmt has compiled each shape.
+    warm_up = sorted((row.texts[0] for row in work.news[1000:]), key=len)[::-32]
+    job = {"model": str(work.model), "scoring": False, "lines": sources, "warm_up": warm_up}
     return Race(
         title=title,
         unit=unit,

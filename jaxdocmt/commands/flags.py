@@ -28,7 +28,9 @@ def _model(parser: Parser) -> None:
     add("--target_lang", metavar="L", help="such as de; likewise")
     add("--context_sentences", type=int, metavar="N", help="read the N sentences before; 0 takes each alone")
     add(
-        "--dtype", choices=["float32", "bfloat16", "int8"], help="of the products (default: the fastest on this device)"
+        "--dtype",
+        choices=["float32", "bfloat16", "int8"],
+        help="of the products (default: bfloat16 or float32; on a CPU, a pretrained model translates in int8)",
     )
     _extensions(parser)
 

@@ -114,9 +114,12 @@ class Cache(NamedTuple):
     ancestry: BeamAncestry
 
     def trimmed(self, source_slots: int, slots: int) -> "Cache":
-        """Returns only the first slots of the keys and values. A new search sees no others, so need not clear them."""
-        source, past = ((with_slots(x, source_slots) for x in self.source), (with_slots(x, slots) for x in self.past))
-        return self._replace(source=tuple(source), past=tuple(past))
+        """Returns only the first slots where the kernel reads them. It reads no others, so those need no clearing."""
+
+        def first(layers: tuple[Stored, ...], count: int) -> tuple[Stored, ...]:
+            return tuple(with_slots(x, count) if isinstance(x, Slots) else x for x in layers)
+
+        return self._replace(source=first(self.source, source_slots), past=first(self.past, slots))
 
 
 class Past(NamedTuple):

@@ -31,11 +31,11 @@ class TransformerDecoder:
         def cast(path: tuple[Any, ...], array: np.ndarray) -> Any:
             names = [x.key for x in path]
             if not names[-1].endswith("kernel"):
-                return array
+                return np.array(array)  # It may be mapped from a file that its owner will overwrite.
             if self.dtype == "float32" and native.has_fast_products():
                 return packed.pack(array)
             if self.dtype != "int8":
-                return np.ascontiguousarray(array, jnp.dtype(self.dtype))
+                return np.array(array, jnp.dtype(self.dtype), order="C")
             if names == ["output_kernel"]:  # What all logits share changes no probability, and takes up their range.
                 array = array - array.mean(axis=1, keepdims=True)
             return int8.quantise(array, self._input_sizes(params, names))

@@ -34,7 +34,8 @@ class Dense(nn.Module):
     @nn.compact
     def __call__(self, x: Array, present: Array | None = None) -> Array:
         """Where `present` is false, the result may be anything."""
-        if not isinstance(kernel := self.get_variable("params", "kernel"), Packed):  # Flax would refuse its shape.
+        kernel: Array | Packed = self.get_variable("params", "kernel")
+        if not isinstance(kernel, Packed):  # Flax would refuse its shape.
             kernel = self.param("kernel", nn.initializers.xavier_uniform(), (x.shape[-1], self.features))
         result = kernels.activation_dtype(self.dtype)
         product = kernels.matmul(x.reshape(-1, x.shape[-1]).astype(result), kernel, self.dtype, result, present)

@@ -137,9 +137,8 @@ class Transformer(nn.Module):
     def start(self, source_BS: Array, present_BS: Array, hypotheses: int, slots: int, room: int) -> Cache:
         """Encodes one source a row, pads the result to the length `room`, and makes empty slots for search."""
         key_values, positions = self._encode(source_BS, present_BS.astype(jnp.int32), None)
-        # The kernel has no gradient, which training needs of its own search, and takes no mark.
-        by_kernel = native.name() and "output_kernel" in self.variables["params"]
-        stored: list[Stored] = [Slots.of(x) if by_kernel else x for x in key_values]
+        stored: list[Stored] = [Slots.of(x) if self._by_kernels else x for x in key_values]
+        # The kernel takes no mark.
         source = tuple(with_slots(x, room) for x in (key_values if self.settings.focused else stored))
         past = (with_slots(with_slots(stored[0], 0), slots),) * len(stored)
         positions = jax.tree.map(lambda x: jnp.pad(x, ((0, 0), (0, room - x.shape[1]))), positions)
@@ -151,7 +150,7 @@ class Transformer(nn.Module):
         x_BKD, past = self._read_into_slots(cache, last_BK, ancestry)
         states_ND, live_N = self.decoder.final_norm(x_BKD).reshape(last_BK.size, -1), last_BK.ravel() >= 0
         logits_NV = output_logits(states_ND, self.variables["params"], self.dtype, live_N)
-        log_probs_BKV = kernels.log_softmax(logits_NV, live_N).reshape(*last_BK.shape, -1)
+        log_probs_BKV = kernels.log_softmax(logits_NV, live_N, self._by_kernels).reshape(*last_BK.shape, -1)
         return log_probs_BKV, cache._replace(past=past, ancestry=ancestry)
 
     def skip(self, cache: Cache, tokens_BP: Array, present_BP: Array) -> Cache:
@@ -246,6 +245,11 @@ class Transformer(nn.Module):
             positions = locate_in_trees(previous_BT, batch.target_examples_BT, batch.branches, self._separator)
         begins_BT = (positions.position == 0) & (self.settings.focused | (positions.sentence == 0))
         return jnp.where(begins_BT, self.settings.start_id, previous_BT), positions
+
+    @property
+    def _by_kernels(self) -> bool:
+        """Whether search uses a CPU's kernels. Training's does not, since its weights may be split over devices."""
+        return bool(native.name()) and "output_kernel" in self.variables["params"]
 
     @property
     def _separator(self) -> int | None:

@@ -1,4 +1,4 @@
-"""Keeps what is slow to make, such as compiled programs and int8 weights, in the folder of JAX's compilation cache.
+"""Keeps what is slow to make, such as compiled programs and int8 weights, for later processes.
 
 A file ends with a digest of its contents and of all that they were made from. One that is stale, damaged or from
 another machine fails that check, and is made again. Arrays are mapped from the file, not copied.
@@ -21,6 +21,7 @@ import xxhash
 
 from jaxdocmt.errors import UserError
 from jaxdocmt.files.atomic import drafted
+from jaxdocmt.runtime.process import cache_folder
 
 Value = TypeVar("Value")
 
@@ -31,6 +32,8 @@ _CODE = (
     "runtime/**/*.[ch]",
     "data/batches.py",
     "vocabulary/*.py",
+    "systems/validation.py",
+    "systems/window_model.py",
 )
 _ALIGNMENT, _DIGEST_BYTES, _OFFSET_BYTES = 64, 16, 8  # XLA uses an array in place if it is so aligned.
 
@@ -61,16 +64,23 @@ class Stamp(NamedTuple):
     @classmethod
     def of(cls, folder: Path, pattern: str) -> "Stamp":
         found = ((str(x.relative_to(folder)), x.stat()) for x in sorted(folder.glob(pattern)) if x.is_file())
-        return cls(str(folder.resolve()), tuple((name, x.st_size, x.st_mtime_ns, x.st_ctime_ns) for name, x in found))
+        files = tuple((name, x.st_ino, x.st_size, x.st_mtime_ns, x.st_ctime_ns) for name, x in found)
+        return cls(str(folder.resolve()), files)
+
+    def was_written_to(self, pattern: str) -> bool:
+        """Whether such a file has changed in place. One that was deleted or replaced stays as it is for its readers."""
+        now = Stamp.of(Path(self.folder), pattern).files
+        return any(old[:2] == new[:2] and old[2:4] != new[2:4] for old in self.files for new in now)
 
 
 def folder() -> Path | None:
-    """Returns None if there is no cache, or it is no local folder that can be made."""
+    """Returns the folder of JAX's cache if that is a local one, and else ours. None, if JAX's is turned off."""
     name = jax.config.jax_compilation_cache_dir  # type: ignore[attr-defined]
-    if name and "://" not in name:
-        with contextlib.suppress(OSError):
-            Path(name).mkdir(parents=True, exist_ok=True)
-            return Path(name)
+    if name != "" and jax.config.jax_enable_compilation_cache:
+        with contextlib.suppress(OSError, UserError):
+            place = Path(name) if name and "://" not in name else cache_folder()
+            place.mkdir(parents=True, exist_ok=True)
+            return place
     return None
 
 

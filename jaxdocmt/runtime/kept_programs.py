@@ -46,8 +46,8 @@ class KeptProgram:
         def load(device: Any, name: object) -> Any:
             if not disk_cache.folder():
                 return self.jitted.lower(*arguments).compile()
-            stored = disk_cache.kept("program", name, compile_it)
-            return serialize_executable.deserialize_and_load(*stored, execution_devices=[device])
+            code, operands, results = disk_cache.kept("program", name, compile_it)
+            return serialize_executable.deserialize_and_load(code, operands, results, execution_devices=[device])
 
         return self._once("program", arguments, load)(*arguments[self._static :])
 
@@ -63,7 +63,7 @@ class KeptProgram:
     def _once(self, kind: str, arguments: tuple[Any, ...], make: Callable[[Any, object], Any]) -> Any:
         fixed, (leaves, tree) = arguments[: self._static], jax.tree.flatten(arguments[self._static :])
         shapes = tuple((x.shape, x.dtype) if hasattr(x, "shape") else type(x) for x in leaves)
-        device = next((x.device for x in leaves if isinstance(x, jax.Array)), None) or jax.local_devices()[0]
+        device: Any = next((x.device for x in leaves if isinstance(x, jax.Array)), None) or jax.local_devices()[0]
         settings = (native.name(), *map(jax.config.values.get, _SETTINGS))
         key = kind, fixed, tree, shapes, device, settings
         with self._locks[key]:

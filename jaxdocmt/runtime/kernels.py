@@ -96,9 +96,9 @@ def top_k(values_BN: Array, k: int, chunk: int = 128) -> tuple[Array, Array]:
     return values_BK, jnp.take_along_axis(best_BK, within_BK // chunk, axis=1) * chunk + within_BK % chunk
 
 
-def log_softmax(logits_NV: Array, present_N: Array) -> Array:
-    """Not for training, since the kernel has no gradient. It skips the rows that are not present."""
-    if native.name():
+def log_softmax(logits_NV: Array, present_N: Array, by_kernel: bool = True) -> Array:
+    """The kernel skips the rows that are not present. It has no gradient, and runs on one device."""
+    if by_kernel and native.name():
         results = [(logits_NV.shape, jnp.float32)]
         return jnp.asarray(native.call("log_softmax", results, logits_NV, present_N, in_place=True)[0])
     return logits_NV - jax.nn.logsumexp(logits_NV, axis=-1, keepdims=True)  # JAX's would write one more such array.

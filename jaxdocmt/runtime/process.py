@@ -20,9 +20,8 @@ def prepare_process() -> None:
     """Turns on the cache of compiled programs, and tunes memory. Call it before anything imports JAX."""
     _keep_compiled_programs()
     _keep_freed_memory()
-    gc.set_threshold(
-        100_000
-    )  # Imports and tracing make many objects that stay, and it would search them again and again.
+    # Imports and tracing make many objects that stay, which the collector would search again and again.
+    gc.set_threshold(100_000)
 
 
 @contextlib.contextmanager

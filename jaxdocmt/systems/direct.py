@@ -42,7 +42,7 @@ class DirectSystem(System):
     target_vocabulary: Vocabulary
     members: Sequence[Params]
     dtype: str | None = None  # By default, the device decides.
-    searches_in_int8: bool = False  # It translates so, whatever it scores in.
+    searches_in_int8: bool = False  # Then `dtype` is only for scores and n-best lists.
     stamp: Stamp | None = None  # Of a pretrained model's files, by which its int8 weights are kept.
 
     def __post_init__(self) -> None:
@@ -216,7 +216,7 @@ class DirectSystem(System):
 
     @property
     def _scorer(self) -> Translator:
-        """For all whose scores the user sees."""
+        """Gives the scores that the user sees, which the default keeps out of int8."""
         return Translator(self.model, self._preprocessor)
 
     def _model_in(self, dtype: str | None) -> WindowModel:

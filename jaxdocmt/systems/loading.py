@@ -65,7 +65,7 @@ def open_model(model: str, direction: Direction) -> System:
     try:
         stamp = disk_cache.Stamp.of(folder, "**/*" if saved else "*")
         system = read_system(folder) if saved else read_pretrained(folder, model, direction, stamp)
-        disk_cache.kept("checked", stamp.folder, lambda: validate(system), stamp)  # It reads every weight.
+        disk_cache.kept("checked", (stamp.folder, direction), lambda: validate(system), stamp)  # It reads every weight.
     except (PermissionError, jax.errors.JaxRuntimeError) as error:  # The latter is a device without enough memory.
         raise UserError(f"Cannot load the model in {folder}: {error}") from error
     except (OSError, ValueError, KeyError, TypeError, RuntimeError, safetensors.SafetensorError) as error:

@@ -21,6 +21,7 @@ from jaxdocmt.errors import UserError, require
 from jaxdocmt.metrics.distractors import outlasting
 from jaxdocmt.metrics.mbr import agreement
 from jaxdocmt.models.inference import TransformerDecoder
+from jaxdocmt.models.pretrained.checkpoint import SAFE_WEIGHTS
 from jaxdocmt.models.weights import Params
 from jaxdocmt.runtime import disk_cache, native
 from jaxdocmt.runtime.kernels import fastest_dtype
@@ -58,6 +59,8 @@ def make_engine(
     member = TransformerDecoder(settings.model, dtype or fastest_dtype())
 
     def prepare() -> tuple[list[Params], np.ndarray, np.ndarray]:
+        if stamp and stamp.was_written_to(SAFE_WEIGHTS):  # They are mapped from there.
+            raise UserError(f"The weights in {stamp.folder} have changed since they were loaded. Load them again.")
         ids_V = np.arange(settings.model.target_vocabulary)
         words_V = np.isin(ids_V, target.writable)
         return [*map(member.cast, members)], words_V, words_V & np.isin(ids_V, target.visible)

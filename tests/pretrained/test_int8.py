@@ -1,5 +1,7 @@
 """What a pretrained model computes in by default, and what a later start takes from the cache."""
 
+import dataclasses
+import itertools
 import os
 import shutil
 import subprocess
@@ -10,9 +12,11 @@ import pytest
 import safetensors.numpy
 
 import jaxdocmt
+from jaxdocmt.engine.requests import ScoreRequest
 from jaxdocmt.models.weights import map_safetensors
 from jaxdocmt.runtime import native
-from tests.helpers import ROOT, pairs
+from jaxdocmt.systems.window_model import Prompt
+from tests.helpers import ROOT, answers, pairs
 
 pytestmark = pytest.mark.slow
 ENGLISH, GERMAN = map(list, zip(*pairs(6), strict=True))
@@ -39,6 +43,38 @@ def test_the_default_translates_in_int8_and_does_not_score_in_it(model_folder):
     assert default.translate([ENGLISH]) == int8.translate([ENGLISH])
     assert default.score([ENGLISH], [GERMAN]) != int8.score([ENGLISH], [GERMAN])
     assert (default.searches_in_int8, other.searches_in_int8) == (True, False)
+
+
+def test_int8_gives_a_sentence_the_same_bits_alone_and_among_others(model_folder):
+    if not native.name():
+        pytest.skip("only the kernels promise this")
+    system, rng = jaxdocmt.load(model_folder("marian"), dtype="int8"), np.random.default_rng(0)
+    like = system.model._request(Prompt([[5]]), 1)
+
+    def tokens(count):
+        return rng.integers(2, 50, count).tolist()
+
+    lengths = itertools.product([3, 20, 70], [0, 5, 40], range(4))  # Of a source and a prefix.
+    searches = [dataclasses.replace(like, source=tokens(x), prefix=tokens(y)) for x, y, _ in lengths]
+    alone = [answers(system.engine, [x])[0] for x in searches[::4]]
+    assert answers(system.engine, searches)[::4] == alone
+    pairs = [(tuple(x.source), tuple(y[0].tokens)) for x, y in zip(searches[::4], alone, strict=True)]
+    scores = [answers(system.engine, [ScoreRequest([x])])[0][0] for x in pairs]
+    np.testing.assert_equal(answers(system.engine, [ScoreRequest(pairs)])[0], scores)
+
+
+def test_a_loaded_model_outlives_its_folder_and_never_mixes_in_new_weights(model_folder, tmp_path):
+    model = shutil.copytree(model_folder("marian"), tmp_path / "model")
+    used, unused = (jaxdocmt.load(model, dtype="float32") for _ in range(2))
+    expected, weights = used.score([ENGLISH], [GERMAN]), (model / "model.safetensors").read_bytes()
+    (model / "model.safetensors").write_bytes(b"")
+    assert used.score([ENGLISH], [GERMAN]) == expected
+    with pytest.raises(jaxdocmt.UserError, match="have changed since"):
+        unused.score([ENGLISH], [GERMAN])
+    (model / "model.safetensors").write_bytes(weights)
+    unused = jaxdocmt.load(model, dtype="float32")
+    shutil.rmtree(model)
+    assert unused.score([ENGLISH], [GERMAN]) == expected
 
 
 def test_a_warm_start_imports_no_flax_and_notices_new_weights(model_folder, tmp_path):

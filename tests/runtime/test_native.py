@@ -121,6 +121,12 @@ def test_attention_equals_the_formula_and_reads_no_hidden_slot(built, width, bia
     np.testing.assert_allclose(run(kernels.attend_to_slots, queries, keys, values, visible, bias), expected, atol=1e-5)
 
 
+def test_operands_of_64_bits_are_narrowed_for_the_kernels():
+    with jax.enable_x64():
+        found = run(kernels.log_softmax, np.float64(normal(2, 9)), np.ones(2, bool))
+    np.testing.assert_allclose(found, log_softmax(normal(2, 9), 1), atol=1e-6)
+
+
 @pytest.mark.skipif(jax.default_backend() != "cpu", reason="an accelerator needs no compiler")
 def test_the_lack_of_a_compiler_is_said_once(tmp_path, monkeypatch, caplog):
     monkeypatch.setattr(disk_cache, "folder", lambda: tmp_path)

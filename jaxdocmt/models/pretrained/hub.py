@@ -29,11 +29,12 @@ def _cached(name: str) -> Path | None:
     with contextlib.suppress(OSError, ValueError):
         folder = repository / "snapshots" / (repository / "refs/main").read_text(encoding="ascii").strip()
         files = [path for path in folder.iterdir() if path.is_file()]
-        shards = [match[1] for x in files if (match := re.search(r"-of-(\d+\.(safetensors|bin))$", x.name))]
+        found = ([x.name for x in files if x.match(pattern)] for pattern in (SAFE_WEIGHTS, TORCH_WEIGHTS))
+        weights = next(filter(None, found), [])
+        shards = max((int(x) for name in weights for x in re.findall(r"-of-(\d+)\.", name)), default=1)
         # transformers can leave weights in the cache without their tokeniser, and Ctrl-C some of the shards.
-        needed = [CONFIG], [SAFE_WEIGHTS, TORCH_WEIGHTS], _TOKENISERS
-        whole = all(shards.count(x) == int(x.split(".")[0]) for x in shards)
-        if whole and all(any(file.match(x) for x in patterns for file in files) for patterns in needed):
+        has_others = folder / CONFIG in files and any(file.match(x) for x in _TOKENISERS for file in files)
+        if len(weights) >= shards and has_others:
             return folder
     return None
 

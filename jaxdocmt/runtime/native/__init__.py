@@ -3,6 +3,7 @@
 Each has a formula in JAX, which runs on accelerators and where there is no C compiler.
 """
 
+import contextlib
 import ctypes
 import functools
 import logging
@@ -18,6 +19,8 @@ from typing import Any
 
 import jax
 
+from jaxdocmt.errors import UserError
+from jaxdocmt.files.atomic import drafted
 from jaxdocmt.runtime import disk_cache
 from jaxdocmt.runtime.sharding import platform
 
@@ -44,6 +47,8 @@ def has_fast_products() -> bool:
 def call(kernel: str, results: Sequence[tuple[Sequence[int], Any]], *operands: Any, in_place: bool = False) -> Any:
     """`results` has the shape and the dtype of each. With `in_place`, the first overwrites the first operand."""
     shapes = [jax.ShapeDtypeStruct(*result) for result in results]
+    # With JAX_ENABLE_X64, an operand may have 64 bits, and the kernels read 32.
+    operands = tuple(x.astype(f"{x.dtype.kind}4") if x.dtype.itemsize == 8 else x for x in operands)
     aliases = {0: 0} if in_place else None
     return jax.ffi.ffi_call(f"{name()}_{kernel}", shapes, input_output_aliases=aliases)(*operands)
 
@@ -52,11 +57,7 @@ def call(kernel: str, results: Sequence[tuple[Sequence[int], Any]], *operands: A
 def _registered(compiler: str, options: str) -> str:
     compile_it = functools.partial(_compile, [*shlex.split(compiler), *OPTIONS, *shlex.split(options)])
     try:
-        code = disk_cache.kept("kernels", (compiler, options), compile_it)
-        cache = disk_cache.folder()  # Many clusters run no code from /tmp.
-        with tempfile.TemporaryDirectory(dir=cache if cache and os.access(cache, os.W_OK) else None) as folder:
-            (Path(folder) / "kernels.so").write_bytes(code)
-            library = ctypes.CDLL(f"{folder}/kernels.so")
+        library = _load(disk_cache.kept("kernels", (compiler, options), compile_it))
     except OSError as error:
         notice = f"Search is slower without its kernels, which need a C compiler: gcc or clang. ({error})"
         disk_cache.kept("notice", (compiler, options), lambda: _log.warning(notice))  # So it is said only once.
@@ -66,6 +67,20 @@ def _registered(compiler: str, options: str) -> str:
         jax.ffi.register_ffi_target(f"{own}_{kernel}", jax.ffi.pycapsule(getattr(library, kernel)), platform="cpu")
     _libraries[own] = library
     return own
+
+
+def _load(code: bytes) -> ctypes.CDLL:
+    """It stays in the cache, since many clusters run no code from /tmp, and NFS deletes no file that is in use."""
+    if cache := disk_cache.folder():
+        path = cache / f"kernels-{zlib.crc32(code):08x}.so"
+        with contextlib.suppress(OSError, UserError):
+            if not (path.is_file() and path.read_bytes() == code):
+                with drafted(path) as draft:
+                    draft.write_bytes(code)
+            return ctypes.CDLL(str(path))
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        (Path(folder) / "kernels.so").write_bytes(code)
+        return ctypes.CDLL(f"{folder}/kernels.so")
 
 
 def _compile(command: Sequence[str]) -> bytes:
