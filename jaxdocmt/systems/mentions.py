@@ -18,7 +18,7 @@ from jaxdocmt.text.markup.placeholders import UNSPACED
 from jaxdocmt.vocabulary.subwords import Vocabulary
 
 # All were chosen on the dev sets in docs/terminology.md.
-COMMON_WORDS, USUAL_VOCABULARY = 400, 32_000  # In a vocabulary of that size, so many first pieces are no terms.
+COMMON_WORDS, USUAL_VOCABULARY = 200, 32_000  # In a vocabulary of that size, so many first pieces are no terms.
 # How many times as frequent a term is in a passage as in the language. A heading or a capital lowers the bar.
 LEAST_KEYNESS, LEAST_MARKED_KEYNESS = 100, 30
 ZIPF = 0.1  # A word's share of all text, times its rank.

@@ -21,7 +21,7 @@ from jaxdocmt.text.glossary import SHORTEST_PART, Term, places_of
 from jaxdocmt.text.inflection import Inflection, inflection_of
 
 # All were chosen on the dev sets in docs/terminology.md. Losses are in nats.
-WHOLE_SHARE, LEAST_SHARE = 0.7, 0.3  # Of a word's links: it translates the term alone, and a part of it does.
+WHOLE_SHARE, LEAST_SHARE = 0.7, 0.2  # Of a word's links: it translates the term alone, and a part of it does.
 SLIGHT_LOSS = 1.2  # Up to this, the words before a term suit it as they are.
 MOST_LOSS = 10.0  # For a whole translation.
 HOPELESS_LOSS = 16.0  # Beyond this with the term just swapped in, a search is not worth its time.
