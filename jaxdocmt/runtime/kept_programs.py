@@ -4,6 +4,7 @@ JAX's own cache finds a compiled program only after it has traced and lowered th
 takes a second, and Flax's import another.
 """
 
+import copyreg
 import functools
 import math
 import os
@@ -13,7 +14,7 @@ from collections.abc import Callable
 from typing import Any
 
 import jax
-from jax._src import config
+from jax._src import config, layout
 from jax.experimental import serialize_executable
 
 from jaxdocmt.runtime import disk_cache, native
@@ -25,6 +26,9 @@ _SETTINGS = (
     "jax_threefry_partitionable",
     "jax_disable_most_optimizations",
 )
+
+if hasattr(layout, "AutoLayoutSingleton"):  # JAX 0.12 would unpickle a copy of it, and then find that types differ.
+    copyreg.pickle(layout.AutoLayoutSingleton, lambda _: "AutoLayout")
 
 
 class KeptProgram:

@@ -46,6 +46,14 @@ def test_a_cache_that_cannot_be_written_is_done_without(tmp_path):
     assert [disk_cache.kept("kind", "name", lambda x=x: x) for x in (1, 2)] == [1, 2]
 
 
+def test_a_kept_programs_result_can_go_into_a_loop():
+    def doubled(x):
+        return 2 * x
+
+    start = KeptProgram(doubled, static=0)(np.ones(3, "f"))
+    assert jax.jit(lambda x: jax.lax.fori_loop(0, 2, lambda _, y: y + 1, x))(start).tolist() == [4, 4, 4]
+
+
 def test_a_program_is_traced_once_for_each_setting_and_shape_and_again_if_its_file_is_gone(tmp_path):
     def run(factor, length):  # A new function is remembered by nothing, as in a new process.
         def scaled(factor, values):
