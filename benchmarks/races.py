@@ -36,6 +36,11 @@ def whole_command(work: Work) -> Race:
 
 
 def one_document(work: Work) -> Race:
+    contestants = [_ours(defaults=True), *_ctranslate2(work, 32)]
+    return _translation(work, "One document, with default settings", "sentences/s", work.sentences(40), contestants)
+
+
+def short_command(work: Work) -> Race:
     return _commands(work, work.sentences(40), _command("jaxdocmt"))
 
 
@@ -144,10 +149,8 @@ def training(work: Work) -> Race:
     )
 
 
-RACES: dict[str, Callable[[Work], Race]] = {
-    race.__name__: race
-    for race in (sentences, whole_command, one_document, one_line, marian, long_input, scoring, reranking, training)
-}
+_TRANSLATING = (sentences, one_document, marian, whole_command, short_command, one_line, long_input)
+RACES: dict[str, Callable[[Work], Race]] = {x.__name__: x for x in (*_TRANSLATING, scoring, reranking, training)}
 
 
 def _commands(work: Work, pairs: Sequence[tuple[str, ...]], *ours: Contestant) -> Race:

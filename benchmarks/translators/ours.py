@@ -9,16 +9,8 @@ from jaxdocmt.runtime.process import prepare_process
 
 def run(job: Job) -> dict[str, Any]:
     prepare_process()
-    system = jaxdocmt.load(
-        job["model"],
-        source_lang="en",
-        target_lang="de",
-        beam_size=4,
-        split_sentences=False,
-        context_sentences=0,
-        guard=False,
-        dtype=job.get("dtype"),
-    )
+    plain: Job = {} if job.get("defaults") else {"split_sentences": False, "context_sentences": 0, "guard": False}
+    system = jaxdocmt.load(job["model"], source_lang="en", target_lang="de", dtype=job.get("dtype"), **plain)
 
     def translate(lines: list[str]) -> list[str]:
         return system.translate([lines])[0]

@@ -80,7 +80,7 @@ class Loop:
     def __init__(self) -> None:
         self._tasks, self._ready = set[Task[Any]](), deque[tuple[Task[Any], Any]]()
         self._unsent = defaultdict[_Submission, list[tuple[Task[Any], Request]]](list)
-        self._sent, self._sent_by_deadline = dict[Future[Any], Task[Any]](), Counter[float]()
+        self._sent, self._sent_by_deadline = dict[Future[Any], list[Task[Any]]](), Counter[float]()
         self._answered = queue.SimpleQueue[Future[Any]]()
 
     def __enter__(self) -> Self:
@@ -106,10 +106,15 @@ class Loop:
         for key in sorted(self._unsent, key=lambda key: key.scoring):
             engine, deadline, scoring = key
             if not scoring or not self._sent_by_deadline[deadline]:
-                tasks, requests = zip(*self._unsent.pop(key), strict=True)
-                self._sent_by_deadline[deadline] += len(tasks)
-                for task, future in zip(tasks, engine.submit(requests, deadline), strict=True):
-                    self._sent[future] = task
+                asked: dict[object, tuple[Request, list[Task[Any]]]] = {}
+                for task, request in self._unsent.pop(key):  # A sentence that is repeated is searched once.
+                    asked.setdefault(request.key if isinstance(request, SearchRequest) else task, (request, []))[
+                        1
+                    ].append(task)
+                requests, askers = zip(*asked.values(), strict=True)
+                self._sent_by_deadline[deadline] += len(requests)
+                self._sent.update(zip(futures := engine.submit(requests, deadline), askers, strict=True))
+                for future in futures:
                     future.add_done_callback(self._answered.put)
         return len(self._sent)
 
@@ -118,9 +123,9 @@ class Loop:
         futures = [self._answered.get()]
         futures += [self._answered.get() for _ in range(self._answered.qsize())]
         for future in futures:
-            task = self._sent.pop(future)
-            self._sent_by_deadline[task.deadline] -= 1
-            self._ready.append((task, future.result()))
+            tasks = self._sent.pop(future)
+            self._sent_by_deadline[tasks[0].deadline] -= 1
+            self._ready.extend((task, future.result()) for task in tasks)
         self._sent_by_deadline = +self._sent_by_deadline  # Without the zeros, which a pipe would add for ever.
 
     def _resume(self, task: Task[Any], value: Any) -> None:

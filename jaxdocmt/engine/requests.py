@@ -39,6 +39,11 @@ class SearchRequest:
     focus: int | None = None  # The one source sentence to translate. Neighbouring requests encode a common source once.
     sentences: int = 1  # With a focus, the most requests that have one source.
 
+    @property
+    def key(self) -> tuple[object, ...]:
+        """It is the same for requests that get the same answer."""
+        return self.method, repr([value for name, value in vars(self).items() if name != "method"])
+
 
 class Hypothesis(NamedTuple):
     tokens: list[int]  # Past the prefix, with the terminator.

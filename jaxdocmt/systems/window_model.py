@@ -56,7 +56,8 @@ def make_engine(
     stamp: disk_cache.Stamp | None,
     dtype: str | None,
 ) -> Engine:
-    member = TransformerDecoder(settings.model, dtype or fastest_dtype())
+    # On a CPU, our kernel multiplies float32 faster than XLA does bfloat16.
+    member = TransformerDecoder(settings.model, dtype or ("float32" if native.has_fast_products() else fastest_dtype()))
 
     def prepare() -> tuple[list[Params], np.ndarray, np.ndarray]:
         if stamp and stamp.was_written_to(SAFE_WEIGHTS):  # They are mapped from there.

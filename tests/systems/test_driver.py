@@ -70,3 +70,11 @@ def test_eight_threads_get_what_each_would_get_alone(untrained):
     alone = [*map(work, range(8))]
     with ThreadPoolExecutor(8) as threads:
         assert [(texts, scores.expected) for texts, scores in threads.map(work, range(8))] == alone
+
+
+def test_a_repeated_sentence_is_searched_once(untrained, monkeypatch):
+    system, searched, submit = untrained.with_search(guard=False, revise=False), [], untrained.engine.submit
+    documents = [["We are here."], ["You are there."], ["We are here."]]
+    expected = [system.translate([document])[0] for document in documents]
+    monkeypatch.setattr(system.engine, "submit", lambda *own: searched.extend(own[0]) or submit(*own))
+    assert (system.translate(documents), len(searched)) == (expected, 2)
