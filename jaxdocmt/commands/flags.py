@@ -30,7 +30,7 @@ def _model(parser: Parser) -> None:
     add(
         "--dtype",
         choices=["float32", "bfloat16", "int8"],
-        help="of the products (default: bfloat16 on an accelerator; on a CPU float32, but int8 for a pretrained model's search)",
+        help="default: bfloat16 on an accelerator; on a CPU float32, but int8 for a pretrained model's search",
     )
     _extensions(parser)
 

@@ -72,4 +72,5 @@ class PronounChooser:
         windows = (window, window._replace(context=[]))
         in_context, alone = await gather(self.translator.score_openings(own, openings) for own in windows)
         likely = [at for at, score in enumerate(in_context) if score >= in_context[0] - MOST_LOSS]
-        return choice.variants[max(likely, key=lambda at: in_context[at] + CONTRAST * (in_context[at] - alone[at]))]
+        contrast = 0 if choice.has_own_noun else CONTRAST
+        return choice.variants[max(likely, key=lambda at: in_context[at] + contrast * (in_context[at] - alone[at]))]

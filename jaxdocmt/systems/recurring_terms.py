@@ -23,11 +23,10 @@ from jaxdocmt.text.inflection import Inflection, inflection_of
 # All were chosen on the dev sets in docs/terminology.md. Losses are in nats.
 WHOLE_SHARE, LEAST_SHARE = 0.7, 0.2  # Of a word's links: it translates the term alone, and a part of it does.
 SLIGHT_LOSS = 1.2  # Up to this, the words before a term suit it as they are.
-MOST_LOSS = 10.0  # For a whole translation.
-HOPELESS_LOSS = 16.0  # Beyond this with the term just swapped in, a search is not worth its time.
+MOST_LOSS = 10.0  # With the term just swapped in, and for a whole translation. Beyond it lies another sense.
 WORDS_A_TERM, MOST_REWORDED = 4, 0.2  # A search may change so many words, and this share of the others.
 LONGEST_LABEL = 2  # In words. The capital that opens a longer text shows no noun.
-MOST_VOTES, MOST_TIED = 12, 3
+MOST_VOTES, MOST_TIED = 12, 2
 _NEXT_WORDS = regex.compile(r"(?:\W+\w+){0,2}[^\w\s]?")
 _AGREEING_WORD = regex.compile(r"(?r)\b\p{Ll}\w* \W?\Z|\A\w{2,5} \Z")  # An adjective, or an article.
 
@@ -71,7 +70,7 @@ class TermKeeper:
         for passage in sorted(passages, key=lambda own: not any(x.draft.sentence.fixed for x in own)):
             if forms := await self._translation(passage):
                 found = await self._variants(passages[-1], forms, passage)
-                return [(x.draft, Term(x.span, word, forms), y) for x, y in found if y.loss < HOPELESS_LOSS]
+                return [(x.draft, Term(x.span, word, forms), y) for x, y in found if y.loss < MOST_LOSS]
         return []
 
     async def _translation(self, passage: Mentions) -> Forms:
@@ -100,13 +99,15 @@ class TermKeeper:
         groups = (tuple(sorted((y for y in words if _are_one_word(x, y, inflection)), key=len)) for x in words)
         votes = {forms: sum(self._has(word, forms) for word in renderings) for forms in groups}
         best = [forms for forms, count in votes.items() if count == max(votes.values())]
+        if len(best) > MOST_TIED:  # So many translations are more likely so many senses.
+            return ()
         # In a tie, a name is copied and any other word is translated.
         is_name, written = _is_name(voters), {x.written.lower() for x in voters}
         best = [forms for forms in best if is_name != written.isdisjoint(map(str.lower, forms))] or best
         best = [forms for forms in best if whole.intersection(forms)]
         if len(best) < 2:
             return best[0] if best else ()
-        changes = await gather(self._variants(voters, forms, voters) for forms in best[:MOST_TIED])
+        changes = await gather(self._variants(voters, forms, voters) for forms in best)
         losses = [sum(variant.loss for _, variant in own) for own in changes]
         return best[losses.index(min(losses))]
 
@@ -118,7 +119,8 @@ class TermKeeper:
             word, after = text[start:stop], _NEXT_WORDS.match(text, stop)[0]
             shows_nouns = self._inflection.capital_nouns and not mention.draft.sentence.in_capitals
             is_verb = shows_nouns and word.islower() and word != mention.written.lower()
-            is_surname = word == mention.written and mention.ends_a_name  # Mr Baker is no baker.
+            # Mr Baker is no baker, and the baker no Baker.
+            is_surname = (word == mention.written and mention.ends_a_name) or (of_a_name and mention.written.islower())
             if share <= LEAST_SHARE or is_verb or is_surname or not WORD.fullmatch(word):
                 return None
             words = self._in_compound(word, forms) if share <= WHOLE_SHARE else []
@@ -127,6 +129,10 @@ class TermKeeper:
             own, *scores = await self._translator.score_openings(Window([], [mention.draft.sentence]), openings)
             return _Variant(own - max(scores), (start, stop), words[scores.index(max(scores))])
 
+        shown = [x for x in models if self._has(x.draft.text, forms)]
+        of_a_name = any(x.ends_a_name and x.written in forms for x in shown) and all(
+            x.written[0].isupper() for x in shown
+        )
         lacking = [x for x in passage if not x.draft.sentence.fixed and not self._has(x.draft.text, forms)]
         return [(x, y) for x, y in zip(lacking, await gather(map(variant, lacking)), strict=True) if y]
 

@@ -123,7 +123,9 @@ class TermPlacer:
         agreeing = [x.start() for x in regex.finditer(r"(?<!\S)\S", before)][-AGREEING_WORDS:]
         kept = before[: min(agreeing, default=0)].rstrip()
         swapped = self.preprocessor.with_words(self.sentence, term.span, target)
-        reworded = [*filter(gains, await self._search(kept, swapped))][:1]
+        reworded = [*filter(gains, await self._search(kept, swapped))]
+        # A model keeps the article of its own word by bending the term: den Tastendruck, den Tasten, for die Taste.
+        reworded = ([x for x in reworded if uninflected and target in WORD.findall(x.text)] or reworded)[:1]
         capital = text[place.start : place.stop][:1].isupper()
         befores = [x for own in reworded for x in self._before(term, own, len(kept))]
         # Scores would favour the draft's article in any case. It stays out unless the swap lost a plural, or a word.

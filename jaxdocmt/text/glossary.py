@@ -117,6 +117,8 @@ def _are_forms(written: Sequence[str], words: Sequence[str], inflection: Inflect
     def is_form(own: str, word: str) -> bool:
         if _is_name(word, kept) and not (own.startswith(word) or own.isupper()):
             return False
+        if kept and word.islower() and word.isalpha():  # Lampe is no form of a lamp that is not to be translated.
+            return own.lower() in (word, f"{word}s")
         if kept and own.startswith(word) and own[len(word) :].islower() and len(own) - len(word) < SHORTEST_PART:
             return True  # Hamburger Hafen.
         return inflection.is_form(own, word) or _is_compound(own, word, inflection)

@@ -16,6 +16,8 @@ GLOSSARY = {
     "editor": "Änderungswerkzeug",
     "create": "anlegen",
     "settings": "Vorgaben",
+    "button": "Taste",
+    "cable": "cable",
 }
 CASES = {
     "The lamp is old.": r"Der Leuchter ist alt\.",
@@ -27,6 +29,8 @@ CASES = {
     "🎉 Dvořák has placed an order.": r"🎉 Dvořák hat einen Auftrag \w+\.",
     "YOUR ORDER IS READY": r"IHR AUFTRAG [^a-z]+",
     "Settings": "Vorgaben",
+    "Press the red button twice.": r"Drücken Sie .*die rote Taste.*",
+    "The cable is old.": r".* [cC]able .*",
 }
 
 
@@ -47,3 +51,15 @@ def test_a_pronoun_and_a_form_of_address_go_with_a_term(system):
     _, pronoun, address = system.translate([document], glossary=GLOSSARY, formality="informal")[0]
     assert pronoun == "Er ist sehr alt."
     assert re.fullmatch(r"Kannst du .*deinen Auftrag \w+\?", address)
+
+
+@pytest.mark.parametrize(
+    ("document", "last"),
+    [
+        (["Mr Baker is our manager.", "Mr Baker lives in Reading.", "I like the baker."], "Ich mag den Bäcker."),
+        (["The bank lends money.", "I opened an account at the bank.", "We sat on the bank of the river."], "am Ufer"),
+        (["It contains a cable and a cartridge.", "Take the cartridge out and shake it."], "schütteln Sie sie."),
+    ],
+)
+def test_context_leaves_a_right_draft_alone(system, document, last):
+    assert last in system.translate([document])[0][-1]

@@ -8,10 +8,13 @@ from jaxdocmt.text.variants.address import Addressing
 from jaxdocmt.text.variants.tables import Pronouns, Variants, changeable, matches
 from jaxdocmt.text.variants.words import Variant, replaced
 
+WORDS_FOR_A_NOUN = 4  # Fewer before a pronoun are only its own clause's.
+
 
 class Choice(NamedTuple):
     variants: list[Variant]  # The first is the translation as it is.
     agreement: bool
+    has_own_noun: bool  # A model writes its usual pronoun unless the sentence itself gives it reason for another.
 
 
 def next_choice(source: str, target: str, start: int, languages: tuple[Variants, Variants]) -> Choice | None:
@@ -40,7 +43,8 @@ def next_choice(source: str, target: str, start: int, languages: tuple[Variants,
         return None
     match, pronouns = min(found, key=lambda each: each[0].start())
     others = (replaced(target, match, form) for form in pronouns.forms if form != match[0].lower())
-    return Choice([Variant(target, match.end()), *others], pronouns.agreement)
+    has_own_noun = match[0].lower() != pronouns.forms[0] and len(target[: match.start()].split()) >= WORDS_FOR_A_NOUN
+    return Choice([Variant(target, match.end()), *others], pronouns.agreement, has_own_noun)
 
 
 def _places(pronouns: Pronouns, target: str) -> list[regex.Match[str]]:
