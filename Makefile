@@ -53,7 +53,7 @@ $(BIN)/pip:
 	touch $@ .venv/installed
 
 # XLA's compiler for GPUs, at JAX's version and without the libraries that only running needs.
-.venv/installed-gpu-compiler: .venv/installed
+.venv/installed-gpu-compiler: .venv/installed $(wildcard .venv/lib/*/site-packages/jaxlib/version.py)
 	version=$$($(BIN)/python -c 'import jaxlib.version as v; print(v.__version__)') && \
 	$(BIN)/pip install --quiet --no-deps --upgrade --target=.venv/gpu-compiler \
 		jax-cuda12-pjrt==$$version jax-cuda12-plugin==$$version nvidia-cuda-nvcc-cu12

@@ -8,6 +8,7 @@ from pathlib import Path
 
 # Apart from the other packages, since JAX would look for a GPU at every start.
 COMPILER = Path(sys.prefix, "gpu-compiler")
+NEEDS_A_CARD = "this JAX compiles cuDNN's kernels only with a card"
 
 
 def main(arguments: list[str]) -> None:
@@ -41,7 +42,12 @@ def main(arguments: list[str]) -> None:
     settings = work.model_settings(options.size)
     mesh = estimates.h100_mesh(options.devices, options.param_shards, options.tensor_shards)
     print(f"Estimates for the size {options.size} on each of {options.devices} x H100. Nothing is run.", flush=True)
-    training = estimates.training(settings, mesh, options.length, options.tokens, options.accumulate)
+    try:
+        training = estimates.training(settings, mesh, options.length, options.tokens, options.accumulate)
+    except RuntimeError as error:
+        if "deviceless cuDNN" not in str(error):
+            raise
+        parser.error(f"{NEEDS_A_CARD}. Run: pip install 'jax<0.11' && make gpu-compiler")
     print(training, flush=True)
     if options.hlo:
         options.hlo.write_text(training.program.as_text() or "", encoding="utf-8")

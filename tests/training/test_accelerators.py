@@ -10,7 +10,7 @@ import jax
 import numpy as np
 import pytest
 
-from benchmarks.compile import COMPILER
+from benchmarks.compile import COMPILER, NEEDS_A_CARD
 from benchmarks.gpu import work
 from jaxdocmt.data import packing
 from jaxdocmt.models.transformer import Transformer, param_shapes
@@ -37,6 +37,8 @@ def pretend(monkeypatch, platform):
 def test_eight_cards_exchange_each_gradient_once_and_hold_no_array_of_the_lengths_square(tmp_path):
     flags = ["--size=micro", "--length=640", "--tokens=640", "--accumulate=2", "--devices=8", f"--hlo={tmp_path}/hlo"]
     process = subprocess.run([sys.executable, "-m", "benchmarks", "compile", *flags], cwd=ROOT, capture_output=True)
+    if NEEDS_A_CARD in process.stderr.decode():
+        pytest.skip(NEEDS_A_CARD)
     assert process.returncode == 0, process.stderr.decode()[-2000:]
     assert len(re.findall(rb"ceiling +\d+% of peak", process.stdout)) == 2
     hlo = (tmp_path / "hlo").read_text()
