@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from benchmarks.entrant import Job
 
-ENOUGH_SECONDS = 150  # A contestant that has been timed for so long skips the remaining rounds.
+ENOUGH_SECONDS = 300  # A contestant that has been timed for so long skips the remaining rounds.
 
 _chosen: dict[str, Job] = {}  # Races on the same sentences share a trial.
 

@@ -50,7 +50,8 @@ def one_line(work: Work) -> Race:
 
 def long_input(work: Work) -> Race:
     count = work.scaled(10_000)
-    return _commands(work, work.sentences(count // 10) + work.everyday(count - count // 10), _command("jaxdocmt"))
+    ours = dataclasses.replace(_command("jaxdocmt"), rehearses=False)  # The races before it have filled the cache.
+    return _commands(work, work.sentences(count // 10) + work.everyday(count - count // 10), ours)
 
 
 def marian(work: Work) -> Race:
