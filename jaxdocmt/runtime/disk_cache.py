@@ -48,7 +48,7 @@ def kept(kind: str, name: object, make: Callable[[], Value], version: object = N
     key = repr((name, _machine())).encode()
     path, key = place / f"{kind}-{xxhash.xxh3_128_hexdigest(key)}", key + repr((version, _code())).encode()
     with contextlib.suppress(OSError, ValueError):
-        return _read(path, key)  # type: ignore[no-any-return]
+        return _read(path, key)
     value = make()
     with contextlib.suppress(OSError, UserError):  # It is only slower without.
         _write(path, key, value)
@@ -76,7 +76,7 @@ class Stamp(NamedTuple):
 def folder() -> Path | None:
     """Returns the folder of JAX's cache if that is a local one, and else ours. None, if JAX's is turned off."""
     name = jax.config.jax_compilation_cache_dir  # type: ignore[attr-defined]
-    if name != "" and jax.config.jax_enable_compilation_cache:
+    if name != "" and jax.config.jax_enable_compilation_cache:  # type: ignore[attr-defined]
         with contextlib.suppress(OSError, UserError):
             place = Path(name) if name and "://" not in name else cache_folder()
             place.mkdir(parents=True, exist_ok=True)
