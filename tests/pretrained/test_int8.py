@@ -45,10 +45,12 @@ def test_the_default_translates_in_int8_and_does_not_score_in_it(model_folder):
     assert (default.searches_in_int8, other.searches_in_int8) == (True, False)
 
 
+@pytest.mark.usefixtures("optimised")
 def test_int8_gives_a_sentence_the_same_bits_alone_and_among_others(model_folder):
     if not native.name():
         pytest.skip("only the kernels promise this")
-    system, rng = jaxdocmt.load(model_folder("marian"), dtype="int8"), np.random.default_rng(0)
+    # A real model, since XLA sums the norms of a very narrow one in an order that depends on the batch.
+    system, rng = jaxdocmt.load(model_folder("google-t5/t5-small"), dtype="int8", **LANGUAGES), np.random.default_rng(0)
     like = system.model._request(Prompt([[5]]), 1)
 
     def tokens(count):

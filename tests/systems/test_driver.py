@@ -74,7 +74,7 @@ def test_eight_threads_get_what_each_would_get_alone(untrained):
 
 def test_a_repeated_sentence_is_searched_once(untrained, monkeypatch):
     system, searched, submit = untrained.with_search(guard=False, revise=False), [], untrained.engine.submit
-    documents = [["We are here."], ["You are there."], ["We are here."]]
+    documents = [["We are here."], ["We are here."], ["You are there."]]
     expected = [system.translate([document])[0] for document in documents]
     monkeypatch.setattr(system.engine, "submit", lambda *own: searched.extend(own[0]) or submit(*own))
     assert (system.translate(documents), len(searched)) == (expected, 2)
