@@ -22,8 +22,8 @@ SHORTEST_ROW = 64
 EXAMPLES_A_SLICE = 200_000
 
 
-# (rows, their length) -> [B], whether this process needs each. The others are left blank.
-Share = Callable[[int, int], np.ndarray]
+# rows -> [B], whether this process needs each. The others are left blank.
+Share = Callable[[int], np.ndarray]
 
 
 class ExampleSource(Protocol):
@@ -149,7 +149,7 @@ def _deal(rows: _Rows, batch_tokens: int, rng: np.random.Generator) -> list[np.n
 def _assemble(examples: Examples, rows: _Rows, chosen_B: np.ndarray, batch_tokens: int, share: Share | None) -> Batch:
     length = int(rows.lengths_R[chosen_B[0]])
     height = _rows_a_batch(length, batch_tokens)
-    counts_B = rows.counts_R[chosen_B] * (share(height, length)[: len(chosen_B)] if share else 1)
+    counts_B = rows.counts_R[chosen_B] * (share(height)[: len(chosen_B)] if share else 1)
     indices_N = rows.indices_N[ranges(rows.starts_R[chosen_B], counts_B)]
     row_N = np.repeat(np.arange(len(counts_B)), counts_B)
     first_in_row_N = (np.cumsum(counts_B) - counts_B)[row_N]

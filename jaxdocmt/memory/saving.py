@@ -23,9 +23,8 @@ from jaxdocmt.memory.reading import format_of_memory
 from jaxdocmt.memory.tmx_units import add_unit, entries_of, set_place, set_reviewed
 from jaxdocmt.memory.wording import Wording, counterparts, normalised, spelling_of, text_of
 from jaxdocmt.text.markup.marks import Mark
+from jaxdocmt.text.quantities import Languages
 from jaxdocmt.text.sentences import has_letters
-
-Languages = tuple[str, str]
 
 
 def require_savable(path: Path) -> None:

@@ -14,12 +14,12 @@ from jaxdocmt.memory.reading import read_memory
 from jaxdocmt.systems.segments import Primer
 from jaxdocmt.text.glossary import Glossary
 from jaxdocmt.text.guidance import Formality, Guidance
+from jaxdocmt.text.quantities import Languages
 from jaxdocmt.text.variants.tables import require_address
 
 PathLike = str | os.PathLike[str]
 Pairs = PathLike | Mapping[str, str]  # A file, or texts with their translations.
 Terms = Pairs | Sequence[tuple[str, str]]  # As pairs, a term can have several translations.
-Languages = tuple[str, str]
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

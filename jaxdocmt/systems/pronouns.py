@@ -8,21 +8,18 @@ import dataclasses
 import itertools
 from collections.abc import Sequence
 
-import regex
-
 from jaxdocmt.engine.coroutines import gather
 from jaxdocmt.systems.sentence import Line, Sentence, Window
 from jaxdocmt.systems.translator import Translator
 from jaxdocmt.text.sentences import has_letters
 from jaxdocmt.text.variants.pronouns import Choice, next_choice
 from jaxdocmt.text.variants.tables import Variants
-from jaxdocmt.text.variants.words import Variant, with_endings_of
+from jaxdocmt.text.variants.words import NEXT_WORDS, Variant, with_endings_of
 
 # Chosen on the dev data that docs/consistency.md names. More contrast also changes pronouns that are right.
 CONTRAST = 1.0  # The weight of what context adds to a score. It offsets the model's liking for one pronoun.
 MOST_LOSS = 2.0  # In nats. A variant that is so much less likely in context than the draft is no sentence.
 MOST_CHOICES = 6  # In one sentence.
-_NEXT_WORDS = regex.compile(r"\w*(?:\W+\w+){0,2}[^\w\s]?")
 
 
 @dataclasses.dataclass
@@ -68,7 +65,7 @@ class PronounChooser:
 
     async def _best(self, window: Window, choice: Choice) -> Variant:
         # The next words show which case fits, unless they have yet to agree with the variant.
-        openings = [x[: stop if choice.agreement else _NEXT_WORDS.match(x, stop).end()] for x, stop in choice.variants]
+        openings = [x[: stop if choice.agreement else NEXT_WORDS.match(x, stop).end()] for x, stop in choice.variants]
         windows = (window, window._replace(context=[]))
         in_context, alone = await gather(self.translator.score_openings(own, openings) for own in windows)
         likely = [at for at, score in enumerate(in_context) if score >= in_context[0] - MOST_LOSS]

@@ -19,6 +19,7 @@ from jaxdocmt.text.alignment import Interval
 from jaxdocmt.text.capitals import to_capitals
 from jaxdocmt.text.glossary import SHORTEST_PART, Term, places_of
 from jaxdocmt.text.inflection import Inflection, inflection_of
+from jaxdocmt.text.variants.words import NEXT_WORDS
 
 # All were chosen on the dev sets in docs/terminology.md. Losses are in nats.
 WHOLE_SHARE, LEAST_SHARE = 0.7, 0.2  # Of a word's links: it translates the term alone, and a part of it does.
@@ -27,7 +28,6 @@ MOST_LOSS = 10.0  # With the term just swapped in, and for a whole translation. 
 WORDS_A_TERM, MOST_REWORDED = 4, 0.2  # A search may change so many words, and this share of the others.
 LONGEST_LABEL = 2  # In words. The capital that opens a longer text shows no noun.
 MOST_VOTES, MOST_TIED = 12, 2
-_NEXT_WORDS = regex.compile(r"(?:\W+\w+){0,2}[^\w\s]?")
 _AGREEING_WORD = regex.compile(r"(?r)\b\p{Ll}\w* \W?\Z|\A\w{2,5} \Z")  # An adjective, or an article.
 
 Forms = tuple[str, ...]  # Of one translation, shortest first.
@@ -116,7 +116,7 @@ class TermKeeper:
 
         async def variant(mention: Mention) -> _Variant | None:
             text, ((start, stop), share) = mention.draft.text, await self._rendering(mention)
-            word, after = text[start:stop], _NEXT_WORDS.match(text, stop)[0]
+            word, after = text[start:stop], NEXT_WORDS.match(text, stop)[0]
             shows_nouns = self._inflection.capital_nouns and not mention.draft.sentence.in_capitals
             is_verb = shows_nouns and word.islower() and word != mention.written.lower()
             # Mr Baker is no baker, and the baker no Baker.

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import regex
 
 from jaxdocmt.files.lines import clean
+from jaxdocmt.text.alignment import Interval
 from jaxdocmt.text.inflection import Inflection, inflection_of
 from jaxdocmt.text.markup.placeholders import UNSPACED
 
@@ -16,13 +17,11 @@ SHORTEST_PART = 3  # The letters in a part of a compound.
 TOKEN = regex.compile(rf"[^\W{UNSPACED}]+|[^\s\p{{Pd}}]")
 CLAUSE_END = r"(?=[.,;:!?](?!\w)|$| und\b| oder\b| [(–-])"  # Where German leaves a verb's particle.
 
-Span = tuple[int, int]
-
 
 class Term(NamedTuple):
     """A place in a sentence, with what the glossary wants for it."""
 
-    span: Span
+    span: Interval
     source: str  # As the glossary has it.
     targets: tuple[str, ...]  # Any of them will do.
 
@@ -96,9 +95,9 @@ class Glossary:
         return [*lowered, target]
 
 
-def places_of(term: Term, translation: str, inflection: Inflection) -> list[Span]:
+def places_of(term: Term, translation: str, inflection: Inflection) -> list[Interval]:
     """Returns the words of a translation that are a form of one of the term's targets, or a compound with one."""
-    tokens, places = [*TOKEN.finditer(translation)], set[Span]()
+    tokens, places = [*TOKEN.finditer(translation)], set[Interval]()
     written = [_straight(token[0]) for token in tokens]
     for target in term.targets:
         words = _words(target)

@@ -96,7 +96,7 @@ class TrainStep:
     def start(self, params: Params) -> State:
         return self._fresh_state(self.place(params))
 
-    def own_rows(self, rows: int, length: int) -> np.ndarray:
+    def own_rows(self, rows: int) -> np.ndarray:
         """Returns [B], whether each row goes to this process's devices. The others need not be read."""
         own_B = np.zeros(self._padded(rows), bool)
         for piece in sharding.by_row(self._mesh).addressable_devices_indices_map(own_B.shape).values():

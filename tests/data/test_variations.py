@@ -88,7 +88,7 @@ def test_a_cursor_without_a_group_skips_as_many_batches_of_its_slice(corpus, sma
 
 def test_the_shares_of_several_processes_add_up_to_the_batches_of_one(corpus, small_groups):
     course = sampled(stored(corpus, [OWN_TEMPLATE] * 2))
-    shares = [lambda rows, _, own=own: np.arange(rows) % 2 == own for own in (0, 1)]
+    shares = [lambda rows, own=own: np.arange(rows) % 2 == own for own in (0, 1)]
     runs = [np.concatenate([np.ravel(x[:4]) for x, _ in until_epoch(1, course, share=own)]) for own in (None, *shares)]
     assert (runs[0] == runs[1] + runs[2]).all()
     assert all(run.any() for run in runs)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import regex
 
 LEAST_SHARED = 0.85  # Of two translations' words.
+NEXT_WORDS = regex.compile(r"\w*(?:\W+\w+){0,2}[^\w\s]?")  # They are scored with a changed word, to show that it fits.
 _OPENING = regex.compile(r"(?r)(?:^|[.!?:…]\s|[\"„“«¿¡])\W*\Z")
 _VOWEL = regex.compile(r" [aeiouyhàâéèêîô]", regex.IGNORECASE)
 _LETTERS = regex.compile(r"(\w+)")
