@@ -1,4 +1,4 @@
-"""Attention: by a kernel in training on an accelerator and in search on a CPU, and by its formula elsewhere.
+"""Attention: by a kernel on a CPU and in training on an accelerator, and by its formula elsewhere.
 
 Shapes: B rows, Q queries, K keys, H heads, E a head's width.
 """
@@ -13,7 +13,7 @@ from jax import Array
 
 from jaxdocmt.models.positions import relative_bias
 from jaxdocmt.models.token_positions import HIDDEN, TokenPositions, precedes, same_sentence, sentence_bias, shift_right
-from jaxdocmt.runtime import fused_attention, kernels
+from jaxdocmt.runtime import cpu_training, fused_attention, kernels
 from jaxdocmt.runtime.kernels import QUERY_BLOCK
 
 Bias = Callable[[TokenPositions, TokenPositions, int], Array]  # [B, H, Q, K], for queries, keys and so many heads.
@@ -94,6 +94,12 @@ def attention(
         bias_BHQK = spec.biased(jnp.zeros((*queries_BHQE.shape[:3], shape[1]))) if biased else None
         visible_BQK = spec.visible() & spec.queries.present[..., None]
         return kernels.attend_to_slots(queries_BHQE.swapaxes(1, 2), *key_values, visible_BQK, bias_BHQK).swapaxes(1, 2)
+    if not (mark or dropout) and cpu_training.attends(queries_BHQE, key_values.values_BHKE):
+        visible_BQK = spec.visible() & spec.queries.present[..., None]
+        bias_BHQK = spec.biased(jnp.zeros((*queries_BHQE.shape[:3], visible_BQK.shape[-1])))
+        bias_BHQK, learnt = jnp.where(visible_BQK[:, None], bias_BHQK, HIDDEN), spec.bias_by_distance is not None
+        by_token = queries_BHQE.swapaxes(1, 2), *Slots.of(key_values)
+        return cpu_training.attend(*by_token, bias_BHQK, cpu_training.ranges(visible_BQK), learnt).swapaxes(1, 2)
     columns, length = _further_columns(spec, mark), queries_BHQE.shape[2]
     # No kernel's dropout would give the same masks after a resume.
     if columns is not None and dropout is None:

@@ -14,7 +14,7 @@ from jax import Array
 from jaxdocmt.models.attention import AttentionSpec, KeyValues, Mark, Slots, WeightDropout, attention, weights
 from jaxdocmt.models.cache import Stored
 from jaxdocmt.models.settings import ModelSettings
-from jaxdocmt.runtime import kernels, native
+from jaxdocmt.runtime import cpu_training, kernels, native
 from jaxdocmt.runtime.packed import Packed
 
 ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
@@ -37,17 +37,38 @@ class Dense(nn.Module):
         kernel: Array | Packed = self.get_variable("params", "kernel")
         if not isinstance(kernel, Packed):  # Flax would refuse its shape.
             kernel = self.param("kernel", nn.initializers.xavier_uniform(), (x.shape[-1], self.features))
+        bias_D = self.param("bias", nn.initializers.zeros, (self.features,)) if self.biased else None
         result = kernels.activation_dtype(self.dtype)
-        product = kernels.matmul(x.reshape(-1, x.shape[-1]).astype(result), kernel, self.dtype, result, present)
-        if self.biased:
-            bias = jnp.broadcast_to(self.param("bias", nn.initializers.zeros, (self.features,)), product.shape)
+        x_ND = x.reshape(-1, x.shape[-1]).astype(result)
+        if self.dtype == "bfloat16" and cpu_training.multiplies():
+            rectified = self.activation is kernels.relu
+            product = cpu_training.dense(x_ND, kernel, bias_D, rectified).reshape(*x.shape[:-1], self.features)
+            return self.activation(product) if self.activation and not rectified else product
+        product = kernels.matmul(x_ND, kernel, self.dtype, result, present)
+        if bias_D is not None:
+            bias = jnp.broadcast_to(bias_D, product.shape)
             # In this form cuBLAS adds the bias and applies a ReLU itself. Otherwise the next kernel adds it for free.
             product += bias.astype(result) if self.activation else bias
         product = self.activation(product) if self.activation else product
         return product.astype(result).reshape(*x.shape[:-1], self.features)
 
 
+class KernelNorm(nn.Module):
+    """Flax's `LayerNorm` or, if it is not centred, its `RMSNorm`, by a CPU's kernel."""
+
+    epsilon: float
+    centred: bool
+
+    @nn.compact
+    def __call__(self, x_BLD: Array) -> Array:
+        scale_D = self.param("scale", nn.initializers.ones, x_BLD.shape[-1:])
+        bias_D = self.param("bias", nn.initializers.zeros, scale_D.shape) if self.centred else jnp.zeros_like(scale_D)
+        return cpu_training.normalise(x_BLD, scale_D, bias_D, self.epsilon, self.centred)
+
+
 def make_norm(settings: ModelSettings, name: str | None = None) -> nn.Module:
+    if cpu_training.is_on() and settings.width % cpu_training.LANES == 0:
+        return KernelNorm(settings.norm_epsilon, not settings.rms_norm, name=name)
     return (nn.RMSNorm if settings.rms_norm else nn.LayerNorm)(epsilon=settings.norm_epsilon, name=name)
 
 

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.experimental.layout import Layout, with_layout_constraint
 
-from jaxdocmt.runtime import native
+from jaxdocmt.runtime import cpu_training, native
 from jaxdocmt.runtime.disk_cache import processor
 from jaxdocmt.runtime.packed import Packed
 from jaxdocmt.runtime.sharding import platform
@@ -36,6 +36,8 @@ def activation_dtype(dtype: str) -> str:
 
 def contract(formula: str, left: Array, right: Array, dtype: str, result: Any = "float32") -> Array:
     """An einsum of operands rounded to `dtype`, summed in float32 and rounded to `result`."""
+    if dtype == "bfloat16" and left.ndim == 2 and cpu_training.multiplies():
+        return cpu_training.contract(formula, left, right).astype(result)
     precision = "highest" if dtype == "float32" else None  # An accelerator would round float32 operands further.
     operands = (left.astype(dtype), right.astype(dtype))
     return jnp.einsum(formula, *operands, precision=precision, preferred_element_type=result)
@@ -43,7 +45,8 @@ def contract(formula: str, left: Array, right: Array, dtype: str, result: Any = 
 
 def contract_rows(left: Array, right: Array, dtype: str, result: Any = "float32") -> Array:
     """`left.T @ right`. XLA on a CPU takes that in float32, at half the speed, unless the transpose is written out."""
-    if dtype == "bfloat16" and left.ndim == 2 and platform() == "cpu" and jax.device_count() == 1:
+    alone_on_a_cpu = platform() == "cpu" and jax.device_count() == 1
+    if dtype == "bfloat16" and left.ndim == 2 and alone_on_a_cpu and not cpu_training.multiplies():
         return _row_major(contract("ji,ik->jk", _row_major(left.astype(dtype).T), right, dtype, result))
     return contract("...ij,...ik->...jk", left, right, dtype, result)
 

@@ -15,10 +15,11 @@ from jax import Array, lax
 from jaxdocmt.data.batches import Batch
 from jaxdocmt.models.transformer import Transformer, output_logits
 from jaxdocmt.models.weights import Params, output_table
+from jaxdocmt.runtime import cpu_training
 from jaxdocmt.runtime.kernels import activation_dtype, contract, contract_rows
 from jaxdocmt.runtime.sharding import gathered, platform, row_shards
 
-POSITIONS_A_CHUNK = 16  # On a CPU, whose cache then holds the logits.
+CPU_TOKENS_A_WIDTH = 4  # In a chunk on a CPU. Its cache holds few logits, but each chunk reads the whole table.
 LOGITS_A_CHUNK = 2**27  # On an accelerator, where each chunk costs a pass over the table's gradient.
 # A user's loss term: from a model, its weights, a batch and the rows' dropout seeds, a sum over the target tokens.
 Loss = Callable[[Transformer, Params, Batch, Array], Array]
@@ -74,29 +75,37 @@ def _loss_and_gradients(
     """Takes each chunk's gradients while its logits are at hand, so they are neither kept nor recomputed."""
     rows, length, width = states_BTD.shape
     vocabulary = len(table_VD)
-    table_VD, mean_D = table_VD.astype(dtype), table_VD.mean(axis=0)  # The mean logit needs no pass over them all.
+    mean_D = table_VD.mean(axis=0)  # The mean logit needs no pass over them all.
+    by_kernels = dtype == "bfloat16" and cpu_training.multiplies()
+    table_VD = table_VD if by_kernels else table_VD.astype(dtype)
 
     def add(table_gradient_DV: Array, chunk: _Chunk) -> tuple[Array, tuple[Array, Array]]:
         states_ND = chunk.states_BTD.reshape(-1, width)
         targets_N, weights_N = chunk.targets_BT.ravel(), chunk.weights_BT.ravel()
         logits_NV = contract("nd,vd->nv", states_ND, table_VD, dtype, activation_dtype(dtype)).astype(jnp.float32)
-        normaliser_N = jax.nn.logsumexp(logits_NV, axis=-1)
-        right_N = jnp.take_along_axis(logits_NV, targets_N[:, None], axis=1)[:, 0]
+        errors = cpu_training.softmax_errors if cpu_training.is_on() else softmax_errors
+        errors_NV, normaliser_N, right_N = errors(logits_NV, targets_N, weights_N, smoothing)
         losses_N = normaliser_N - (1 - smoothing) * right_N - smoothing * (states_ND * mean_D).sum(-1)
-        wanted_NV = (1 - smoothing) * jax.nn.one_hot(targets_N, vocabulary) + smoothing / vocabulary
-        errors_NV = (jnp.exp(logits_NV - normaliser_N[:, None]) - wanted_NV) * weights_N[:, None]
         table_gradient_DV += contract_rows(states_ND, errors_NV, dtype)
         state_gradient_ND = contract("nv,vd->nd", errors_NV, table_VD, dtype)
         return table_gradient_DV, ((losses_N * weights_N).sum(), state_gradient_ND.reshape(rows, -1, width))
 
     # Cutting by position, not by row, keeps every device busy with every chunk.
     fitting = 1 << (LOGITS_A_CHUNK // (2 * rows * vocabulary)).bit_length()
-    size = math.gcd(length, POSITIONS_A_CHUNK if platform() == "cpu" else fitting)
+    size = math.gcd(length, 1 << (CPU_TOKENS_A_WIDTH * width // (2 * rows)).bit_length() if platform() == "cpu" else fitting)
     whole = (states_BTD, targets_BT, weights_BT)
     chunks = _Chunk(*(x.reshape(rows, -1, size, *x.shape[2:]).swapaxes(0, 1) for x in whole))
     table_gradient_DV, outputs = lax.scan(add, jnp.zeros((width, vocabulary), jnp.float32), chunks)
     losses, state_gradients = outputs
     return losses.sum(), (state_gradients.swapaxes(0, 1).reshape(states_BTD.shape), table_gradient_DV.T)
+
+
+def softmax_errors(logits_NV: Array, targets_N: Array, weights_N: Array, smoothing: float) -> tuple[Array, Array, Array]:
+    """Returns the loss's gradient by the logits, and each row's normaliser and target's logit."""
+    vocabulary, normaliser_N = logits_NV.shape[1], jax.nn.logsumexp(logits_NV, axis=-1)
+    right_N = jnp.take_along_axis(logits_NV, targets_N[:, None], axis=1)[:, 0]
+    wanted_NV = (1 - smoothing) * jax.nn.one_hot(targets_N, vocabulary) + smoothing / vocabulary
+    return (jnp.exp(logits_NV - normaliser_N[:, None]) - wanted_NV) * weights_N[:, None], normaliser_N, right_N
 
 
 def _scale_gradients(

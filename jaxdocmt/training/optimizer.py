@@ -10,12 +10,15 @@ import jax.numpy as jnp
 import optax
 from jax import Array
 
+from jaxdocmt.runtime import cpu_training, kernels
 from jaxdocmt.training.history import Point
 from jaxdocmt.training.settings import TrainSettings
 
 INITIAL_RATE = 1e-7
 COSINE_FLOOR = 1e-4  # Of the peak.
 PLATEAU_FACTOR, PLATEAU_VALIDATIONS = 0.7, 4
+MUON_ITERATIONS, NEWTON_SCHULZ = 4, (3.4445, -4.7750, 2.0315)
+MUON_RMS = 0.2  # That of Adam's updates, so that one learning rate serves both.
 ADAFACTOR_LEAST_RMS = 0.03  # About that of a new matrix.
 ADAFACTOR_MARK_RMS = 3.0  # Doc2Sent is of no use until its mark has grown from zero to the encoder output's size.
 
@@ -44,20 +47,35 @@ def _plateaus(losses: Sequence[float]) -> int:
 def _muon() -> optax.GradientTransformation:
     """Muon for the layers' matrices and Adam for the rest. Embeddings, seldom met, get twice the rate."""
 
-    def kernels(params: Any) -> Any:
-        dimensions = optax.contrib.MuonDimensionNumbers()
-        return jax.tree.map_with_path(lambda path, _: dimensions if path[-1].key == "kernel" else None, params)
+    def kinds(params: Any) -> Any:
+        return jax.tree.map_with_path(lambda path, _: "muon" if path[-1].key == "kernel" else "adam", params)
 
-    muon = optax.contrib.muon(
-        learning_rate=-1.0,
-        ns_steps=4,
-        preconditioning="aol",
-        weight_decay=0.1,
-        adam_b2=0.98,
-        consistent_rms=0.2,  # That of Adam's updates, so that one learning rate serves both.
-        muon_weight_dimension_numbers=kernels,
+    def axes(params: Any) -> Any:
+        return jax.tree.map(lambda _: optax.contrib.MuonDimensionNumbers(), params)
+
+    muon = optax.chain(
+        optax.contrib.scale_by_muon(ns_steps=0, preconditioning="aol", weight_dimension_numbers=axes),  # Its momentum.
+        optax.stateless_with_tree_map(lambda momentum, _: orthogonalised(momentum)),
+        optax.add_decayed_weights(0.1),
+        optax.identity(),  # Stored checkpoints have a place for a fourth state.
     )
-    return optax.chain(muon, optax.masked(optax.scale(2), lambda x: {name: "embedding" in name for name in x}))
+    both = optax.partition({"muon": muon, "adam": optax.adamw(-1.0, b2=0.98, weight_decay=0, nesterov=True)}, kinds)
+    return optax.chain(both, optax.masked(optax.scale(2), lambda x: {name: "embedding" in name for name in x}))
+
+
+def orthogonalised(matrix: Array) -> Array:
+    """Muon's direction: optax's iteration with its "aol" start, but in bfloat16 where a CPU has our kernel for that."""
+    if matrix.shape[0] > matrix.shape[1]:
+        return orthogonalised(matrix.T).T
+    product = functools.partial(kernels.contract, dtype="bfloat16" if cpu_training.multiplies() else "float32")
+    for step in range(MUON_ITERATIONS):
+        gram = product("ik,jk->ij", matrix, matrix)
+        if step == 0:
+            scales = jax.lax.rsqrt(jnp.maximum(jnp.abs(gram).sum(axis=1, keepdims=True), 1e-8))
+            matrix, gram = matrix * scales, gram * scales * scales.T
+        polynomial = NEWTON_SCHULZ[1] * gram + NEWTON_SCHULZ[2] * product("ij,jk->ik", gram, gram)
+        matrix = NEWTON_SCHULZ[0] * matrix + product("ij,jk->ik", polynomial, matrix)
+    return matrix * MUON_RMS * matrix.shape[1] ** 0.5
 
 
 def _adafactor() -> optax.GradientTransformation:

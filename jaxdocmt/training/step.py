@@ -241,7 +241,8 @@ def _update(
     gradients = optax.tree.scale(clip_factor(norm, clip_norm) / tokens, gradients)
     if step_settings.clip_value:
         gradients = optax.tree.clip(gradients, -step_settings.clip_value, step_settings.clip_value)
-    directions, moments = step_settings.optimizer.update(gradients, state.optimizer, state.params)
+    with jax.sharding.use_abstract_mesh(mesh.abstract_mesh):
+        directions, moments = step_settings.optimizer.update(gradients, state.optimizer, state.params)
     return State(optax.tree.add_scale(state.params, -rate, directions), moments), Metrics(loss, tokens, norm)
 
 

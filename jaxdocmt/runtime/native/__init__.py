@@ -1,4 +1,4 @@
-"""Kernels in C for search on a CPU. They are compiled for the processor at hand on first use, and kept in the cache.
+"""Kernels in C for a CPU. They are compiled for the processor at hand on first use, and kept in the cache.
 
 Each has a formula in JAX, which runs on accelerators and where there is no C compiler.
 """
@@ -24,7 +24,10 @@ from jaxdocmt.files.atomic import drafted
 from jaxdocmt.runtime import disk_cache
 from jaxdocmt.runtime.sharding import platform
 
-KERNELS = ("quantise", "multiply_floats", "multiply_int8", "attend", "log_softmax", "top_allowed")
+KERNELS = (
+    *("quantise", "multiply_floats", "multiply_int8", "attend", "log_softmax", "top_allowed"),
+    *("multiply_bfloat16", "attend_in_rows", "attention_gradients", "normalise", "norm_gradients", "softmax_errors"),
+)
 OPTIONS = ("-O3", "-march=native", "-ffp-contract=fast", "-fno-strict-aliasing", "-shared", "-fPIC")
 
 _libraries: dict[str, ctypes.CDLL] = {}
@@ -41,7 +44,15 @@ def name() -> str:
 
 def has_fast_products() -> bool:
     """Whether the kernels' products are known to be faster here than XLA's."""
-    return bool(name() and ctypes.c_int.in_dll(_libraries[name()], "has_fast_products").value)
+    return _is_set("has_fast_products")
+
+
+def has_bfloat16_products() -> bool:
+    return _is_set("has_bfloat16_products")
+
+
+def _is_set(constant: str) -> bool:
+    return bool(name() and ctypes.c_int.in_dll(_libraries[name()], constant).value)
 
 
 def call(kernel: str, results: Sequence[tuple[Sequence[int], Any]], *operands: Any, in_place: bool = False) -> Any:
@@ -50,7 +61,8 @@ def call(kernel: str, results: Sequence[tuple[Sequence[int], Any]], *operands: A
     # With JAX_ENABLE_X64, an operand may have 64 bits, and the kernels read 32.
     operands = tuple(x.astype(f"{x.dtype.kind}4") if x.dtype.itemsize == 8 else x for x in operands)
     aliases = {0: 0} if in_place else None
-    return jax.ffi.ffi_call(f"{name()}_{kernel}", shapes, input_output_aliases=aliases)(*operands)
+    function = jax.ffi.ffi_call(f"{name()}_{kernel}", shapes, input_output_aliases=aliases, vmap_method="sequential")
+    return function(*operands)
 
 
 @functools.cache
@@ -59,7 +71,7 @@ def _registered(compiler: str, options: str) -> str:
     try:
         library = _load(disk_cache.kept("kernels", (compiler, options), compile_it))
     except OSError as error:
-        notice = f"Search is slower without its kernels, which need a C compiler: gcc or clang. ({error})"
+        notice = f"Search and training are slower without their kernels, which need a C compiler: gcc or clang. ({error})"
         disk_cache.kept("notice", (compiler, options), lambda: _log.warning(notice))  # So it is said only once.
         return ""
     own = f"jaxdocmt_{zlib.crc32(repr((compiler, options)).encode()):08x}"

@@ -71,7 +71,7 @@ KERNEL(attend) {
         for (int64_t q = 0; q < queries; q++) {
             const uint8_t *visible = (const uint8_t *)in[3]->data + (b * queries + q) * slots;
             const float *query = (const float *)in[0]->data + (b * queries + q) * heads * width;
-            const float *bias = operands > 4 ? (const float *)in[4]->data + (b * heads * queries + q) * slots : NULL;
+            const float *bias = call->args.size > 4 ? (const float *)in[4]->data + (b * heads * queries + q) * slots : NULL;
             float *result = (float *)out[0]->data + (b * queries + q) * heads * width;
             int64_t count = 0;
             const uint8_t *first = memchr(visible, 1, slots);  // Padding sees nothing.

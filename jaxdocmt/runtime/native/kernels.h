@@ -1,5 +1,5 @@
 // What the kernels share: how XLA calls one, and arithmetic on the processor's widest vectors.
-// Each kernel works row by row in a fixed order, so a row's result never depends on the other rows.
+// Each kernel sums in a fixed order, so its result never depends on the number of threads.
 #pragma once
 
 #include <math.h>
@@ -11,13 +11,16 @@
 typedef const XLA_FFI_Buffer *const *Arrays;
 
 // Defines a function that XLA can call. Its body finds its operands in `in`, and fills `out`.
-#define KERNEL(name)                                                                                \
-    static void run_##name(Arrays in, Arrays out, int64_t operands);                                \
-    XLA_FFI_Error *name(XLA_FFI_CallFrame *call) {                                                  \
-        if (!answer_version(call)) run_##name((Arrays)call->args.args, (Arrays)call->rets.rets, call->args.size); \
-        return NULL;                                                                                \
-    }                                                                                               \
-    static void run_##name(Arrays in, Arrays out, int64_t operands)
+#define KERNEL(name)                                                                                  \
+    static void run_##name(Arrays in, Arrays out, XLA_FFI_CallFrame *call);                           \
+    XLA_FFI_Error *name(XLA_FFI_CallFrame *call) {                                                    \
+        if (!answer_version(call)) run_##name((Arrays)call->args.args, (Arrays)call->rets.rets, call); \
+        return NULL;                                                                                  \
+    }                                                                                                 \
+    static void run_##name(Arrays in, Arrays out, XLA_FFI_CallFrame *call)
+
+// Runs `work` for each number below `count`, on as many of XLA's threads as are free.
+void in_parallel(XLA_FFI_CallFrame *call, int64_t count, void (*work)(const void *job, int64_t number), const void *job);
 
 // XLA's first call only asks which version of its interface a kernel was built for.
 static inline int answer_version(XLA_FFI_CallFrame *call) {
@@ -52,6 +55,8 @@ INLINE int is_present(const XLA_FFI_Buffer *mask, int64_t row) { return ((const 
 
 INLINE int64_t lesser(int64_t one, int64_t other) { return one < other ? one : other; }
 
+INLINE int64_t pieces(int64_t count, int64_t size) { return (count + size - 1) / size; }
+
 INLINE floats spread(float value) { return value - (floats){0}; }
 
 INLINE floats where(ints condition, floats one, floats other) {
@@ -74,6 +79,16 @@ INLINE floats exchanged(floats values, int bit) {
 #else
     return __builtin_shuffle(values, lane_numbers() ^ bit);
 #endif
+}
+
+INLINE void transpose(ints square[LANES]) {
+    UNROLLED for (int bit = 1; bit < LANES; bit *= 2)
+        UNROLLED for (int row = 0; row < LANES; row++)
+            if (!(row & bit)) {
+                floats one = (floats)square[row], other = (floats)square[row + bit];
+                square[row] = (ints)where((lane_numbers() & bit) == 0, one, exchanged(other, bit));
+                square[row + bit] = (ints)where((lane_numbers() & bit) == 0, exchanged(one, bit), other);
+            }
 }
 
 INLINE float sum_of(floats values) {

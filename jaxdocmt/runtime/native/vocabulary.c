@@ -1,4 +1,4 @@
-// The passes of a search step over the whole vocabulary.
+// The passes of search and of training over the whole vocabulary.
 
 #include "kernels.h"
 
@@ -19,6 +19,29 @@ KERNEL(log_softmax) {
             write_up_to(result + at, count - at, read_up_to(logits + at, count - at, 0) - normaliser);
     }
 }
+
+static void differentiate_row(const void *job, int64_t m) {
+    const XLA_FFI_CallFrame *call = job;
+    const Arrays in = (Arrays)call->args.args, out = (Arrays)call->rets.rets;
+    const int64_t count = in[0]->dims[1], target = ((const int32_t *)in[1]->data)[m];
+    const float weight = ((const float *)in[2]->data)[m], smoothing = *(const float *)in[3]->data;
+    float *row = (float *)out[0]->data + m * count, most = largest(row, count), *ends = (float *)out[1]->data + 2 * m;
+    const int is_known = 0 <= target && target < count;
+    ends[1] = is_known ? row[target] : NAN;
+    floats sums = {0};
+    for (int64_t at = 0; at < count; at += LANES) {
+        floats powers = exponential(greater(spread(-60), read_up_to(row + at, count - at, -INFINITY) - most));
+        sums += powers, write_up_to(row + at, count - at, powers);
+    }
+    ends[0] = most + logf(sum_of(sums));
+    const float scale = weight / sum_of(sums), share = weight * smoothing / count;
+    for (int64_t at = 0; at < count; at++) row[at] = row[at] * scale - share;
+    if (is_known) row[target] -= weight * (1 - smoothing);
+}
+
+// logits [M, V], targets [M], their weights [M], the label smoothing
+// -> in the logits' place the cross-entropy's gradient, and each row's normaliser and target's logit [M, 2]
+KERNEL(softmax_errors) { in_parallel(call, in[0]->dims[0], differentiate_row, call); }
 
 // Puts a token in its place among the k best. Of equals, the lower token comes first.
 INLINE void offer(float value, int32_t token, float *best, int32_t *tokens, int64_t k) {
