@@ -1,7 +1,7 @@
 """Every key, set for a base Transformer on accelerators. The other setups start from this one.
 
 A number under `train` or `lm` that decides the weights, `model.dropout` and `augment.upsample` may be a tuple. Every
-combination is then trained, and the one with the lowest dev loss is kept.
+combination is then trained, and the one that does best on dev is kept. A tuple for any other key gives a row for each.
 """
 
 from ml_collections import ConfigDict
@@ -10,7 +10,10 @@ from ml_collections import ConfigDict
 def get_config() -> ConfigDict:
     return ConfigDict(
         {
-            "seed": 0,
+            "seed": 0,  # Or several, for a table of means and deviations.
+            "seeded_rows": "",  # The systems that get every seed, comma-separated. By default all.
+            # Keys whose values each get a row, although their commas otherwise mean a choice on dev, or a list.
+            "sweep": "",
             # Methods for the config's own system, comma-separated: subword_regularization, distillation,
             # multilingual, reconstruction, reranking.
             "add": "",
@@ -31,6 +34,7 @@ def get_config() -> ConfigDict:
                 "lower_case": False,  # Read all corpora in lower case, dev and test sets and suites too.
                 "pseudo_documents": False,  # Take unmarked training lines to be in their original order.
                 "metric": "bleu",  # Or chunk_bleu, on four lower-cased sentences at once. To tune search by.
+                "metrics": "",  # Further ones for the tables: comet, registered names, or files of scores.
                 "max_words": 0,  # Drop training pairs with more on a side. 0 is no limit.
                 "max_ratio": 3.0,  # And those with one side so many times as long as the other. Likewise.
                 "drop_duplicates": True,  # Documents or, where none are marked, pairs that stood there before.
@@ -65,6 +69,7 @@ def get_config() -> ConfigDict:
                 "pre_norm": True,
                 "sentence_aware": False,  # Positions and attention that know where sentences begin.
                 "local": False,  # Stronger positions, and attention that prefers nearby subwords and recalls names.
+                "priors": False,  # Attention that prefers neighbours, the diagonal, and the rest of a copied word.
                 "ensemble": 1,  # How many models to train, with successive seeds.
                 "warm_start": False,  # Start a document model from the sentence model.
                 "warm_steps": 0,  # For a model that starts from another of the run. 0 takes train.steps.
@@ -86,7 +91,7 @@ def get_config() -> ConfigDict:
                 "final_norm": True,
                 "dropout": 0.1,
                 "optimizer": "adam",  # Or another of those under train.
-                "schedule": "inverse_sqrt",  # Or cosine, or plateau.
+                "schedule": "inverse_sqrt",  # Likewise.
                 # 0 takes the value under train.
                 "steps": 0,
                 "batch_tokens": 0,
@@ -101,6 +106,8 @@ def get_config() -> ConfigDict:
                 "ensemble": 1,  # Backward models that back-translate together.
                 "temperature": 1.0,  # Of back-translation's samples. 0 takes the likeliest subword.
                 "upsample": 1,  # Times that each true pair stands beside the back-translated ones.
+                "rehearsal": 0,  # The same where they stand only as lone sentences, for DocBT, which otherwise has none.
+                "variants_only": False,  # A repairer's input differs from its target only by other forms of its words.
                 "round_trips": 1,  # Sampled for each monolingual sentence, to train a repairer.
                 "round_trip_lines": 0,  # Lines from the start of each monolingual corpus that get one. 0 is all.
                 "cue_words": "",  # That need context, comma-separated: a source word, or with a target word as it:er.
@@ -138,18 +145,24 @@ def get_config() -> ConfigDict:
                 "adam_epsilon": 1e-9,
                 "learning_rate": 5e-4,  # At the end of the warm-up.
                 "warmup_steps": 4000,
-                "schedule": "inverse_sqrt",  # Or cosine, or plateau: times 0.7 after 4 validations without a new best.
+                # Or constant; cosine; plateau: times 0.7 after 4 validations without a new best loss; wsd: constant,
+                # and then falling in a line to 0.
+                "schedule": "inverse_sqrt",
+                "decay_share": 0.5,  # Of the steps, in which wsd falls.
                 "label_smoothing": 0.1,
                 "coword_dropout": 0.0,  # The share of one source sentence that a document model finds masked.
                 "clip_norm": 0.0,  # 0 does not clip.
                 "clip_value": 0.0,  # The same, for each number in the gradient.
                 "validate_every": 1000,
-                "patience": 10,  # Validations without a new best loss before stopping. 0 never stops early.
+                "choose_by": "loss",  # Or bleu or chrf: what makes a checkpoint the best on dev.
+                "patience": 10,  # Validations without a new best before stopping. 0 never stops early.
                 "average_last": 5,  # Validated checkpoints to average. The best one is taken if it beats their mean.
                 "dtype": "",  # float32 or bfloat16. By default the device decides.
                 # A stored model does not depend on the rest, so a run may resume with other values.
                 "checkpoint_every": 1000,
+                "keep_every": 0,  # Also keep the checkpoint of every so many steps.
                 "log_every": 50,
+                "log_bleu": False,  # Translate dev at each validation, for curves of BLEU and chrF.
                 "device_tokens": 8192,  # The most that a device takes at a time. Gradients accumulate up to the batch.
                 "param_shards": 1,  # Devices that each copy of the weights is split over.
                 "tensor_shards": 1,  # Devices that share the heads and hidden units of the same rows.
@@ -162,6 +175,7 @@ def get_config() -> ConfigDict:
                 "split_sentences": True,
                 "source_contrast": 0.0,  # Hold back words that any source would give. Try 0.7.
                 "mbr_samples": 0,  # Draw so many samples and keep the one most like the others. Try 32.
+                "mbr_metric": "chrf",  # Or comet, or a registered name: what says how alike they are.
             },
             "rerank": {
                 "nbest": 50,

@@ -50,8 +50,10 @@ class Cues:
             all(_pattern(word).search(text) for text, word in zip(pair, cue.split(":", 1), strict=False))
             for cue in self.cues
         )
-        registers = (2 << at for at, words in enumerate(self.registers) if _pattern(*words).search(pair[1]))
-        return _WORD_MARK * has_cue + sum(registers)
+        return _WORD_MARK * has_cue + self.registers_of(pair[1])
+
+    def registers_of(self, text: str) -> int:
+        return sum(2 << at for at, words in enumerate(self.registers) if _pattern(*words).search(text))
 
 
 def is_cued(marks: Sequence[int]) -> bool:

@@ -10,8 +10,8 @@ from jaxdocmt.experiments.context import RunContext
 from jaxdocmt.experiments.equal_steps import WRITERS
 from jaxdocmt.experiments.settings import Hyperparameters
 from jaxdocmt.experiments.steps import initialisation
-from jaxdocmt.experiments.steps.augmentation import translate_corpus
-from jaxdocmt.experiments.steps.export import TrainedSystem, assemble, pretrained_baseline
+from jaxdocmt.experiments.steps.assembly import TrainedSystem, assemble, pretrained_baseline
+from jaxdocmt.experiments.steps.augmentation import only_variants, translate_corpus
 from jaxdocmt.experiments.steps.phrase_tables import build_phrase_based
 from jaxdocmt.experiments.steps.preprocessing import learn_vocabularies
 from jaxdocmt.experiments.steps.training import TrainedModel, TrainingData, train_model
@@ -19,6 +19,7 @@ from jaxdocmt.experiments.steps.tuning import FIRST_WEIGHTS, tune_search, tune_w
 from jaxdocmt.systems.noisy_channel import NoisyChannel
 from jaxdocmt.systems.repair import RepairSystem
 from jaxdocmt.systems.settings import Formula
+from jaxdocmt.training.history import cost
 
 _log = logging.getLogger(__name__)
 
@@ -79,7 +80,7 @@ def _direct(run: RunContext, part: parts.Model, role: str = "", label: str = "")
 def trained_model(run: RunContext, part: parts.Model, label: str, member: int) -> TrainedModel:
     """Returns one trained model. `member` is its place in an ensemble.
 
-    If the setup lists several hyperparameters, the first member trains with each, and the dev loss chooses for all.
+    If the setup lists several hyperparameters, the first member trains with each, and the dev set chooses for all.
     """
     grid = run.setup.hyperparameters(part)
     settings = {
@@ -94,9 +95,11 @@ def trained_model(run: RunContext, part: parts.Model, label: str, member: int) -
         return run.once((part, hparams, member), lambda: _train(run, part, label + describe(hparams), hparams, member))
 
     def choose() -> Hyperparameters:
-        losses = {hparams: train(hparams, 0).step.result["chosen_loss"] for hparams in grid}
-        best = min(losses, key=lambda hparams: losses[hparams])
-        _log.info(f"{label}{describe(best)} has the lowest dev loss of {len(grid)}: {losses[best]:.3f}.")
+        results, by = {hparams: train(hparams, 0).step.result for hparams in grid}, grid[0].train.choose_by
+        costs = {x: cost(by, own["chosen_loss"], own.get("chosen_scores", {})) for x, own in results.items()}
+        best = min(costs, key=lambda hparams: costs[hparams])
+        title = {"loss": "lowest dev loss", "bleu": "highest dev BLEU", "chrf": "highest dev chrF"}[by]
+        _log.info(f"{label}{describe(best)} has the {title} of {len(grid)}: {abs(costs[best]):.3f}.")
         return best
 
     return train(grid[0] if len(grid) == 1 else run.once((part, "best hyperparameters"), choose), member)
@@ -139,7 +142,9 @@ def training_data(run: RunContext, part: parts.Model, hparams: Hyperparameters) 
             synthetic = [
                 translate_corpus(run, "Back-translating", backward, x, seed, augment.temperature) for x in data.mono
             ]
-            return TrainingData(synthetic + [x.repeated(hparams.upsample) for x in parallel if with_parallel], data.dev)
+            rehearsed = [x.unrelated().repeated(augment.rehearsal) for x in data.train if augment.rehearsal]
+            true = [x.repeated(hparams.upsample) for x in parallel] if with_parallel else rehearsed
+            return TrainingData(synthetic + true, data.dev)
         case parts.RoundTrip(there, back):
             backward, most = _direct(run, there, "there"), augment.round_trip_lines
             abroad = [translate_corpus(run, "Translating", backward, mono, most_lines=most) for mono in data.mono]
@@ -147,7 +152,10 @@ def training_data(run: RunContext, part: parts.Model, hparams: Hyperparameters) 
             train = [
                 translate_corpus(run, "Sampling a round trip of", forward, x, seed) for x in abroad for seed in seeds
             ]
-            return TrainingData(train, [translate_corpus(run, "Drafting", forward, x) for x in data.dev], augment.noise)
+            drafts = [translate_corpus(run, "Drafting", forward, x) for x in data.dev]
+            if augment.variants_only:
+                train, drafts = ([only_variants(run, x) for x in datasets] for datasets in (train, drafts))
+            return TrainingData(train, drafts, augment.noise)
         case parts.Distilled(by):
             teacher = build(run, by).with_search(beam_size=augment.teacher_beam)
             train, dev = (

@@ -24,6 +24,13 @@ TUNABLE = {
     *(f"lm.{name}" for name in (*_SCHEDULE, "dropout")),
     *("model.dropout", "augment.upsample", "search.length_penalty"),
 }
+# In these, a comma is part of one value.
+FREE_TEXT = {
+    *(f"data.{name}" for name in ("path", "documents", "mono", "dev", "test", "suites", "judge", "metrics")),
+    *("model.pretrained", "model.pretrained_reverse", "lm.pretrained", "search.mbr_metric"),
+    *("add", "augment.cue_words", "augment.registers", "rows", "seeded_rows", "sweep"),
+}
+_OF_THE_TABLE = {"rows", "seeded_rows", "sweep", "data.metric", "data.metrics"}  # All rows have the same.
 # These flags are for every model, so they undo a setup's exceptions.
 _RESETS = {
     "train.steps": dict.fromkeys(
@@ -58,7 +65,7 @@ def load_config(source: ConfigSource, overrides: Mapping[str, Any]) -> NamedConf
         require(isinstance(source, str | os.PathLike), "Give a config file, such as configs/sent.py, or a ConfigDict.")
         config, name, setup_name = _read(os.fspath(source))
     _check_and_override(config, overrides)
-    added = sorted({remedy.strip() for remedy in config.add.split(",")} - {""})
+    added = sorted(listed(config.add)) if isinstance(config.add, str) else []
     return NamedConfig(config, "+".join([name, *added]), setup_name)
 
 
@@ -73,21 +80,29 @@ def _read(spec: str) -> NamedConfig:
 
 
 def _check_and_override(config: ConfigDict, overrides: Mapping[str, Any]) -> None:
-    given, kinds = dict(_settings(config)), {key: type(choices(x)[0]) for key, x in _settings(setups.load("base"))}
+    given, kinds = dict(settings_of(config)), {key: type(choices(x)[0]) for key, x in settings_of(setups.load("base"))}
     missing = [key for key in kinds if key not in given]
     require(not missing, f'The setup gives no value for {", ".join(missing[:3])}. Start it from setups.load("base").')
     for key, kind in kinds.items():
-        values = choices(given[key]) if key in TUNABLE else [given[key]]
+        values = [given[key]] if key in _OF_THE_TABLE else choices(given[key])
         fits = values and all(type(value) is kind or (kind, type(value)) == (float, int) for value in values)
         require(fits, f"The setup's {key} is {given[key]!r}. Give {_expected(key, kind)}.")
     overrides = {**{name: text for key in overrides for name, text in _RESETS.get(key, {}).items()}, **overrides}
+    swept = listed(",".join(map(str, choices(overrides.get("sweep", config.sweep)))))
+    for key in sorted(swept - (kinds.keys() - _OF_THE_TABLE)):
+        raise UserError(f"sweep names {key}, which is not a key that can differ between rows.")
     for key, value in overrides.items():
         if key not in kinds:
             close = difflib.get_close_matches(key, kinds, n=1)
             cure = f"Did you mean --config.{close[0]}?" if close else f"{setups.SHIPPED}/setups/base.py lists the keys."
             raise UserError(f"The config has no key {key}. {cure}")
         require(value is not None, f"--config.{key} is None. Give {_expected(key, kinds[key])}.")
-        config.update_from_flattened_dict({key: _parse(key, ", ".join(map(str, choices(value))), kinds[key])})
+        joiner = "|" if key in FREE_TEXT & swept else ", "
+        config.update_from_flattened_dict({key: _parse(key, joiner.join(map(str, choices(value))), kinds[key], swept)})
+
+
+def listed(text: str) -> set[str]:
+    return {name.strip() for name in text.split(",")} - {""}
 
 
 def choices(value: Any) -> list[Any]:
@@ -95,15 +110,15 @@ def choices(value: Any) -> list[Any]:
     return list(value) if isinstance(value, tuple | list) else [value]
 
 
-def _settings(config: ConfigDict, prefix: str = "") -> Iterator[tuple[str, Any]]:
+def settings_of(config: ConfigDict, prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in config.items():
         if isinstance(value, ConfigDict):
-            yield from _settings(value, f"{prefix}{key}.")
+            yield from settings_of(value, f"{prefix}{key}.")
         elif isinstance(value, (tuple, list, *_EXPECTED)):
             yield prefix + key, value
 
 
-def _parse(key: str, text: str, kind: type) -> Any:
+def _parse(key: str, text: str, kind: type, swept: set[str]) -> Any:
     def parse(text: str) -> Any:
         value = _TRUTHS[text.lower()] if kind is bool else kind(text)
         if kind is float and not math.isfinite(value):
@@ -114,11 +129,16 @@ def _parse(key: str, text: str, kind: type) -> Any:
         kind is not int or not re.fullmatch(r"\d{1,3}(,\d{3})+", text),
         f"--config.{key} is {text}, which could be one number or several. Give {text.replace(',', '')}, or [{text}].",
     )
+    if key in FREE_TEXT | _OF_THE_TABLE:
+        texts = text.split("|") if key in swept else [text]
+    else:
+        texts = [part.strip() for part in text.strip("()[], ").split(",")]
     try:
-        return tuple(map(parse, text.strip("()[], ").split(","))) if key in TUNABLE else parse(text)
+        values = tuple(map(parse, texts))
     except (KeyError, ValueError):
         raise UserError(f"--config.{key} is {text!r}. Give {_expected(key, kind)}.") from None
+    return values if key in TUNABLE or len(values) > 1 else values[0]
 
 
 def _expected(key: str, kind: type) -> str:
-    return _EXPECTED[kind] + ", or several with commas between" * (key in TUNABLE)
+    return _EXPECTED[kind] + ", or several with commas between" * (key not in FREE_TEXT | _OF_THE_TABLE)

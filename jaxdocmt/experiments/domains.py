@@ -13,8 +13,8 @@ from jaxdocmt.experiments import parts
 from jaxdocmt.experiments.building import build
 from jaxdocmt.experiments.context import RunContext
 from jaxdocmt.experiments.steps import evaluation
+from jaxdocmt.experiments.steps.assembly import TrainedSystem, identity_of
 from jaxdocmt.experiments.steps.datasets import Dataset
-from jaxdocmt.experiments.steps.export import TrainedSystem, identity_of
 from jaxdocmt.experiments.steps.tuning import best_weights
 from jaxdocmt.models.pretrained.family import Direction
 from jaxdocmt.systems.noisy_channel import NoisyChannel

@@ -13,8 +13,8 @@ from jaxdocmt.experiments.domains import choose_judge, measure_domains
 from jaxdocmt.experiments.plan import check_plan, make_plan
 from jaxdocmt.experiments.settings import Setup
 from jaxdocmt.experiments.steps import evaluation
+from jaxdocmt.experiments.steps.assembly import TrainedSystem
 from jaxdocmt.experiments.steps.datasets import find_datasets
-from jaxdocmt.experiments.steps.export import TrainedSystem
 from jaxdocmt.experiments.store import Store, as_json
 from jaxdocmt.experiments.workdir.ownership import require_room_for_study
 from jaxdocmt.experiments.workdir.publishing import publish

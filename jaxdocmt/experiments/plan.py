@@ -13,8 +13,8 @@ from jaxdocmt.experiments.domains import named_judge
 from jaxdocmt.experiments.equal_steps import with_equal_steps
 from jaxdocmt.experiments.settings import Setup
 from jaxdocmt.experiments.steps import initialisation
+from jaxdocmt.experiments.steps.assembly import load_pretrained
 from jaxdocmt.experiments.steps.datasets import Datasets
-from jaxdocmt.experiments.steps.export import load_pretrained
 from jaxdocmt.experiments.workdir.ownership import require_room_for_system, system_folder
 from jaxdocmt.systems import thot
 from jaxdocmt.systems.settings import require_context

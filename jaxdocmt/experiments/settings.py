@@ -15,7 +15,7 @@ from jaxdocmt.errors import require, require_at_least
 from jaxdocmt.experiments.config import choices
 from jaxdocmt.experiments.parts import BackTranslated, Model, RoundTrip
 from jaxdocmt.models.settings import DROPOUTS, SIZES, ModelSettings
-from jaxdocmt.systems.saving import MANIFEST
+from jaxdocmt.systems.saving import BESIDE_CHECKPOINTS, MANIFEST, is_checkpoint
 from jaxdocmt.systems.settings import MAX_BEAM_SIZE, PhraseSettings, RerankSettings, SearchSettings
 from jaxdocmt.text.moses import MosesSettings
 from jaxdocmt.training.settings import OPTIMIZERS, ReconstructionSettings, RunSettings, TrainSettings
@@ -47,6 +47,7 @@ class DataSettings:
     drop_overlap: bool
     by_domain: bool
     judge: str
+    metrics: str
 
     def __post_init__(self) -> None:
         require_at_least(0, self, "data", "max_words", "most_generated")
@@ -65,6 +66,7 @@ class ModelChoices:
     pre_norm: bool
     sentence_aware: bool
     local: bool
+    priors: bool
     ensemble: int
     warm_start: bool
     warm_steps: int
@@ -101,6 +103,7 @@ class ModelChoices:
 def _was_first_trained_here(model: str) -> bool:
     """A system that was tuned from a published model still has that model's vocabulary, and its scale of weights."""
     folder = Path(model).expanduser()
+    folder = folder.resolve().parent / BESIDE_CHECKPOINTS if is_checkpoint(folder) else folder
     return (folder / MANIFEST).is_file() and has_own_vocabulary(folder, "target")
 
 
@@ -129,6 +132,8 @@ class AugmentSettings:
     noise: float
     respelling: float
     teacher_beam: int
+    rehearsal: int
+    variants_only: bool
 
     def __post_init__(self) -> None:
         require_at_least(1, self, "augment", "ensemble", "round_trips", "cue_repeats", "teacher_beam")
@@ -137,7 +142,7 @@ class AugmentSettings:
             self.teacher_beam <= MAX_BEAM_SIZE,
             f"augment.teacher_beam is {self.teacher_beam}. Give {MAX_BEAM_SIZE} at most.",
         )
-        require_at_least(0, self, "augment", "steps", "multilingual_steps", "round_trip_lines")
+        require_at_least(0, self, "augment", "steps", "multilingual_steps", "round_trip_lines", "rehearsal")
         for name, share in (("noise", self.noise), ("respelling", self.respelling)):
             require(0 <= share < 1, f"augment.{name} is {share}. Give 0 to below 1.")
         require(
@@ -231,10 +236,16 @@ class Setup:
             )
         )
         train |= {"seed": config.seed} | {name: model.pop(name) for name in DROPOUTS}
-        # A cosine schedule improves most at its end, so it is not stopped early.
-        of_lm = {"label_smoothing": 0.0, "coword_dropout": 0.0, "average_last": 0, "clip_value": 0.0}
+        # A schedule that decays improves most at its end, so it is not stopped early.
+        of_lm: dict[str, Any] = {
+            "choose_by": "loss",
+            "label_smoothing": 0.0,
+            "coword_dropout": 0.0,
+            "average_last": 0,
+            "clip_value": 0.0,
+        }
         of_lm |= dict.fromkeys(DROPOUTS, 0.0)
-        of_lm |= {"patience": 0} if lm["schedule"] == "cosine" else {}
+        of_lm |= {"patience": 0} if lm["schedule"] in ("cosine", "wsd") else {}
         of_lm |= {name: value for name, value in lm.items() if any(choices(value))}
         require(
             all(x >= 0 for name in lm.keys() - {"optimizer", "schedule"} for x in choices(lm[name])),

@@ -27,6 +27,7 @@ VERSIONS = {
     "vocabulary": 2,
     "examples": 2,
     "model": 3,
+    "lengths": 1,  # Not a step, but the list of the models that differ only in `train.steps`.
     "pretrained": 1,
     "phrases": 1,
     "corpus": 4,
@@ -37,10 +38,12 @@ VERSIONS = {
     # Only the translations of test sets and suites. Those of dev sets choose a teacher's search, and so its students.
     "test translation": 1,
     "scores": 1,
+    "segment scores": 1,
     "intervals": 1,
     "oov": 1,
     "failures": 1,
     "comparison": 2,
+    "seeds": 1,
     "contrastive": 3,
 }
 RECORD = "step.json"  # Written last, so a step is whole if it has one.
@@ -88,8 +91,11 @@ class Store:
             self.bucket.fetch_folder(folder, RECORD)
         return Step(name, folder, record["result"], record["content"])
 
+    def folder_of(self, kind: str, inputs: dict[str, Any]) -> Path:
+        return self._locate(kind, inputs, None)[2]
+
     def discard(self, folder: Path) -> None:
-        """Deletes a folder, such as the checkpoints, that a finished step needed only in order to resume."""
+        """Deletes a folder, such as the shards, that a finished step needed only in order to resume."""
         if cluster.is_leader() or self.bucket:  # With a bucket, each has a copy of its own.
             shutil.rmtree(folder, ignore_errors=True)
         if cluster.is_leader() and self.bucket:

@@ -36,6 +36,7 @@ class ModelSettings:
     final_norm: bool = True  # After the last layer of a pre-norm stack.
     sentence_aware: bool = False  # See `token_positions.py`.
     local: bool = False  # Stronger positions, and the token and recall biases of `token_positions.py`.
+    priors: bool = False  # The neighbour, diagonal and copy biases of `token_positions.py`.
     focused: bool = False  # Doc2Sent: a target sentence sees no other, and finds its source sentence marked.
     dropout: float = 0.1  # Of the embeddings and of each sublayer's output.
     attention_dropout: float = 0.0  # Of attention weights.

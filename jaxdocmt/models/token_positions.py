@@ -16,6 +16,8 @@ from jaxdocmt.data.batches import Branches
 
 ELSEWHERE = 8  # The distance in tokens at which all of another sentence is taken to be.
 RECALL = 8.0  # Enough to outweigh both biases against a sentence three back.
+COPY = 5.0
+DIAGONAL_SLACK, DIAGONAL_DRIFT = 2, 0.15  # A source token is near within so many tokens, and so many more for each.
 HIDDEN = -1e9  # Finite, so that a row of padding attends to something and stays a number.
 
 
@@ -115,6 +117,39 @@ def token_bias(queries: TokenPositions, keys: TokenPositions, heads: int) -> Arr
     distance_BQK = jnp.where(same_sentence(queries, keys), apart_BQK, ELSEWHERE)
     slopes_H = jnp.asarray(np.geomspace(2, 0.25, heads), jnp.float32)
     return -slopes_H[:, None, None] * jnp.log2(1.0 + distance_BQK)[:, None]
+
+
+def neighbour_bias(queries: TokenPositions, keys: TokenPositions, heads: int) -> Array:
+    """As `token_bias`, but the first head prefers the token before and the second the one after, to tell them apart."""
+    behind_BQK = queries.position[:, :, None] - keys.position[:, None, :]
+
+    def distance(offset: int) -> Array:
+        return jnp.log2(1.0 + jnp.where(same_sentence(queries, keys), abs(behind_BQK - offset), ELSEWHERE))[:, None]
+
+    head_H11, slopes_H = jnp.arange(heads)[:, None, None], np.float32([2, *np.geomspace(2, 0.25, heads - 1)])
+    return -slopes_H[:, None, None] * jnp.select(
+        [head_H11 == 0, head_H11 == 1], [distance(1), distance(-1)], distance(0)
+    )
+
+
+def diagonal_bias(queries: TokenPositions, keys: TokenPositions, heads: int) -> Array:
+    """Returns a [B, H, Q, K] bias towards source tokens that are as far into their sentence as the query is.
+
+    A small model has little sense of what it has translated, and without this it goes back and repeats itself.
+    """
+    place_BQ1 = queries.position[:, :, None]
+    apart_BQK = abs(place_BQ1 - keys.position[:, None, :]) / (DIAGONAL_SLACK + DIAGONAL_DRIFT * place_BQ1)
+    slopes_H = jnp.asarray(np.geomspace(4, 1, heads), jnp.float32)
+    return -slopes_H[:, None, None] * jnp.log2(1.0 + jnp.where(same_sentence(queries, keys), apart_BQK, 1))[:, None]
+
+
+def copy_bias(queries: TokenPositions, keys: TokenPositions, heads: int) -> Array:
+    """Returns a [B, H, Q, K] bias that makes one head look at what follows the query's token in the source.
+
+    With a joint vocabulary, a model that has begun an unknown name then finds its next subword.
+    """
+    follows_BQK = (queries.last[:, :, None] == keys.last[:, None, :]) & same_sentence(queries, keys)
+    return COPY * (jnp.arange(heads) == heads - 2)[:, None, None] * follows_BQK[:, None]
 
 
 def recall_bias(queries: TokenPositions, keys: TokenPositions, heads: int) -> Array:

@@ -19,8 +19,11 @@ from jaxdocmt.models.positions import distance_buckets, sinusoids
 from jaxdocmt.models.settings import ModelSettings
 from jaxdocmt.models.token_positions import (
     TokenPositions,
+    copy_bias,
+    diagonal_bias,
     locate,
     locate_in_trees,
+    neighbour_bias,
     recall_bias,
     sentence_bias,
     shift_right,
@@ -75,7 +78,8 @@ class Stack(nn.Module):
             by_distance = _look_up(self.positions, buckets).T
         wanted = {
             sentence_bias: settings.sentence_aware,
-            token_bias: settings.local,
+            token_bias: settings.local and not settings.priors,
+            neighbour_bias: settings.priors,
             recall_bias: settings.local and self.causal,
         }
         return AttentionSpec(
@@ -232,7 +236,12 @@ class Transformer(nn.Module):
 
     def _source_spec(self, queries: TokenPositions, keys: TokenPositions) -> AttentionSpec:
         mark_D = self.marks[1] - self.marks[0] if self.settings.focused else None
-        biases = (sentence_bias,) * self.settings.sentence_aware
+        wanted = {
+            sentence_bias: self.settings.sentence_aware,
+            diagonal_bias: self.settings.priors,
+            copy_bias: self.settings.priors and self.settings.shared_embeddings,
+        }
+        biases = tuple(bias for bias in wanted if wanted[bias])
         return AttentionSpec(queries, keys, biases=biases, most_sentences=self.most_sentences, mark_D=mark_D)
 
     def _decoder_inputs(self, batch: Batch) -> tuple[Array, TokenPositions]:

@@ -122,7 +122,9 @@ def _attention_backward(learnt: bool, operands: Any, gradient_BQHE: Array) -> tu
 attend.defvjp(lambda *operands: (attend(*operands), operands[:5]), _attention_backward)
 
 
-def softmax_errors(logits_NV: Array, targets_N: Array, weights_N: Array, smoothing: float) -> tuple[Array, Array, Array]:
+def softmax_errors(
+    logits_NV: Array, targets_N: Array, weights_N: Array, smoothing: float
+) -> tuple[Array, Array, Array]:
     """As `training.objective.softmax_errors`, in the logits' own memory."""
     results = [(shape, jnp.float32) for shape in (logits_NV.shape, (len(logits_NV), 2))]
     operands = logits_NV, targets_N, weights_N, jnp.float32(smoothing)

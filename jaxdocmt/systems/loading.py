@@ -1,4 +1,4 @@
-"""Opens whatever `--model` names: a saved system, a Hugging Face model's folder, or its name on the hub."""
+"""Opens whatever `--model` names: a saved system, a checkpoint, or a Hugging Face model's folder or name."""
 
 import dataclasses
 import os
@@ -19,7 +19,7 @@ from jaxdocmt.runtime.sharding import start_devices
 from jaxdocmt.systems.direct import DirectSystem
 from jaxdocmt.systems.language_model import LanguageModel
 from jaxdocmt.systems.pretrained import read_pretrained
-from jaxdocmt.systems.saving import MANIFEST, read_system
+from jaxdocmt.systems.saving import MANIFEST, is_checkpoint, read_checkpoint, read_system
 from jaxdocmt.systems.settings import SearchSettings
 from jaxdocmt.systems.system import System
 from jaxdocmt.systems.validation import extensions_of, validate
@@ -60,11 +60,11 @@ def _in_dtype(system: Any, dtype: str | None) -> System:
 def open_model(model: str, direction: Direction) -> System:
     """Reads and checks a saved system or a Hugging Face model, which must translate in this direction."""
     folder = _find_folder(model)
-    saved = (folder / MANIFEST).is_file()
+    read = read_system if (folder / MANIFEST).is_file() else read_checkpoint if is_checkpoint(folder) else None
     start_devices()  # Before the model is read, which must not be blamed if there are none.
     try:
-        stamp = disk_cache.Stamp.of(folder, "**/*" if saved else "*")
-        system = read_system(folder) if saved else read_pretrained(folder, model, direction, stamp)
+        stamp = disk_cache.Stamp.of(folder, "**/*" if read else "*")
+        system = read(folder) if read else read_pretrained(folder, model, direction, stamp)
         disk_cache.kept("checked", (stamp.folder, direction), lambda: validate(system), stamp)  # It reads every weight.
     except (PermissionError, jax.errors.JaxRuntimeError) as error:  # The latter is a device without enough memory.
         raise UserError(f"Cannot load the model in {folder}: {error}") from error
@@ -79,7 +79,7 @@ def open_model(model: str, direction: Direction) -> System:
     own = system.languages
     for side, asked, language in zip(("source", "target"), direction[:2], own, strict=True):
         require(
-            not saved or asked is None or same_language(asked, language),
+            not read or asked is None or same_language(asked, language),
             f"{direction.flag(side)} is {asked}, but {folder} translates {own[0]} to {own[1]}.",
         )
     return system
@@ -92,8 +92,11 @@ def _find_folder(model: str) -> Path:
         from jaxdocmt.models.pretrained.hub import download  # Slow to import.
 
         return download(model)
-    if (folder / MANIFEST).is_file() or (folder / CONFIG).is_file():
+    if (folder / MANIFEST).is_file() or (folder / CONFIG).is_file() or is_checkpoint(folder):
         return folder
+    for place in (folder, folder.parent):
+        steps = sorted(int(path.name) for path in place.glob("[0-9]*") if path.name.isdecimal() and is_checkpoint(path))
+        require(not steps, f"{folder} is not a checkpoint. {place} has those of steps {', '.join(map(str, steps))}.")
     nearby = [path for pattern in ("systems/[!.]*", "[!.]*") for path in folder.glob(f"{pattern}/{MANIFEST}")]
     nearby = nearby if folder.exists() else [*folder.parent.glob(f"[!.]*/{MANIFEST}")]
     cure = "Give a folder such as runs/demo/systems/doc2doc, or a model such as google-t5/t5-small."

@@ -27,6 +27,7 @@ from jaxdocmt.vocabulary.storage import read_vocabulary, write_vocabulary
 
 FORMAT_VERSION = 1
 MANIFEST = "system.json"
+BESIDE_CHECKPOINTS = "system"  # The folder that makes a model's checkpoints systems. It has all but the weights.
 _KINDS: dict[str, Any] = {
     each.kind: each for each in (DirectSystem, LanguageModel, RepairSystem, NoisyChannel, PhraseBased)
 }
@@ -103,6 +104,21 @@ def read_system(folder: Path) -> System:
         target_vocabulary=read_vocabulary(folder, "target"),
         members=[load_weights(folder / f"weights-{index}.safetensors") for index in range(contents.members)],
     )
+
+
+def is_checkpoint(folder: Path) -> bool:
+    return (folder / "params").is_dir() and (folder.resolve().parent / BESIDE_CHECKPOINTS / MANIFEST).is_file()
+
+
+def read_checkpoint(folder: Path) -> System:
+    """Returns the system that has the weights of a training run's checkpoint."""
+    from jaxdocmt.models.transformer import param_shapes  # Flax and Orbax are slow to import.
+    from jaxdocmt.training.checkpoints import read_weights
+
+    system = read_system(folder.resolve().parent / BESIDE_CHECKPOINTS)
+    if not isinstance(system, DirectSystem):
+        raise ValueError(f"{BESIDE_CHECKPOINTS} is not one model")
+    return dataclasses.replace(system, members=[read_weights(folder, param_shapes(system.settings.model))])
 
 
 def _read_combined(folder: Path, kind: Any, fields: dict[str, Any]) -> System:

@@ -24,6 +24,7 @@ class SearchSettings:
     context_sentences: int = 0
     source_contrast: float = 0.0  # The weight against what an unrelated source would give.
     mbr_samples: int = 0  # Above 0, draw so many and keep the one that agrees best with the others.
+    mbr_metric: str = "chrf"  # That measures their agreement.
     guard: bool = False  # Pass over a hypothesis that changes the meaning. `jaxdocmt.load` turns it on.
     revise: bool = False  # Make the drafts fit each other. `jaxdocmt.load` turns it on, unless context is given.
 

@@ -27,16 +27,27 @@ class _Wanted:
         return [self.steps is None or each.step in self.steps for each in checkpoints]
 
 
+def read_weights(checkpoint: Path, shapes: Params) -> Params:
+    """Returns the weights in one checkpoint's folder, on the host, whatever devices wrote them."""
+    with ocp.Checkpointer(ocp.PyTreeCheckpointHandler()) as reader:
+        on_host = jax.tree.map(lambda _: ocp.RestoreArgs(restore_type=np.ndarray), shapes)
+        return dict(reader.restore(checkpoint.resolve() / "params", ocp.args.PyTreeRestore(restore_args=on_host)))
+
+
 class Checkpoints:
     def __init__(self, folder: Path | str, layout: State) -> None:
         self._folder, self._layout, self._wanted = folder, layout, _Wanted()
         options = ocp.CheckpointManagerOptions(cleanup_tmp_directories=True, preservation_policy=self._wanted)
         self._manager = ocp.CheckpointManager(folder.resolve() if isinstance(folder, Path) else folder, options=options)
 
+    @property
+    def steps(self) -> list[int]:
+        return sorted(self._manager.all_steps())
+
     def latest(self) -> tuple[State, History] | None:
-        step = self._manager.latest_step()
-        if step is None:
-            return None
+        return self.restore(self.steps[-1]) if self.steps else None
+
+    def restore(self, step: int) -> tuple[State, History]:
         wanted = ocp.args.Composite(
             params=ocp.args.StandardRestore(self._layout.params),
             optimizer=ocp.args.StandardRestore(self._layout.optimizer),

@@ -24,7 +24,7 @@ class Curves:
         # Not `SummaryWriter`, whose background thread would die unheard on a full disk.
         self._writer = EventsWriter(str(folder.resolve() / "events"))
         self._settings = settings
-        self._train_points = self._dev_points = 0
+        self._train_points = self._dev_points = self._scored_step = 0
 
     def update(self, history: History) -> None:
         for step, loss in history.train[self._train_points :]:
@@ -32,6 +32,10 @@ class Curves:
             self._write("train/learning_rate", step, learning_rate(self._settings, step, history.dev))
         for step, loss in history.dev[self._dev_points :]:
             self._write("dev/loss", step, loss)
+        for name, points in history.dev_scores.items():
+            for step, score in (point for point in points if point.step > self._scored_step):
+                self._write(f"dev/{name}", step, score)
+        self._scored_step = history.step
         self._train_points, self._dev_points = len(history.train), len(history.dev)
         self._writer.flush()
 

@@ -23,11 +23,11 @@ from jaxdocmt.models.settings import ModelSettings
 from jaxdocmt.models.transformer import Transformer
 from jaxdocmt.models.weights import Params
 from jaxdocmt.runtime.kernels import fastest_dtype
-from jaxdocmt.runtime.sharding import make_mesh
+from jaxdocmt.runtime.sharding import make_mesh, on_host
 from jaxdocmt.training import signals
 from jaxdocmt.training.checkpoints import Checkpoints
 from jaxdocmt.training.curves import Curves
-from jaxdocmt.training.history import History, Point
+from jaxdocmt.training.history import History, cost
 from jaxdocmt.training.optimizer import make_optimizer
 from jaxdocmt.training.reconstruction import Reconstruction
 from jaxdocmt.training.settings import RunSettings, TrainSettings
@@ -54,6 +54,10 @@ class Job:
     noise: Noise | None = None
     reconstruction: Reconstruction | None = None
     losses: Sequence[Extension] = ()
+    score_dev: Callable[[Params], dict[str, float]] | None = None  # Returns BLEU and chrF for weights on the host.
+    shorter_runs: Sequence[
+        tuple[int, Path | str]
+    ] = ()  # The steps and checkpoints of runs that differ in nothing else.
 
 
 def train(job: Job, on_step: Callable[[History], None] = lambda history: None) -> tuple[Params, History]:
@@ -68,6 +72,8 @@ def train(job: Job, on_step: Callable[[History], None] = lambda history: None) -
         stack.enter_context(signals.on_sigterm(notice.give))
         checkpoints = stack.enter_context(contextlib.closing(Checkpoints(job.checkpoint_folder, train_step.layout)))
         curves = job.curve_folder and stack.enter_context(contextlib.closing(Curves(job.curve_folder, settings)))
+        if not checkpoints.steps:
+            _copy_shorter_run(job, train_step, checkpoints)
         state, history = checkpoints.latest() or (train_step.start(job.initial_params()), History())
         if history.step:
             _log.info(f"Resuming at step {history.step:,}.")
@@ -92,27 +98,27 @@ def train(job: Job, on_step: Callable[[History], None] = lambda history: None) -
             unread.append(metrics)
             history.step += 1
             validating = history.step % settings.validate_every == 0 or history.step == settings.steps
-            saving = validating or stopping or history.step % run.checkpoint_every == 0
+            saving = validating or stopping or history.step == settings.steps_before_decay
+            saving |= any(every and history.step % every == 0 for every in (run.checkpoint_every, run.keep_every))
             if saving or history.step % run.log_every == 0:
                 _read(unread, history)
                 checkpoints.check()
                 if validating and job.dev_examples:
-                    loss = _dev_loss(train_step, state.params, job.dev_examples, settings)
-                    history.dev.append(Point(history.step, _finite(loss, history.step)))
+                    history.validated(*_validate(job, train_step, state.params, history.step))
                 if history.step % run.log_every == 0 or history.finished(settings):
                     history.log()
                 history.seconds += next(laps)
             if saving:
                 # The last loss was taken before its update, and these weights are about to replace good ones.
                 _finite(float(train_step.measure(state.params, rows)[0]), history.step)
-                checkpoints.save(state, history, keep=[history.best_step, *history.steps_to_average(settings)])
+                checkpoints.save(state, history, history.steps_to_keep(settings) | _asked_for(run, checkpoints))
             report()
             if stopping:
                 checkpoints.wait()
                 _log.info(f"Saved step {history.step:,}.")
                 signals.stop()
         del state  # The checkpoints that are averaged need its room.
-        history.chosen_steps, history.chosen_loss = _choose_steps(job, train_step, checkpoints, history)
+        _choose_steps(job, train_step, checkpoints, history)
         params = checkpoints.average(history.chosen_steps)
     if notice.given:
         signals.stop()
@@ -136,6 +142,29 @@ def train_step_for(
     terms = tuple(loss.resolve() for loss in losses)
     step_settings = StepSettings(settings.label_smoothing, optimizer, settings.clip_value, reconstruction, terms)
     return cached_train_step(model, step_settings, make_mesh(run.param_shards, run.tensor_shards), run.device_tokens)
+
+
+def _asked_for(run: RunSettings, checkpoints: Checkpoints) -> set[int]:
+    checkpoints.wait()
+    return {step for step in checkpoints.steps if run.keep_every and step % run.keep_every == 0}
+
+
+def _copy_shorter_run(job: Job, train_step: TrainStep, checkpoints: Checkpoints) -> None:
+    """Gives a new run the checkpoints that it shares with the longest stored run that differs only in its steps."""
+    for steps, folder in sorted(job.shorter_runs, reverse=True):
+        most = dataclasses.replace(job.settings, steps=steps).steps_before_decay
+        with contextlib.closing(Checkpoints(folder, train_step.layout)) as shorter:
+            if not (shared := [step for step in shorter.steps if step <= most]):
+                continue
+            last = shorter.restore(shared[-1])[1].of_longer_run(shared[-1], job.settings)
+            if not (needed := last.steps_to_keep(job.settings)) <= set(shared):  # Some have been deleted.
+                continue
+            _log.info(f"Going on from the run of {steps:,} steps.")
+            for step in (copied := sorted(needed | _asked_for(job.run, shorter) & set(shared))):
+                state, history = shorter.restore(step)
+                checkpoints.save(state, history.of_longer_run(step, job.settings), copied)
+            checkpoints.wait()
+            return
 
 
 def _batches(
@@ -175,16 +204,25 @@ def _read(unread: list[Metrics], history: History) -> None:
     unread.clear()
 
 
-def _choose_steps(
-    job: Job, train_step: TrainStep, checkpoints: Checkpoints, history: History
-) -> tuple[list[int], float | None]:
-    """Returns the steps to average and their dev loss: the last checkpoints, unless the best one beats their mean."""
-    last = history.steps_to_average(job.settings)
-    if last and job.dev_examples:
-        mean_loss = _dev_loss(train_step, train_step.place(checkpoints.average(last)), job.dev_examples, job.settings)
-        if mean_loss <= history.best.loss:
-            return last, mean_loss
-    return ([history.best_step], history.best.loss) if history.dev else (last or [history.step], None)
+def _choose_steps(job: Job, train_step: TrainStep, checkpoints: Checkpoints, history: History) -> None:
+    """Chooses the steps to average: the last checkpoints, unless the best one beats their mean on dev."""
+    last, best = history.steps_to_average(job.settings), history.best_step(job.settings)
+    if not history.dev:
+        history.chosen_steps = last or [history.step]
+        return
+    results = {(best,): history.at(best)}
+    if last:  # It comes first, so it wins a tie.
+        results = {
+            tuple(last): _validate(job, train_step, train_step.place(checkpoints.average(last)), last[-1])
+        } | results
+    steps = min(results, key=lambda steps: cost(job.settings.choose_by, *results[steps]))
+    history.chosen_steps, (history.chosen_loss, history.chosen_scores) = [*steps], results[steps]
+
+
+def _validate(job: Job, train_step: TrainStep, params: Params, step: int) -> tuple[float, dict[str, float]]:
+    assert job.dev_examples
+    loss = _finite(_dev_loss(train_step, params, job.dev_examples, job.settings), step)
+    return loss, job.score_dev(jax.tree.map(on_host, params)) if job.score_dev else {}
 
 
 def _dev_loss(train_step: TrainStep, params: Params, examples: packing.ExampleSource, settings: TrainSettings) -> float:

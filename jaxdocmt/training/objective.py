@@ -92,7 +92,9 @@ def _loss_and_gradients(
 
     # Cutting by position, not by row, keeps every device busy with every chunk.
     fitting = 1 << (LOGITS_A_CHUNK // (2 * rows * vocabulary)).bit_length()
-    size = math.gcd(length, 1 << (CPU_TOKENS_A_WIDTH * width // (2 * rows)).bit_length() if platform() == "cpu" else fitting)
+    size = math.gcd(
+        length, 1 << (CPU_TOKENS_A_WIDTH * width // (2 * rows)).bit_length() if platform() == "cpu" else fitting
+    )
     whole = (states_BTD, targets_BT, weights_BT)
     chunks = _Chunk(*(x.reshape(rows, -1, size, *x.shape[2:]).swapaxes(0, 1) for x in whole))
     table_gradient_DV, outputs = lax.scan(add, jnp.zeros((width, vocabulary), jnp.float32), chunks)
@@ -100,7 +102,9 @@ def _loss_and_gradients(
     return losses.sum(), (state_gradients.swapaxes(0, 1).reshape(states_BTD.shape), table_gradient_DV.T)
 
 
-def softmax_errors(logits_NV: Array, targets_N: Array, weights_N: Array, smoothing: float) -> tuple[Array, Array, Array]:
+def softmax_errors(
+    logits_NV: Array, targets_N: Array, weights_N: Array, smoothing: float
+) -> tuple[Array, Array, Array]:
     """Returns the loss's gradient by the logits, and each row's normaliser and target's logit."""
     vocabulary, normaliser_N = logits_NV.shape[1], jax.nn.logsumexp(logits_NV, axis=-1)
     right_N = jnp.take_along_axis(logits_NV, targets_N[:, None], axis=1)[:, 0]

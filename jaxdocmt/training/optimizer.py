@@ -1,4 +1,4 @@
-"""The optimisers and schedules of the two papers."""
+"""The optimisers and the schedules of the learning rate."""
 
 import functools
 import math
@@ -27,6 +27,9 @@ def learning_rate(settings: TrainSettings, step: int, dev: Sequence[Point] = ())
     """Returns the rate of update `step`, counted from 1: a linear rise, then the schedule's fall."""
     if step < settings.warmup_steps:
         return INITIAL_RATE + (settings.learning_rate - INITIAL_RATE) * step / settings.warmup_steps
+    if settings.schedule in ("constant", "wsd"):
+        left, decaying = settings.steps - step + 1, settings.steps - settings.steps_before_decay
+        return settings.learning_rate * (left / decaying if left < decaying else 1)
     if settings.schedule == "plateau":
         return settings.learning_rate * PLATEAU_FACTOR ** _plateaus([loss for at, loss in dev if at < step])
     if settings.schedule == "cosine":

@@ -7,7 +7,7 @@ import pytest
 
 from jaxdocmt.errors import UserError
 from jaxdocmt.experiments.steps import evaluation, training
-from jaxdocmt.experiments.steps.export import TrainedSystem
+from jaxdocmt.experiments.steps.assembly import TrainedSystem
 from jaxdocmt.experiments.steps.shards import in_shards
 from jaxdocmt.experiments.store import Store
 from jaxdocmt.experiments.workdir.ownership import files_of_system

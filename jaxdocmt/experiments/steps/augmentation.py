@@ -1,5 +1,6 @@
-"""The step that replaces a corpus's source by its translation: back-translation, distillation, round trips."""
+"""The steps that replace a corpus's source: back-translation, distillation, round trips."""
 
+import functools
 import itertools
 import math
 from collections.abc import Callable, Iterator
@@ -7,12 +8,14 @@ from pathlib import Path
 
 from jaxdocmt.data.corpus import Split
 from jaxdocmt.experiments.context import RunContext
+from jaxdocmt.experiments.steps.assembly import TrainedSystem
 from jaxdocmt.experiments.steps.datasets import Dataset
-from jaxdocmt.experiments.steps.export import TrainedSystem
 from jaxdocmt.experiments.steps.shards import SHARDS, in_shards
+from jaxdocmt.experiments.store import Step
 from jaxdocmt.files.atomic import atomic_file
 from jaxdocmt.runtime import cluster
 from jaxdocmt.text.documents import Row, batched, in_blocks
+from jaxdocmt.text.word_forms import with_variants
 
 SHARD_LINES = 10_000  # What a kill can lose.
 FEWEST_LINES, FEWEST_SHARDS = 16, 8  # A small corpus has smaller ones, so that processes can share it too.
@@ -60,6 +63,25 @@ def translate_corpus(
     inputs = {"system": built.content, "data": dataset.content, "seed": seed, "in_order": in_order}
     step = run.store.step("corpus", inputs | ({"lines": most_lines} if most_lines else {}), make, shared=True)
     run.store.discard(step.folder / SHARDS)
+    return _as_dataset(step)
+
+
+def only_variants(run: RunContext, dataset: Dataset) -> Dataset:
+    """Returns a repairer's pairs with each source made its target, but for the words that it has in another form."""
+    cues = run.setup.augment.cues
+
+    def make(folder: Path) -> None:
+        register_of = functools.cache(cues.registers_of) if cues else lambda word: 0
+        with atomic_file(folder / "source") as source:
+            source.writelines(f"{with_variants(*row.texts[::-1], register_of)}\n" for row in dataset.split.pairs())
+        _write_other_side(folder, dataset.split.pairs, dataset.split.marks_documents())
+
+    return _as_dataset(
+        run.store.step("corpus", {"variants of": dataset.content, "registers": cues and cues.registers}, make)
+    )
+
+
+def _as_dataset(step: Step) -> Dataset:
     source, target, doc_ids = (step.folder / name for name in ("source", "target", "docids"))
     return Dataset(Split(source, target, doc_ids if doc_ids.exists() else None), step.content)
 

@@ -45,6 +45,9 @@ class Dataset(NamedTuple):
         """Returns whether the first lines of the source (0) or of the target (1) are tokenised, and in lower case."""
         return style_of(row.texts[side] for row in itertools.islice(self.split.pairs(), SAMPLE_LINES))
 
+    def unrelated(self) -> "Dataset":
+        return Dataset(dataclasses.replace(self.split, unrelated=True), [self.content, "unrelated"])
+
     def repeated(self, times: int) -> "Dataset":
         return Dataset(dataclasses.replace(self.split, repeats=times), [self.content, times]) if times > 1 else self
 
@@ -66,11 +69,12 @@ class Datasets:
     other_domains: dict[str, Path]  # The prefixes of the test sets that are out of domain, by their names.
     by_domain: bool
     dropped: dict[str, dict[str, int]] = dataclasses.field(default_factory=dict)  # By config key and reason.
+    files: dict[Path, str] = dataclasses.field(default_factory=dict)  # The digest of each that was read.
 
 
 def find_datasets(settings: DataSettings, store: Store) -> Datasets:
     """Returns all corpora, sets and suites that the settings name, with the training text cleaned."""
-    names = _listed(settings.path)
+    names, first_read = _listed(settings.path), len(store.files.read)
     folders = [_built_in(store) if name == BUILT_IN_CORPUS else locate(name) for name in names]
     documents, mono = ([*map(locate, _listed(text))] for text in (settings.documents, settings.mono))
     for key, paths in (("path", folders), ("documents", documents), ("mono", mono)):
@@ -136,6 +140,7 @@ def find_datasets(settings: DataSettings, store: Store) -> Datasets:
         documents=cleaned.get("documents", cleaned["path"]),
         mono=cleaned.get("mono", []),
         dropped=dropped,
+        files=dict(store.files.read[first_read:]),
     )
 
 

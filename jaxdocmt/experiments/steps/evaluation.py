@@ -9,8 +9,8 @@ from jaxdocmt.evaluation.contrastive import Verdict, judge, summarise
 from jaxdocmt.evaluation.likelihood import cxmi, perplexity
 from jaxdocmt.evaluation.significance import compare, compare_wins, intervals
 from jaxdocmt.experiments.context import RunContext
+from jaxdocmt.experiments.steps.assembly import TrainedSystem
 from jaxdocmt.experiments.steps.datasets import Dataset
-from jaxdocmt.experiments.steps.export import TrainedSystem
 from jaxdocmt.experiments.steps.shards import SHARDS, in_shards, one_for_each_process
 from jaxdocmt.experiments.store import VERSIONS, Step
 from jaxdocmt.experiments.workdir.translations import TestSet

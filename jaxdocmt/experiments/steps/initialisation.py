@@ -57,6 +57,7 @@ def from_scratch(setup: Setup, part: Model, tokenisers: Sequence[Tokeniser], see
         pre_norm=choices.pre_norm or part.is_language_model,
         sentence_aware=choices.sentence_aware,
         local=choices.local,
+        priors=choices.priors,
     )
     return InitialModel(source, target, settings, lambda: initial_params(settings, jax.random.key(seed)), True, None)
 

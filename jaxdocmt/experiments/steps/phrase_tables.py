@@ -12,8 +12,9 @@ from typing import Any
 from jaxdocmt.data.examples import SIDES
 from jaxdocmt.errors import require
 from jaxdocmt.experiments.context import RunContext
+from jaxdocmt.experiments.steps.assembly import TrainedSystem
 from jaxdocmt.experiments.steps.datasets import Dataset
-from jaxdocmt.experiments.steps.export import TrainedSystem, training_style
+from jaxdocmt.experiments.steps.model_system import training_style
 from jaxdocmt.experiments.steps.preprocessing import learn_preprocessors
 from jaxdocmt.experiments.store import Step
 from jaxdocmt.metrics.corpus import new_metrics

@@ -1,5 +1,6 @@
 """The step that trains a model."""
 
+import dataclasses
 import logging
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,22 +14,29 @@ from jaxdocmt.data.variations import VariedExamples
 from jaxdocmt.errors import require
 from jaxdocmt.experiments.context import RunContext
 from jaxdocmt.experiments.parts import Model
+from jaxdocmt.experiments.provenance import versions
 from jaxdocmt.experiments.settings import Hyperparameters
 from jaxdocmt.experiments.steps.datasets import Dataset
 from jaxdocmt.experiments.steps.initialisation import InitialModel
+from jaxdocmt.experiments.steps.model_system import model_system
 from jaxdocmt.experiments.steps.preprocessing import encode_examples
-from jaxdocmt.experiments.store import Step, digest_of
+from jaxdocmt.experiments.store import VERSIONS, Step, as_json, digest_of
+from jaxdocmt.experiments.workdir import runs
+from jaxdocmt.files.atomic import atomic_folder
+from jaxdocmt.metrics.corpus import measure
 from jaxdocmt.models.transformer import param_shapes
 from jaxdocmt.models.weights import Params, load_weights, save_weights
 from jaxdocmt.runtime import cluster
 from jaxdocmt.runtime.sharding import count_weights
+from jaxdocmt.systems.direct import DirectSystem
+from jaxdocmt.systems.saving import BESIDE_CHECKPOINTS, MANIFEST, save_system
 from jaxdocmt.training.curves import EVENT_FILES
 from jaxdocmt.training.history import History
 from jaxdocmt.training.loop import Job, model_to_train, train
 from jaxdocmt.training.reconstruction import Reconstruction
 from jaxdocmt.vocabulary.subwords import UNKNOWN, OwnVocabulary
 
-WEIGHTS, CHECKPOINTS = "weights.safetensors", "checkpoints"
+WEIGHTS = "weights.safetensors"
 
 _log = logging.getLogger(__name__)
 
@@ -82,13 +90,25 @@ def train_model(
     frames, vocabularies = [x.frame for x in tokenisers], cast(list[OwnVocabulary], [x.vocabulary for x in tokenisers])
     reconstruction = Reconstruction(setup.reconstruction, *frames) if part.reconstructs else None
 
+    def as_system(members: list[Params]) -> DirectSystem:
+        return model_system(run, part, start, statistics, members)
+
     def make(folder: Path) -> dict[str, Any]:
         model = model_to_train(start.settings, setup.runtime, scheme.max_sentences)
         weights = count_weights(param_shapes(start.settings))
         _log.info(
             f"{label}: {weights:,} weights, {model.dtype}, {jax.device_count()} x {jax.default_backend()}, in {folder}"
         )
-        bucket = run.store.bucket
+        store, bucket = run.store, run.store.bucket
+        unsized = as_json(inputs | {"train": dataclasses.replace(settings, steps=1), "version": VERSIONS["model"]})
+        shorter = runs.shorter_runs(store, folder, settings.steps, unsized)
+        scores_dev = dev and not part.is_language_model and (setup.runtime.log_bleu or settings.choose_by != "loss")
+        if cluster.is_leader():
+            with atomic_folder(beside := folder / runs.CHECKPOINTS / BESIDE_CHECKPOINTS) as draft:
+                save_system(as_system([]), draft)
+            if bucket:
+                bucket.send_folder(beside, MANIFEST)
+            runs.link_checkpoints(store, label, folder)
         job = Job(
             model=model,
             initial_params=start.params,
@@ -96,12 +116,17 @@ def train_model(
             dev_examples=VariedExamples(Examples.open(dev.folder)) if dev else None,
             settings=settings,
             run=setup.runtime,
-            checkpoint_folder=bucket.address(folder / CHECKPOINTS) if bucket else folder / CHECKPOINTS,
-            curve_folder=run.store.workdir / "tensorboard" / folder.name if cluster.is_leader() else None,
+            checkpoint_folder=runs.checkpoint_folder(store, folder),
+            curve_folder=runs.curve_folder(store, label, folder) if cluster.is_leader() else None,
             noise=noise,
             reconstruction=reconstruction,
             losses=part.losses,
+            score_dev=(lambda params: _scores(as_system([params]), data.dev)) if scores_dev else None,
+            shorter_runs=[(steps, runs.checkpoint_folder(store, own)) for steps, own in shorter],
         )
+        for _, own in shorter if cluster.is_leader() else ():
+            with store.lock(own.name):  # One that is still training deletes checkpoints as it goes.
+                pass
         with run.progress(f"Training {label}", settings.steps, "step") as advance:
             params, history = train(job, lambda history: advance(history.step, _describe(history)))
         _log.info(f"{label}: {_describe_end(history, settings.steps)}")
@@ -113,7 +138,8 @@ def train_model(
             name: getattr(history, name)
             for name in ("chosen_steps", "chosen_loss", "tokens", "seconds", "train", "dev")
         }
-        return {"steps": history.step, **kept}
+        scores = {"dev_scores": history.dev_scores, "chosen_scores": history.chosen_scores} if scores_dev else {}
+        return {"steps": history.step, **kept, **scores, "versions": versions()}
 
     inputs = {
         "model": start.settings,
@@ -127,20 +153,29 @@ def train_model(
         "dev": dev and dev.content,
     } | ({"losses": part.losses} if part.losses else {})
     step = run.store.step("model", inputs, make, shared=True)
-    run.store.discard(step.folder / CHECKPOINTS)
+    runs.link_checkpoints(run.store, label, step.folder)
     return TrainedModel(step, start, statistics, examples.folder)
+
+
+def _scores(system: DirectSystem, datasets: Sequence[Dataset]) -> dict[str, float]:
+    """Returns the BLEU and chrF of greedy translations. All processes get the leader's, so they stop together."""
+    rows, greedy = [row for x in datasets for row in x.split.pairs()], system.with_search(beam_size=1)
+    lines = zip(rows, greedy.translate_rows(rows, warn=False), strict=True)
+    scores = measure((row._replace(texts=(line, row.texts[1])) for row, line in lines), system.languages[1])
+    return dict(cluster.gather({name: scores[name] for name in ("bleu", "chrf")})[0])
 
 
 def _describe_end(history: History, most_steps: int) -> str:
     *earlier, last = history.chosen_steps
     kept = f"the mean of {len(earlier) + 1} checkpoints, steps {earlier[0]:,} to" if earlier else "step"
-    stopped = "the dev loss no longer falls. " if history.step < most_steps else ""
+    stopped = "it no longer improves on dev. " if history.step < most_steps else ""
     return f"{stopped}{'Keeping' if stopped else 'keeping'} {kept} {last:,}."
 
 
 def _describe(history: History) -> str:
     if not history.seconds:
         return "" if history.step else "compiling"
-    loss = history.unlogged_loss / history.unlogged_tokens if history.unlogged_tokens else history.train[-1].loss
-    dev = f", dev {history.dev[-1].loss:.2f}" if history.dev else ""
+    loss = history.unlogged_loss / history.unlogged_tokens if history.unlogged_tokens else history.train[-1].value
+    dev = f", dev {history.dev[-1].value:.2f}" if history.dev else ""
+    dev += f", dev BLEU {history.dev_scores['bleu'][-1].value:.1f}" if history.dev_scores.get("bleu") else ""
     return f"loss {loss:.2f}{dev}, {history.tokens / history.seconds:,.0f} tokens/s"

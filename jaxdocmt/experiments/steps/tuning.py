@@ -17,8 +17,8 @@ import numpy as np
 from jaxdocmt.engine import coroutines
 from jaxdocmt.experiments.context import RunContext
 from jaxdocmt.experiments.steps import evaluation
+from jaxdocmt.experiments.steps.assembly import TrainedSystem
 from jaxdocmt.experiments.steps.datasets import Dataset
-from jaxdocmt.experiments.steps.export import TrainedSystem
 from jaxdocmt.experiments.steps.shards import SHARDS, in_shards, one_for_each_process
 from jaxdocmt.experiments.store import Step
 from jaxdocmt.metrics.corpus import CorpusMetric, new_metrics

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from jaxdocmt.errors import UserError, require
-from jaxdocmt.experiments.steps.export import TrainedSystem
+from jaxdocmt.experiments.steps.assembly import TrainedSystem
 from jaxdocmt.experiments.store import Store
 from jaxdocmt.experiments.workdir.bucket import Bucket
 from jaxdocmt.experiments.workdir.ownership import ORIGIN, files_of_system, require_room_for_system, system_folder

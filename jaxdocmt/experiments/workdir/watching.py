@@ -15,6 +15,7 @@ class DataFiles:
 
     def __init__(self) -> None:
         self._known: dict[Path, tuple[_Stamp, str]] = {}
+        self.read: list[tuple[Path, str]] = []  # Every digest that has been asked for, in order.
 
     def digests(self, paths: Iterable[Path]) -> list[str]:
         """Returns each file's digest, and watches the file from now on."""
@@ -22,6 +23,7 @@ class DataFiles:
         for path in paths:
             if path not in self._known:
                 self._known[path] = _stamp(path), digest_of_file(path)
+            self.read.append((path, self._known[path][1]))
         return [self._known[path][1] for path in paths]
 
     @contextlib.contextmanager

@@ -71,7 +71,9 @@ def _registered(compiler: str, options: str) -> str:
     try:
         library = _load(disk_cache.kept("kernels", (compiler, options), compile_it))
     except OSError as error:
-        notice = f"Search and training are slower without their kernels, which need a C compiler: gcc or clang. ({error})"
+        notice = (
+            f"Search and training are slower without their kernels, which need a C compiler: gcc or clang. ({error})"
+        )
         disk_cache.kept("notice", (compiler, options), lambda: _log.warning(notice))  # So it is said only once.
         return ""
     own = f"jaxdocmt_{zlib.crc32(repr((compiler, options)).encode()):08x}"

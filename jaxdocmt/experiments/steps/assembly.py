@@ -1,6 +1,5 @@
 """Makes a system of trained models, with the identity that names the steps which use it."""
 
-import dataclasses
 import hashlib
 import json
 import logging
@@ -12,16 +11,14 @@ from jaxdocmt.experiments.context import RunContext
 from jaxdocmt.experiments.parts import Model
 from jaxdocmt.experiments.settings import Setup
 from jaxdocmt.experiments.steps.initialisation import digest_of_weights
+from jaxdocmt.experiments.steps.model_system import model_system
 from jaxdocmt.experiments.steps.training import TrainedModel
 from jaxdocmt.experiments.store import Step, as_json, digest_of
 from jaxdocmt.files.atomic import write_json
 from jaxdocmt.systems.direct import DirectSystem
-from jaxdocmt.systems.language_model import LanguageModel
 from jaxdocmt.systems.loading import load_system
 from jaxdocmt.systems.saving import own_settings
-from jaxdocmt.systems.settings import DirectSettings, SearchSettings
 from jaxdocmt.systems.system import System
-from jaxdocmt.text.styles import Style
 
 _log = logging.getLogger(__name__)
 
@@ -46,33 +43,14 @@ class TrainedSystem(NamedTuple):
 
 
 def assemble(run: RunContext, part: Model, label: str, members: list[TrainedModel]) -> TrainedSystem:
-    """Returns trained models as one system, which takes no longer input than their training examples had."""
+    """Returns trained models as one system."""
     scheme, (_, start, seen, _) = run.setup.scheme(part), members[0]
     if seen.most_sentences < scheme.max_sentences:
         _log.warning(
             f"No training example has more than {seen.most_sentences} of the {scheme.max_sentences} sentences that "
             f"{label} could read, so it will read no more."
         )
-    source_lang, target_lang = run.setup.languages(part.trained_as)
-    settings = DirectSettings(
-        source_lang=source_lang,
-        target_lang=target_lang,
-        source_frame=start.source.frame,
-        target_frame=start.target.frame,
-        model=start.settings,
-        context=dataclasses.replace(scheme, max_sentences=seen.most_sentences),
-        search=SearchSettings(context_sentences=seen.most_sentences - 1 if scheme.stepwise else 0),
-        max_sentence_tokens=min(max(seen.longest_source_sentence, start.sentence_tokens), scheme.max_tokens),
-        length_ratio=seen.target_tokens / seen.source_tokens,
-        style=training_style(run),
-    )
-    system = (LanguageModel if part.is_language_model else DirectSystem)(
-        settings=settings,
-        source_vocabulary=start.source.vocabulary,
-        target_vocabulary=start.target.vocabulary,
-        members=[member.params() for member in members],
-        dtype=run.setup.runtime.dtype or None,
-    )
+    system = model_system(run, part.trained_as, start, seen, [member.params() for member in members])
     system = system if part == part.trained_as else system.reversed()
     return TrainedSystem(label, system, [x.step for x in members], max(x.total_steps for x in members))
 
@@ -107,7 +85,3 @@ def identity_of(model: DirectSystem) -> dict[str, Any]:
     """
     vocabularies = [digest_of(x.files.values()) for x in (model.source_vocabulary, model.target_vocabulary)]
     return {"weights": digest_of_weights(model.members), "vocabularies": vocabularies, "dtype": model.dtype}
-
-
-def training_style(run: RunContext) -> Style:
-    return run.data.train[0].style(0)

@@ -1,0 +1,52 @@
+"""Where a model's training is found: by its name for people, and by its settings for a longer run."""
+
+import contextlib
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from jaxdocmt.experiments.store import Store
+from jaxdocmt.runtime import cluster
+
+CHECKPOINTS = "checkpoints"
+
+
+def curve_folder(store: Store, label: str, step_folder: Path) -> Path:
+    """Returns the folder of a model's TensorBoard run. Models of one name and other settings stand side by side."""
+    return store.workdir / "tensorboard" / _folder_name(label) / step_folder.name.removeprefix("model-")[:8]
+
+
+def link_checkpoints(store: Store, label: str, step_folder: Path) -> None:
+    """Points `checkpoints/<label>` at a model's checkpoints, unless the name is taken or links are impossible."""
+    link, target = store.workdir / CHECKPOINTS / _folder_name(label), f"../steps/{step_folder.name}/{CHECKPOINTS}"
+    if store.bucket or not cluster.is_leader() or not (step_folder / CHECKPOINTS).is_dir():
+        return
+    with contextlib.suppress(OSError):
+        if link.is_symlink() and re.fullmatch(rf"\.\./steps/model-\w+/{CHECKPOINTS}", os.readlink(link)):
+            link.unlink()
+        link.parent.mkdir(exist_ok=True)
+        link.symlink_to(target, target_is_directory=True)
+
+
+def _folder_name(label: str) -> str:
+    return re.sub(r"[^\w.+=,-]+", "_", label.removeprefix("the "))[:200]
+
+
+def checkpoint_folder(store: Store, step_folder: Path) -> Path | str:
+    return store.bucket.address(step_folder / CHECKPOINTS) if store.bucket else step_folder / CHECKPOINTS
+
+
+def shorter_runs(store: Store, step_folder: Path, steps: int, other_inputs: dict[str, Any]) -> list[tuple[int, Path]]:
+    """Lists this run among those that differ only in their steps. Returns the steps and folders of the shorter ones."""
+    index, bucket, found = store.folder_of("lengths", other_inputs), store.bucket, list[tuple[int, str]]()
+    if cluster.is_leader():
+        index.mkdir(parents=True, exist_ok=True)
+        (own := index / f"{steps}.{step_folder.name}").touch()
+        if bucket:
+            bucket.send(own)
+        entries = bucket.names(index) if bucket else index.iterdir()
+        matches = filter(None, (re.fullmatch(r"(\d+)\.(model-\w+)", entry.name) for entry in entries))
+        found = [(int(match[1]), match[2]) for match in matches if int(match[1]) < steps]
+        found = [x for x in found if bucket or (step_folder.with_name(x[1]) / CHECKPOINTS).is_dir()]
+    return [(length, step_folder.with_name(name)) for length, name in cluster.gather(sorted(found))[0]]
