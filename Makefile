@@ -3,7 +3,7 @@ PYTHON ?= $(shell for name in python3 python3.11 python3.12 python3.13 python3.1
 	$$name -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$name && break; done)
 BIN := .venv/bin
 
-.PHONY: run test test-slow test-all lint bench gpu-check gpu-compiler
+.PHONY: run test test-slow test-all lint bench gpu-check gpu-compiler comet
 
 run: .venv/installed
 	$(BIN)/python -m jaxdocmt.main --config=configs/doc2doc.py
@@ -11,10 +11,10 @@ run: .venv/installed
 test: .venv/installed-dev
 	$(BIN)/python -m pytest -n 2
 
-test-slow: .venv/installed-peers gpu-compiler
+test-slow: .venv/installed-peers gpu-compiler comet
 	$(BIN)/python -m pytest -m slow -n 2
 
-test-all: .venv/installed-peers gpu-compiler
+test-all: .venv/installed-peers gpu-compiler comet
 	$(BIN)/python -m pytest -m '' -n 2
 
 bench: .venv/installed-peers
@@ -24,6 +24,8 @@ gpu-check: .venv/installed-cuda
 	$(BIN)/python -m benchmarks.gpu
 
 gpu-compiler: .venv/installed-gpu-compiler
+
+comet: .venv/installed-comet
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -51,6 +53,12 @@ $(BIN)/pip:
 .venv/installed-cuda: setup.py | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable '.[cuda]'
 	touch $@ .venv/installed
+
+# COMET needs NumPy 1 and JAX needs NumPy 2, so the tests of COMET get an environment of their own.
+.venv/installed-comet: benchmarks/versions.txt | $(BIN)/pip
+	$(BIN)/python -m venv .venv/comet
+	.venv/comet/bin/pip install --quiet --no-compile 'setuptools<81' $$(grep -E '^(torch|unbabel-comet)=' $<)
+	touch $@
 
 # XLA's compiler for GPUs, at JAX's version and without the libraries that only running needs.
 .venv/installed-gpu-compiler: .venv/installed $(wildcard .venv/lib/*/site-packages/jaxlib/version.py)

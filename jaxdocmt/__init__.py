@@ -7,12 +7,15 @@ from jaxdocmt.api import (
     analyse_ratings,
     dry_run,
     evaluate,
+    evaluate_candidate_scores,
     evaluate_contrastive,
+    export,
     fetch,
     load,
     load_checker,
     prepare_ratings,
     run,
+    write_candidates,
     write_report,
 )
 from jaxdocmt.errors import UserError
@@ -25,7 +28,9 @@ __all__ = [
     "analyse_ratings",
     "dry_run",
     "evaluate",
+    "evaluate_candidate_scores",
     "evaluate_contrastive",
+    "export",
     "fetch",
     "load",
     "load_checker",
@@ -33,6 +38,7 @@ __all__ = [
     "prepare_ratings",
     "register",
     "run",
+    "write_candidates",
     "write_report",
 ]
 __version__ = "0.1.0"

@@ -1,7 +1,7 @@
 """The Python API, of which each command is a thin caller. JAX and other slow imports wait until they are needed."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -33,10 +33,11 @@ def load(
     context_sentences: int | None = None,
     source_contrast: float | None = None,
     mbr_samples: int | None = None,
+    mbr_metric: str | None = None,
     guard: bool = True,
     dtype: str | None = None,
 ) -> "System":
-    """Opens a saved system, or a Hugging Face model by its name or folder.
+    """Opens a saved system, a checkpoint, or a Hugging Face model by its name or folder.
 
     The options are those of `jaxdocmt translate`. One that is left out stays as the system has it.
     """
@@ -54,6 +55,7 @@ def load(
         context_sentences=context_sentences,
         source_contrast=source_contrast,
         mbr_samples=mbr_samples,
+        mbr_metric=mbr_metric,
         guard=guard,
         revise=context_sentences is None,
         dtype=dtype,
@@ -117,6 +119,8 @@ def evaluate(
     references: Text | Sequence[Text],
     *,
     baseline: Text | None = None,
+    source: Text | None = None,
+    metrics: Sequence[PathLike | Callable[..., Sequence[float]]] = (),
     doc_ids: PathLike | Sequence[str] | None = None,
     target_lang: str = "",
     system: str | None = None,
@@ -130,20 +134,23 @@ def evaluate(
 
     Each text is a list of lines, a list of documents, or the path of a file or a folder. Several references are a
     list of whole texts, as in sacreBLEU. Paths among them are `Path` objects, since a list of strings is lines.
+    `metrics` are further ones, as `--metric` names them, or functions of the sources, hypotheses and references.
     """
     from jaxdocmt.evaluation.scores import as_scored, document_ids, each_reference, score_texts
     from jaxdocmt.formats.parts import Source
 
-    def source(field: str | None) -> Source:
+    def options(field: str | None) -> Source:
         return Source(Path(), encoding, ("", target_lang), field=field)
 
     named = {"hypotheses": hypotheses} | ({} if baseline is None else {"baseline": baseline})
     texts = each_reference(references, hypotheses)
-    hyps = [as_scored(text, name, source(hyp_field), False, hyp_format) for name, text in named.items()]
-    refs = [as_scored(text, "references", source(ref_field), True, ref_format) for text in texts]
+    hyps = [as_scored(text, name, options(hyp_field), False, hyp_format) for name, text in named.items()]
+    refs = [as_scored(text, "references", options(ref_field), True, ref_format) for text in texts]
     doc_ids = document_ids([*named.values(), *texts]) if doc_ids is None else doc_ids
-    ids = None if doc_ids is None else as_scored(doc_ids, "doc_ids", source(None), True, "lines")
-    return score_texts(hyps, refs, ids, system, target_lang)
+    ids = None if doc_ids is None else as_scored(doc_ids, "doc_ids", options(None), True, "lines")
+    sources = None if source is None else as_scored(source, "source", options(None), False, hyp_format)
+    metrics = [metrics] if isinstance(metrics, str | os.PathLike) or callable(metrics) else metrics
+    return score_texts(hyps, refs, ids, system, target_lang, sources, metrics)
 
 
 def evaluate_contrastive(
@@ -152,13 +159,66 @@ def evaluate_contrastive(
     *,
     sample: int | None = None,
     context_sentences: int | None = None,
+    by_example: bool = False,
     encoding: str = "utf-8",
     progress: Progress = no_progress,
 ) -> dict[str, dict[str, Any]]:
-    """Returns each set's `accuracy` and other figures, as `jaxdocmt contrastive --json` prints them."""
-    from jaxdocmt.evaluation.contrastive import evaluate_suites
+    """Returns each set's `accuracy` and other figures, as `jaxdocmt contrastive --json` prints them.
 
-    return evaluate_suites(system, _path(suite), sample, context_sentences, encoding, progress)
+    With `by_example`, a set also has `each`: every example with its candidates, their scores and the verdict.
+    """
+    from jaxdocmt.evaluation.contrastive import chosen_examples, evaluate_system
+
+    suites = chosen_examples(_path(suite), system.languages, sample, context_sentences, encoding)
+    return evaluate_system(system, suites, by_example, progress)
+
+
+def write_candidates(
+    suite: PathLike,
+    output: PathLike,
+    *,
+    source_lang: str,
+    target_lang: str,
+    separator: str = " _eos ",
+    sample: int | None = None,
+    context_sentences: int | None = None,
+    encoding: str = "utf-8",
+) -> list[Path]:
+    """Writes a suite's candidates into a new folder, a line each, for another toolkit to score. Returns the files."""
+    from jaxdocmt.evaluation import outside_scores
+    from jaxdocmt.evaluation.contrastive import chosen_examples
+
+    suites = chosen_examples(_path(suite), (source_lang, target_lang), sample, context_sentences, encoding)
+    return outside_scores.write_candidates(_path(output), suites, separator)
+
+
+def evaluate_candidate_scores(
+    scores: PathLike,
+    suite: PathLike,
+    *,
+    source_lang: str,
+    target_lang: str,
+    lower_is_better: bool = False,
+    sample: int | None = None,
+    context_sentences: int | None = None,
+    by_example: bool = False,
+    encoding: str = "utf-8",
+) -> dict[str, dict[str, Any]]:
+    """As `evaluate_contrastive`, for a score of each line that `write_candidates` wrote."""
+    from jaxdocmt.evaluation.contrastive import chosen_examples, evaluate_scores
+
+    suites = chosen_examples(_path(suite), (source_lang, target_lang), sample, context_sentences, encoding)
+    return evaluate_scores(_path(scores), suites, lower_is_better, by_example, encoding)
+
+
+def export(
+    model: PathLike, to: str, output: PathLike, *, source_lang: str | None = None, target_lang: str | None = None
+) -> Path:
+    """Writes a model into a new folder for "transformers" or "ctranslate2". Its README.md shows how to use it."""
+    from jaxdocmt.exporting.exporter import export_model
+
+    export_model(os.fspath(model), to, _path(output), source_lang, target_lang)
+    return _path(output)
 
 
 def prepare_ratings(output: PathLike, *, workdir: PathLike | None = None, **options: Any) -> "Campaign | None":

@@ -1,4 +1,4 @@
-"""Users' own context schemes, loss terms and reranking features.
+"""Users' own context schemes, loss terms, reranking features and metrics.
 
 Settings and saved systems hold only an `Extension`: a name, a version and fields. The code stays in the user's file,
 and is found in this module's registry once that file has run.
@@ -88,6 +88,12 @@ class Extension:
         for name, own in values.items():
             require(_is_storable(own), f"{label}.{name} is {own!r}. Give text, a number, a bool, None or a tuple.")
         return cls(*key, json.loads(json.dumps(values)))
+
+    @classmethod
+    def named(cls, name: str) -> Self | None:
+        """Returns the latest version that is registered under a name, with a dataclass's default fields."""
+        versions = [version for known, version in _registry if known == name]
+        return cls(name, max(versions), {}) if versions else None
 
     def resolve(self) -> Callable[..., Any]:
         """Returns the user's function or instance. Raises a `UserError` if its file has not been run."""

@@ -1,6 +1,7 @@
 """`jaxdocmt contrastive`."""
 
 import argparse
+import json
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,18 +9,55 @@ import jaxdocmt
 from jaxdocmt.commands import console
 from jaxdocmt.commands.model import open_system
 from jaxdocmt.commands.parser import keywords
+from jaxdocmt.errors import require
+from jaxdocmt.files.atomic import atomic_file
+from jaxdocmt.files.lines import STDIN
+from jaxdocmt.files.protection import check_paths
 
 
 def run(options: argparse.Namespace) -> None:
-    chosen = keywords(options, jaxdocmt.evaluate_contrastive)
-    results = jaxdocmt.evaluate_contrastive(open_system(options), progress=console.progress, **chosen)
+    require(
+        sum(map(bool, (options.model, options.scores, options.write_candidates))) == 1,
+        "Give one of --model, --write_candidates and --scores.\nSee: jaxdocmt contrastive --help",
+    )
+    require(
+        options.model or (options.source_lang and options.target_lang),
+        "Without --model, give the suite's languages as --source_lang and --target_lang.",
+    )
+    require(options.scores or not options.lower_is_better, "--lower_is_better is for --scores.")
+    if options.write_candidates:
+        require(not options.examples_file, "--by_example needs scores. Give it with --model or --scores.")
+        chosen = keywords(options, jaxdocmt.write_candidates)
+        print(*jaxdocmt.write_candidates(output=options.write_candidates, **chosen), sep="\n")
+        return
+    results = _results(options)
     if options.json:
         console.print_json(results)
     else:
         rows = [row for name, result in results.items() for row in _rows(name, result)]
         console.print_table([("set", "accuracy", "95% interval", "ties", "chance", "examples"), *rows])
-        if not all(result["reads_source"] for result in results.values()):
+        if not all(result.get("reads_source", True) for result in results.values()):
             print("\nThis is a language model's accuracy, from the target alone. It did not read the source.")
+
+
+def _results(options: argparse.Namespace) -> dict[str, dict[str, Any]]:
+    """Returns each set's figures, and writes the file of `--by_example`."""
+    if path := options.examples_file:
+        require(path != STDIN, "--by_example needs a file of its own.")
+        given = filter(None, (options.suite, options.scores))
+        inputs = [x for own in given for x in (own.rglob("*") if own.is_dir() else own.parent.glob("*")) if x.is_file()]
+        check_paths([x for x in inputs if x.suffix != ".jsonl"], path, "--by_example", options.model)
+    if options.scores:
+        chosen = keywords(options, jaxdocmt.evaluate_candidate_scores)
+        results = jaxdocmt.evaluate_candidate_scores(by_example=bool(path), **chosen)
+    else:
+        chosen = keywords(options, jaxdocmt.evaluate_contrastive) | {"by_example": bool(path)}
+        results = jaxdocmt.evaluate_contrastive(open_system(options), progress=console.progress, **chosen)
+    if path:
+        records = [{"set": name} | record for name, result in results.items() for record in result.pop("each")]
+        with atomic_file(path) as file:
+            file.writelines(f"{json.dumps(record, ensure_ascii=False)}\n" for record in records)
+    return results
 
 
 def _rows(name: str, result: dict[str, Any]) -> Iterator[tuple[str, ...]]:

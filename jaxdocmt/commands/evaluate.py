@@ -11,6 +11,7 @@ from jaxdocmt.metrics.corpus import PAPER_CHUNK
 TITLES = {
     "bleu": "BLEU",
     "chrf": "chrF",
+    "comet": "COMET",
     "document_bleu": "BLEU by document",
     "document_chrf": "chrF by document",
     "chunk_bleu": f"BLEU by {PAPER_CHUNK} sentences, lower case",
@@ -26,7 +27,10 @@ def run(options: argparse.Namespace) -> None:
 
 
 def _print(results: dict[str, Any]) -> None:
-    scores = [(TITLES[key], f"{results[key]:.2f}", signature) for key, signature in results["signatures"].items()]
+    scores = [
+        (TITLES.get(key, key), f"{results[key]:.{_places(key)}f}", signature)
+        for key, signature in results["signatures"].items()
+    ]
     console.print_table([("metric", "score", "signature"), *scores], left=(0, 2))
     documents = (
         f"Documents: {results['documents']:,}."
@@ -35,7 +39,9 @@ def _print(results: dict[str, Any]) -> None:
     )
     print(f"\nSentences: {results['sentences']:,}. {documents}")
     for key, test in results.get("against", {}).get("baseline", {}).items():
-        print(
-            f"{TITLES[key]}:",
-            "{difference:+.2f} against the baseline's {baseline:.2f}, p = {p_value:.3f}.".format(**test),
-        )
+        difference, baseline = f"{test['difference']:+.{_places(key)}f}", f"{test['baseline']:.{_places(key)}f}"
+        print(f"{TITLES.get(key, key)}: {difference} against the baseline's {baseline}, p = {test['p_value']:.3f}.")
+
+
+def _places(key: str) -> int:
+    return 2 if key in TITLES else 4  # A user's metric may run from 0 to 1.

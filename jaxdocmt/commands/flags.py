@@ -21,22 +21,29 @@ class Command(NamedTuple):
     add_flags: Callable[[Parser], None]
 
 
-def _model(parser: Parser) -> None:
+def _model_and_languages(parser: Parser, required: bool = True) -> None:
     add = parser.add_argument
-    add("--model", required=True, metavar="M", help="a saved system, or a Hugging Face model's name or folder")
+    add(
+        "--model", required=required, metavar="M", help="a saved system, a checkpoint, or a Hugging Face name or folder"
+    )
     add("--source_lang", metavar="L", help="such as en; needed if the model knows several languages")
     add("--target_lang", metavar="L", help="such as de; likewise")
+    _extensions(parser)
+
+
+def _model(parser: Parser, required: bool = True) -> None:
+    add = parser.add_argument
+    _model_and_languages(parser, required)
     add("--context_sentences", type=int, metavar="N", help="read the N sentences before; 0 takes each alone")
     add(
         "--dtype",
         choices=["float32", "bfloat16", "int8"],
         help="default: bfloat16 on an accelerator; on a CPU float32, but int8 for a pretrained model's search",
     )
-    _extensions(parser)
 
 
 def _extensions(parser: Parser) -> None:
-    about = "the Python file with the code of a saved system's extensions, such as its config"
+    about = "the Python file that registers a saved system's extensions or your metrics, such as a config"
     parser.add_argument("--extensions", type=as_path, action="append", metavar="F", help=about)
 
 
@@ -69,6 +76,7 @@ def _translate(parser: Parser) -> None:
     add("--seed", type=int, metavar="N", help="for sampling")
     add("--source_contrast", type=float, metavar="X", help="hold back words that any source would give; try 0.7")
     add("--mbr_samples", type=int, metavar="N", help="draw N samples and keep the one most like the others; try 32")
+    add("--mbr_metric", metavar="NAME", help="what says how alike they are: chrf, comet or a registered name")
     add("--check", type=as_path, metavar="F", help="also write what `jaxdocmt check` finds in each line")
     add(
         "--nosplit_sentences",
@@ -122,6 +130,10 @@ def _evaluate(parser: Parser) -> None:
     add("--ref", type=as_path, required=True, action="append", metavar="F", help="a reference; may be given again")
     add("--system", metavar="NAME", help="the one to score, if --hyp holds several systems' translations")
     add("--baseline", type=as_path, metavar="F", help="another translation, to compare with by paired bootstrap")
+    about = "a further one: comet, comet:MODEL, a registered name, or a file of segments' scores; may be given again"
+    add("--metric", dest="metrics", action="append", default=[], metavar="NAME", help=about)
+    add("--source", type=as_path, metavar="F", help="the text that was translated, for a metric that reads it")
+    _extensions(parser)
     add("--target_lang", default="", metavar="L", help="chooses BLEU's tokeniser (default: by the reference's script)")
     for side, files in (("hyp", "--hyp and --baseline"), ("ref", "--ref")):
         add(f"--{side}_format", type=format_named, choices=[*SCORED_SUFFIXES], metavar="NAME", help=f"of {files}")
@@ -131,10 +143,22 @@ def _evaluate(parser: Parser) -> None:
     add_json(parser)
 
 
+def _export(parser: Parser) -> None:
+    _model_and_languages(parser)
+    parser.add_argument("--to", required=True, choices=["transformers", "ctranslate2"])
+    parser.add_argument("--output", type=as_path, required=True, metavar="DIR", help="a new folder")
+
+
 def _contrastive(parser: Parser) -> None:
-    _model(parser)
-    parser.add_argument("--suite", type=as_path, required=True, metavar="PATH", help="a set, or a folder of them")
-    parser.add_argument("--sample", type=int, metavar="N", help="test only N examples of each set, always the same")
+    add = parser.add_argument
+    _model(parser, required=False)
+    add("--suite", type=as_path, required=True, metavar="PATH", help="a set, or a folder of them")
+    add("--sample", type=int, metavar="N", help="test only N examples of each set, always the same")
+    add("--by_example", dest="examples_file", type=as_path, metavar="F", help="also write each example's result there")
+    add("--write_candidates", type=as_path, metavar="DIR", help="without --model: lines for another toolkit to score")
+    add("--separator", default=" _eos ", metavar="TEXT", help="between their sentences (default: ' _eos ')")
+    add("--scores", type=as_path, metavar="PATH", help="without --model: its scores, or a folder with <set>.scores")
+    add("--lower_is_better", action="store_true", help="they are losses, not log-probabilities")
     add_encoding(parser)
     add_json(parser)
 
@@ -178,7 +202,15 @@ def _train(parser: Parser) -> None:
     parser.epilog = "other commands, each with its own --help:\n" + _listed(COMMANDS)
 
 
-_LISTS = {"add", "rows", *(f"data.{name}" for name in ("path", "documents", "mono", "dev", "test", "suites"))}
+_LISTS = {
+    "add",
+    "rows",
+    "seeded_rows",
+    "sweep",
+    "seed",
+    "data.metrics",
+    *(f"data.{name}" for name in ("path", "documents", "mono", "dev", "test", "suites")),
+}
 MAIN_JOB = Command("Trains a config's system, tests it and saves it. Finished work is not done again.", _train)
 COMMANDS = {
     "fetch": Command("Downloads a public corpus or test suite, and makes its folder.", _fetch),
@@ -186,13 +218,14 @@ COMMANDS = {
     "score": Command("Prints the log-probability of each target line.", _score),
     "rerank": Command("Picks a translation for each line from another toolkit's n-best list.", _rerank),
     "check": Command("Finds the doubtful lines of any engine's translation, and says why.", _check),
-    "evaluate": Command("Prints BLEU and chrF, by sentence and by document.", _evaluate),
+    "evaluate": Command("Prints BLEU and chrF, by sentence and by document, and COMET or your own metric.", _evaluate),
     "contrastive": Command("Tests whether a system prefers the translation that fits the context.", _contrastive),
     "human prepare": Command(
         "Samples translations, and writes a blind rating page for each rater.", human_flags.prepare
     ),
     "human analyse": Command("Prints the tables of returned ratings, and writes the next round.", human_flags.analyse),
     "report": Command("Writes a workdir's results as one page, and its tables as Markdown, CSV and LaTeX.", _report),
+    "export": Command("Writes a model for transformers or CTranslate2.", _export),
 }
 
 

@@ -40,14 +40,14 @@ def run(options: argparse.Namespace) -> None:
 
 
 def _print_outcome(outcome: "Outcome", metric: str, code: list[Any]) -> None:
-    workdir, bucket = outcome.store.workdir, outcome.store.bucket
-    if any(results["synthetic"] for results in outcome.results.values()):
+    workdir, bucket, rows = outcome.store.workdir, outcome.store.bucket, tables.by_row(outcome.results)
+    if any(results["synthetic"] for results in rows.values()):
         print("\nSynthetic corpus: these scores show what a method does, not translation quality.")
-    _print_scores(tables.score_table(outcome.results, metric), outcome.baseline, bool(outcome.study))
-    _print_domains(outcome.results)
-    _print_sample(["source", "reference", *outcome.results], outcome.sample)
+    _print_scores(tables.score_table(rows, metric), outcome.baseline, bool(outcome.study) or len(rows) > 2)
+    _print_domains(rows)
+    _print_sample(["source", "reference", *rows], outcome.sample)
     flags = "".join(f" --extensions={shlex.quote(str(file))}" for file in code if outcome.has_extensions)
-    last = shlex.quote(str(workdir / "systems" / [*outcome.results][-1])) + flags
+    last = shlex.quote(str(workdir / "systems" / [*rows][-1])) + flags
     print(f"\nSaved in {workdir / 'systems'}{f' and {outcome.study}' if outcome.study else ''}. To use one:")
     print(
         f"  jaxdocmt translate --model={last} --input=FILE"

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from jaxdocmt.errors import require
+from jaxdocmt.evaluation.outside_scores import read_candidate_scores
 from jaxdocmt.evaluation.suites.example import Example
 from jaxdocmt.evaluation.suites.finding import read_suites
 from jaxdocmt.progress import Progress
@@ -24,21 +25,40 @@ _WITHOUT_PUNCTUATION = str.maketrans("", "", string.punctuation)
 class Verdict(NamedTuple):
     win: bool
     tie: bool = False  # Which is not a win.
+    scores: Sequence[float] = ()  # Of the candidates, the right one first.
+    translation: str = ""  # Of the last sentence, where a word is expected.
 
 
-def evaluate_suites(
-    system: System, path: Path, most: int | None, context: int | None, encoding: str, progress: Progress
-) -> dict[str, dict[str, Any]]:
-    """Returns the results of each set under `path`: of at `most` so many examples, with so much `context`."""
+def chosen_examples(
+    path: Path, languages: Sequence[str], most: int | None, context: int | None, encoding: str
+) -> dict[str, list[Example]]:
+    """Returns the sets under `path`, with at `most` so many examples and so much `context`."""
     require(most is None or most > 0, f"--sample is {most}. Give 1 or more.")
     require(context is None or context >= 0, f"context_sentences is {context}. Give 0 or more.")
+    suites = {name: sample(examples, most) for name, examples in read_suites([path], languages, encoding).items()}
+    return suites if context is None else {name: with_context(own, context) for name, own in suites.items()}
+
+
+def evaluate_system(
+    system: System, suites: dict[str, list[Example]], by_example: bool, progress: Progress
+) -> dict[str, dict[str, Any]]:
     results = {}
-    for name, examples in read_suites([path], system.languages, encoding).items():
-        examples = sample(examples, most)
-        examples = examples if context is None else with_context(examples, context)
+    for name, examples in suites.items():
         with progress(f"Testing {name}", len(examples), "example") as advance:
-            results[name] = summarise(examples, judge(system, examples, advance))
+            results[name] = summarise(examples, judge(system, examples, advance), by_example)
         results[name]["reads_source"] = not isinstance(system, LanguageModel)
+    return results
+
+
+def evaluate_scores(
+    path: Path, suites: dict[str, list[Example]], lower_is_better: bool, by_example: bool, encoding: str
+) -> dict[str, dict[str, Any]]:
+    """Returns the results of another toolkit's scores: a file for one set, or a folder with `<set>.scores` for each."""
+    require(path.is_dir() or len(suites) == 1, f"There are {len(suites)} sets. Give --scores a folder of <set>.scores.")
+    results = {}
+    for name, examples in suites.items():
+        scores = read_candidate_scores(path / f"{name}.scores" if path.is_dir() else path, examples, encoding)
+        results[name] = summarise(examples, [_verdict(own, -1 if lower_is_better else 1) for own in scores], by_example)
     return results
 
 
@@ -63,7 +83,7 @@ def with_context(examples: Sequence[Example], sentences: int) -> list[Example]:
     return [_changed(example, lambda x: x[-sentences - 1 :], lambda y: y[-sentences - 1 :]) for example in examples]
 
 
-def summarise(examples: Sequence[Example], verdicts: Sequence[Verdict]) -> dict[str, Any]:
+def summarise(examples: Sequence[Example], verdicts: Sequence[Verdict], by_example: bool = False) -> dict[str, Any]:
     """Returns a set's accuracy with Wilson's 95% interval, and its ties and chance level, all in percent."""
     from scipy.stats import binomtest  # Slow to import.
 
@@ -81,7 +101,15 @@ def summarise(examples: Sequence[Example], verdicts: Sequence[Verdict]) -> dict[
     for (name, value), alike in itertools.groupby(members, lambda member: member[0]):
         own = [win for _, win in alike]
         results.setdefault(f"by_{name}", {})[value] = {"accuracy": 100 * sum(own) / len(own), "examples": len(own)}
-    return results
+    return results | ({"each": [*map(_record, examples, verdicts)]} if by_example else {})
+
+
+def _record(example: Example, verdict: Verdict) -> dict[str, Any]:
+    if example.expected:
+        found: dict[str, Any] = {"expected": example.expected, "translation": verdict.translation}
+    else:
+        found = {"candidates": [[*x] for x in (example.right, *example.wrong)], "scores": [*verdict.scores]}
+    return {"correct": verdict.win, "tie": verdict.tie, **example.groups, "source": [*example.source], **found}
 
 
 def has_word(translation: str, word: str) -> bool:
@@ -94,13 +122,18 @@ def _rank(system: System, examples: Sequence[Example]) -> Iterator[Verdict]:
     pairs = [(example.source, target) for example in examples for target in (example.right, *example.wrong)]
     scores = iter(system.score_last([source for source, _ in pairs], [target for _, target in pairs]))
     for example in examples:
-        right, *wrong = itertools.islice(scores, 1 + len(example.wrong))
-        yield Verdict(bool(wrong) and all(right > score for score in wrong), right == max(wrong, default=right))
+        yield _verdict([*itertools.islice(scores, 1 + len(example.wrong))])
+
+
+def _verdict(scores: Sequence[float], sign: int = 1) -> Verdict:
+    right, *wrong = (sign * score for score in scores)
+    return Verdict(bool(wrong) and all(right > score for score in wrong), right == max(wrong, default=right), scores)
 
 
 def _generate(system: System, examples: Sequence[Example]) -> Iterator[Verdict]:
     translations = system.with_search(split_sentences=False).translate([example.source for example in examples])
-    return (Verdict(has_word(y[-1], example.expected)) for example, y in zip(examples, translations, strict=True))
+    for example, (*_, last) in zip(examples, translations, strict=True):
+        yield Verdict(has_word(last, example.expected), translation=last)
 
 
 def _as_trained(system: System, examples: Sequence[Example]) -> Iterator[Example]:

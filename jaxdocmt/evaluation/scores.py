@@ -1,41 +1,98 @@
-"""BLEU and chrF of a translation that is given as lines, as documents, or as a file or a folder."""
+"""The scores of a translation that is given as lines, as documents, or as a file or a folder."""
 
 import itertools
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from jaxdocmt.errors import UserError, require
-from jaxdocmt.evaluation.significance import compare
-from jaxdocmt.files.lines import STDIN
+from jaxdocmt.evaluation.significance import Resampled, compare
+from jaxdocmt.files.lines import STDIN, clean
 from jaxdocmt.formats.names import SCORED_SUFFIXES, format_named
 from jaxdocmt.formats.parts import Source
 from jaxdocmt.formats.scored import Scored
 from jaxdocmt.formats.test_sets import read_test_set
+from jaxdocmt.metrics.by_segment import (
+    SegmentMetric,
+    find_metric,
+    name_of_scores,
+    read_segment_scores,
+    require_distinct,
+)
 from jaxdocmt.metrics.corpus import measure, scoring_language
+from jaxdocmt.text.documents import Row
 
 SAMPLE_ROWS = 500  # The script of so many references chooses BLEU's tokeniser.
 
 
 def score_texts(
-    hyps: Sequence[Scored], refs: Sequence[Scored], ids: Scored | None, system: str | None, target_lang: str
+    hyps: Sequence[Scored],
+    refs: Sequence[Scored],
+    ids: Scored | None,
+    system: str | None,
+    target_lang: str,
+    sources: Scored | None = None,
+    metrics: Sequence[Any] = (),
 ) -> dict[str, Any]:
     """Returns the scores of the first translation, and their difference from a second one's if there is one."""
-    paths = [text.source.path for text in (*hyps, *refs, ids) if text]
+    paths = [text.source.path for text in (*hyps, *refs, ids, sources) if text]
     require(paths.count(STDIN) < 2, "Only one file can be standard input.")
-    rows = read_test_set(hyps, refs, ids, system)
+    further = [_further_metric(asked, len(hyps), bool(sources)) for asked in metrics]
+    require_distinct([metric.name for metric in further])
+    rows = read_test_set([*hyps, *filter(None, [sources])], refs, ids, system)
     sample = [*itertools.islice(rows, SAMPLE_ROWS)]
     references = " ".join(row.texts[1] for row in sample)
     language, rows = scoring_language(target_lang, references), itertools.chain(sample, rows)
-    kept = list(rows) if hyps[1:] else []
+    kept = list(rows) if hyps[1:] or further else []
     results = measure((row._replace(texts=row.texts[:2]) for row in kept or rows), language, bool(ids))
-    if kept:
-        results["against"] = {"baseline": compare(kept, language)}
+    if hyps[1:]:
+        results["against"] = {"baseline": compare((row._replace(texts=row.texts[:3]) for row in kept), language)}
     if _lacks_spaces(references):  # This metric's words are what spaces divide.
         for scores in (results, results["signatures"], *results.get("against", {}).values()):
             del scores["chunk_bleu"]
+    for metric in further:
+        resampled = Resampled.of_means(_scores_by(metric, kept, len(hyps), hyps[0].source.encoding))
+        results[metric.name], results["signatures"][metric.name] = float(resampled.scores_K[0]), metric.signature
+        if hyps[1:]:
+            results["against"]["baseline"][metric.name] = resampled.paired_test()
     return results
+
+
+class _ScoreFiles(NamedTuple):
+    name: str
+    signature: str
+    paths: list[Path]  # For the translation, and for its baseline.
+
+
+def _further_metric(asked: Any, translations: int, has_sources: bool) -> SegmentMetric | _ScoreFiles:
+    if metric := None if isinstance(asked, os.PathLike) else find_metric(asked):
+        require(has_sources or not metric.needs_sources, f"{metric.name} reads the source too. Give --source.")
+        return metric
+    texts = [os.fspath(asked)] if os.path.exists(asked) else os.fspath(asked).split(",")
+    paths = [Path(text).expanduser() for text in texts]
+    require(
+        all(path.exists() and not path.is_dir() for path in paths),
+        f"--metric is {os.fspath(asked)}. Give comet, comet:MODEL, a name that --extensions=FILE registers, or a file "
+        "of scores. BLEU and chrF need no flag.",
+    )
+    require(
+        len(paths) == translations,
+        "Give --metric a file of scores for --hyp and, after a comma, one for any --baseline.",
+    )
+    return _ScoreFiles(name_of_scores(paths[0]), f"file:{paths[0].name}", paths)
+
+
+def _scores_by(
+    metric: SegmentMetric | _ScoreFiles, rows: Sequence[Row], count: int, encoding: str
+) -> list[list[float]]:
+    """Returns the segments' scores for each of `count` translations. A row's source, if it has one, follows them."""
+    is_segment = [any(map(str.strip, row.texts[: count + 1])) for row in rows]
+    if isinstance(metric, _ScoreFiles):
+        return [read_segment_scores(path, is_segment, encoding) for path in metric.paths]
+    texts = ([*map(clean, row.texts), ""] for row in itertools.compress(rows, is_segment))
+    first, references, *others = zip(*texts, strict=True)
+    return [metric.scores(others[count - 1], hypotheses, references) for hypotheses in [first, *others][:count]]
 
 
 def as_scored(text: Any, name: str, options: Source, is_reference: bool, format: str | None) -> Scored:

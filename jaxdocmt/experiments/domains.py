@@ -20,7 +20,8 @@ from jaxdocmt.models.pretrained.family import Direction
 from jaxdocmt.systems.noisy_channel import NoisyChannel
 from jaxdocmt.text.documents import Row, in_blocks
 
-AVERAGED = ("bleu", "chrf", "oov", "flagged", "detached", "chrf_under_10", "oracle_gain")
+AVERAGED = ("bleu", "chrf", "oov", "flagged", "detached", "repeating", "chrf_under_10", "oracle_gain")
+_JUDGE = "the run's judge"
 
 
 class Judge(NamedTuple):
@@ -52,7 +53,17 @@ def measure_domains(
     }
 
 
-def choose_judge(run: RunContext, plan: dict[str, parts.System]) -> Judge:
+def judge_of(run: RunContext, plan: dict[str, parts.System]) -> Judge:
+    return run.once(_JUDGE, lambda: _choose_judge(run, plan))
+
+
+def share_judge(first: RunContext, other: RunContext, plan: dict[str, parts.System]) -> None:
+    """Gives a run with another seed the judge of the first, so that only the judged systems differ."""
+    if other is not first and first.data.by_domain and first.data.test:
+        other.once(_JUDGE, lambda: judge_of(first, plan))
+
+
+def _choose_judge(run: RunContext, plan: dict[str, parts.System]) -> Judge:
     """Returns `data.judge`, or else the first system that also translates backwards, or else the first neural one."""
     if judge := named_judge(run):
         return judge
@@ -105,6 +116,7 @@ def _failures(run: RunContext, built: TrainedSystem, name: str, dataset: Dataset
         checker = dataclasses.replace(judge.checker, word_by_word=False)  # A study counts failures of whole sentences.
         flags = [finding.flags for finding in checker.check_lines(in_blocks(rows))]
         return {
+            "repeating": 100 * statistics.fmean("repetition" in own for own in flags),
             "chrf_under_10": share_under_chrf_10((text, row.texts[1]) for row, text in lines),
             "flagged": 100 * statistics.fmean(map(bool, flags)),
             **({"detached": 100 * statistics.fmean("detached" in own for own in flags)} if judge.checker.model else {}),

@@ -18,13 +18,15 @@ from jaxdocmt.experiments import parts
 from jaxdocmt.experiments.building import build, trained_model, training_data
 from jaxdocmt.experiments.config import NamedConfig
 from jaxdocmt.experiments.context import RunContext
-from jaxdocmt.experiments.experiment import baseline_of, results_of
 from jaxdocmt.experiments.plan import check_plan, make_plan
+from jaxdocmt.experiments.results import Baseline, results_of
+from jaxdocmt.experiments.rows import baseline_of, seeded_rows
 from jaxdocmt.experiments.settings import Setup
 from jaxdocmt.experiments.steps import initialisation
 from jaxdocmt.experiments.steps.datasets import find_datasets
 from jaxdocmt.experiments.steps.preprocessing import learn_vocabularies
 from jaxdocmt.experiments.store import RECORD, Step, Store
+from jaxdocmt.experiments.sweeps import points_of, suffixes
 from jaxdocmt.models.transformer import param_shapes
 from jaxdocmt.progress import Progress
 from jaxdocmt.runtime.sharding import count_weights, start_devices, use_virtual_devices
@@ -92,8 +94,18 @@ def plan_steps(
 
 
 def _steps(named: NamedConfig, store: Store, name: str | None, progress: Progress) -> Iterator[Planned]:
-    plan = make_plan(named.config, name or named.name, f"{name}-" if name else "")
-    setup, seen = Setup.from_config(named.config), set[Any]()
+    """Each point of a sweep and each seed lists all that it needs, though a real run makes what they share once."""
+    points, prefix = points_of(named.config), f"{name}-" if name else ""
+    for point, suffix in zip(points, suffixes(points), strict=True):
+        plan = make_plan(point.configs[0], name or named.name, prefix)
+        seeded = {x for x in seeded_rows(named, [*plan], prefix) if any(parts.models_in(plan[x]))}
+        for at, config in enumerate(point.configs):
+            own = {x + suffix + f",seed={config.seed}" * bool(at): plan[x] for x in plan if not at or x in seeded}
+            yield from _steps_of(Setup.from_config(config), own, store, progress) if own else ()
+
+
+def _steps_of(setup: Setup, plan: dict[str, parts.System], store: Store, progress: Progress) -> Iterator[Planned]:
+    seen = set[Any]()
     stored_run = _open_run(setup, plan, store, progress)
 
     def stored(make: Callable[[RunContext], Any]) -> bool:
@@ -130,7 +142,7 @@ def _steps(named: NamedConfig, store: Store, name: str | None, progress: Progres
 
         def test(run: RunContext, label: str = label) -> Any:
             first = baseline_of(plan)
-            baseline = None if label == first else build(run, plan[first], first)
+            baseline = None if label == first else Baseline(build(run, plan[first], first), run)
             return results_of(run, plan, build(run, plan[label], label), baseline)
 
         yield Planned(f"{'train, ' * isinstance(part, parts.PhraseBased)}tune and test {label}", stored(test))

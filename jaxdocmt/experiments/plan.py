@@ -1,5 +1,6 @@
 """Which systems a config asks for, and whether they can be built."""
 
+import dataclasses
 import logging
 import re
 from pathlib import Path
@@ -16,6 +17,7 @@ from jaxdocmt.experiments.steps import initialisation
 from jaxdocmt.experiments.steps.assembly import load_pretrained
 from jaxdocmt.experiments.steps.datasets import Datasets
 from jaxdocmt.experiments.workdir.ownership import require_room_for_system, system_folder
+from jaxdocmt.metrics.by_segment import utility_named
 from jaxdocmt.systems import thot
 from jaxdocmt.systems.settings import require_context
 
@@ -103,6 +105,10 @@ def check_plan(run: RunContext, plan: dict[str, parts.System]) -> None:
         if isinstance(part, parts.WithSearch) and isinstance(part.model, parts.Model):
             require_context(dict(part.changes).get("context_sentences", 0), setup.scheme(part.model))
     check_folders(run, plan)
+    searches = [dataclasses.replace(setup.searches[0], **dict(getattr(part, "changes", ()))) for part in plan.values()]
+    for search in searches:
+        if search.mbr_samples:
+            utility_named(search.mbr_metric)
     for model in {(setup.pretrained(x), x.regularized, x.reverse): x for x in models if setup.pretrained(x)}.values():
         initialisation.from_pretrained(setup, model, member=0, seed=0)
     for corpus in [x.corpus for x in models] + [x.corpus for x in plan.values() if isinstance(x, parts.PhraseBased)]:

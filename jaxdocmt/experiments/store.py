@@ -38,10 +38,10 @@ VERSIONS = {
     # Only the translations of test sets and suites. Those of dev sets choose a teacher's search, and so its students.
     "test translation": 1,
     "scores": 1,
-    "segment scores": 1,
+    "segments": 1,
     "intervals": 1,
     "oov": 1,
-    "failures": 1,
+    "failures": 2,
     "comparison": 2,
     "seeds": 1,
     "contrastive": 3,

@@ -8,15 +8,23 @@ from jaxdocmt.evaluation.significance import SIGNIFICANT
 from jaxdocmt.formats.tables import figure
 
 _TITLES = {"bleu": "BLEU", "chunk_bleu": "BLEU-4s", "chrf": "chrF", "perplexity": "perplexity", "cxmi": "CXMI"}
-_STEPS = "total steps"
+_TITLES |= {"comet": "COMET"}
+_STEPS, _SEEDS = "total steps", "seeds"
 
 Results = dict[str, Any]
+
+
+def by_row(systems: dict[str, Results]) -> dict[str, Results]:
+    """Returns the results that a table shows: one entry for all the seeds of a system, with their means."""
+    return {name: x | x.get("over_seeds", {}) for name, x in systems.items() if "repeat_of" not in x}
 
 
 def score_table(systems: dict[str, Results], metric: str, intervals: bool = False) -> list[list[str]]:
     """Returns a heading, a row for each system and one for chance. A star marks a difference from the baseline."""
     rows = {name: dict(_cells(results, metric, intervals)) for name, results in systems.items()}
     for name, cells in rows.items():
+        if any(cells.values()) and "seeds" in systems[name]:
+            cells[_SEEDS] = str(len(systems[name]["seeds"]))
         if any(cells.values()) and (steps := systems[name].get("total_steps")):
             cells[_STEPS] = f"{steps:,}"
     suites = {name: scores for results in systems.values() for name, scores in results["contrastive"].items()}
@@ -26,18 +34,21 @@ def score_table(systems: dict[str, Results], metric: str, intervals: bool = Fals
 
 
 def star_note(table: list[list[str]], baseline: str) -> str:
-    """Returns what the stars of a score table mean, or nothing if it has none."""
+    """Returns what the stars and deviations of a score table mean, or nothing if it has none."""
     starred = [name for name, *cells in table[1:] if any("*" in cell for cell in cells)]
     steps = {row[0]: row[-1] for row in table[1:] if table[0][-1] == _STEPS and row[-1]}
     note = f"* differs from {baseline}, p < {SIGNIFICANT} (paired bootstrap; McNemar's test for accuracy)."
+    if _SEEDS in table[0]:
+        note = f"* differs from {baseline}, p < {SIGNIFICANT} (t-test over seeds and resampled test sets)."
     if baseline in steps and any(steps.get(name, steps[baseline]) != steps[baseline] for name in starred):
         note += " Where the total steps differ, a star may be due to them."
-    return note if starred else ""
+    spread = "± is the standard deviation over seeds." * any("±" in cell for row in table[1:] for cell in row)
+    return f"{spread} {note * bool(starred)}".strip()
 
 
 def failure_table(systems: dict[str, Results]) -> list[list[str]]:
     """Returns each system's percentages of failed translations, in and out of domain."""
-    titles = {"flagged": "flagged", "detached": "detached", "chrf_under_10": "chrF<10"}
+    titles = {"flagged": "flagged", "detached": "detached", "repeating": "repeating", "chrf_under_10": "chrF<10"}
     return _table(
         {
             name: {
@@ -71,25 +82,34 @@ def _weights(weights: list[float]) -> dict[str, str]:
 
 def _table(rows: dict[str, dict[str, str]]) -> list[list[str]]:
     titles = dict.fromkeys(title for row in sorted(rows.values(), key=len, reverse=True) for title in row)
-    columns = [title for title in sorted(titles, key=_STEPS.__eq__) if any(row.get(title) for row in rows.values())]
+    columns = [
+        title
+        for title in sorted(titles, key=lambda x: (x == _STEPS, x == _SEEDS))
+        if any(row.get(title) for row in rows.values())
+    ]
     return [["", *columns], *([name, *(row.get(title, "") for title in columns)] for name, row in rows.items())]
 
 
 def _cells(results: Results, metric: str, intervals: bool) -> Iterator[tuple[str, str]]:
-    def span(ends: list[float] | None) -> str:
-        return " ({:.1f}–{:.1f})".format(*ends) if intervals and ends else ""
+    def cell(scores: Results, key: str, tests: list[Any], ends: list[float] | None) -> str:
+        # A user's metric may run from 0 to 1.
+        places = 3 if key == "cxmi" or (key in further and key != "comet" and abs(scores.get(key, 0)) < 10) else 1
+        text = _figure(scores.get(key), tests, places)
+        if key in scores.get("deviations", ()):
+            return f"{text.rstrip('*')}±{scores['deviations'][key]:.{places}f}{'*' * text.endswith('*')}"
+        return text + (f" ({ends[0]:.{places}f}–{ends[1]:.{places}f})" if intervals and ends else "")
 
+    further = results.get("further_metrics", ())
     for name, scores in results["test"].items():
-        for key in (metric, "chrf", "perplexity", "cxmi"):
+        for key in (metric, "chrf", *further, "perplexity", "cxmi"):
             tests = [test.get(key) for test in scores.get("against", {}).values()]
-            cell = _figure(scores.get(key), tests, 3 if key == "cxmi" else 1)
-            yield f"{name} {_TITLES[key]}", cell + span(scores.get("intervals", {}).get(key))
+            yield f"{name} {_TITLES.get(key, key)}", cell(scores, key, tests, scores.get("intervals", {}).get(key))
     if len((others := results.get("domains", {}).get("out_of_domain", {})).get("sets", ())) > 1:
         yield from ((f"out-of-domain {_TITLES[key]}", _figure(others[key], [])) for key in ("bleu", "chrf"))
     suites = results["contrastive"]
     yield "average", _figure(statistics.mean(x["accuracy"] for x in suites.values()), []) if len(suites) > 1 else ""
     for name, scores in suites.items():
-        yield name, _figure(scores["accuracy"], [*scores.get("against", {}).values()]) + span(scores["interval"])
+        yield name, cell(scores, "accuracy", [*scores.get("against", {}).values()], scores["interval"])
         if len(suites) == 1:
             yield from ((pronoun, _figure(x["accuracy"], [])) for pronoun, x in scores.get("by_pronoun", {}).items())
 

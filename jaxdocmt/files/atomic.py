@@ -21,6 +21,12 @@ def require_writable(path: Path) -> None:
         raise UserError(f"Cannot write {path}: it is read-only. Give another name, or make it writable.")
 
 
+def require_new_folder(path: Path, flag: str) -> None:
+    """Refuses a folder to write that is not new or empty, since `atomic_folder` would replace all that it holds."""
+    if os.path.lexists(path) and (not path.is_dir() or any(path.iterdir()) or path.samefile(".")):
+        raise UserError(f"{flag} is {path}, which is in use. Give a new folder.")
+
+
 @contextlib.contextmanager
 def atomic_file(path: Path) -> Iterator[TextIO]:
     """Yields a UTF-8 file, gzipped if its name says so, that replaces `path` once it is complete."""

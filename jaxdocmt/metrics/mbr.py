@@ -1,22 +1,30 @@
-"""Minimum Bayes risk with chrF: how well each of several translations agrees with the others.
+"""Minimum Bayes risk: how well each of several translations agrees with the others.
 
 Shapes: K texts, O orders of character n-grams, G distinct n-grams of one order.
 """
 
+import itertools
 from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 
+from jaxdocmt.metrics.by_segment import SegmentMetric
+
 ORDERS, BETA = 6, 2  # sacreBLEU's.
 
 
-def agreement(texts: Sequence[str]) -> np.ndarray:
-    """Returns each text's mean sentence chrF against each of the others. A text that recurs counts each time."""
+def agreement(texts: Sequence[str], source: str = "", metric: SegmentMetric | None = None) -> np.ndarray:
+    """Returns each text's mean score, by default chrF, against each of the others. One that recurs counts each time."""
     distinct = list(dict.fromkeys(texts))
     places = [*map(distinct.index, texts)]
-    chrf_KK = _pairwise_chrf(distinct)[np.ix_(places, places)]
-    return (chrf_KK.sum(axis=1) - chrf_KK.diagonal()) / max(1, len(texts) - 1)
+    scores_KK = (_pairwise(distinct, source, metric) if metric else _pairwise_chrf(distinct))[np.ix_(places, places)]
+    return (scores_KK.sum(axis=1) - scores_KK.diagonal()) / max(1, len(texts) - 1)
+
+
+def _pairwise(texts: Sequence[str], source: str, metric: SegmentMetric) -> np.ndarray:
+    hypotheses, references = zip(*itertools.product(texts, repeat=2), strict=True)
+    return np.reshape(metric.scores([source] * len(hypotheses), hypotheses, references), (len(texts), -1))
 
 
 def _pairwise_chrf(texts: Sequence[str]) -> np.ndarray:

@@ -65,21 +65,23 @@ def read_sections(workdir: Path) -> list[Section]:
     sections = [Section(path.stem, systems) for path in sorted(workdir.glob("*.json")) if (systems := _study(path))]
     for name, results in saved.items():
         require("metric" in results, f"{name}'s results lack what a report needs. Run its training command again.")
+    saved = {name: results for name, results in saved.items() if "repeat_of" not in results}
     others = [name for name in saved if all(section.systems.get(name) != saved[name] for section in sections)]
     for name in others:
         _forget_a_replaced_baseline(name, saved)
     for baseline, names in gather(others, lambda name: [*_baselines({name: saved[name]}), name][0]).items():
         systems = {name: saved[name] for name in (baseline, *names) if name in saved}
-        sections.append(Section(", ".join(systems), systems))
-    return sections
+        sections.append(Section(", ".join(tables.by_row(systems)), systems))
+    return [Section(title, rows) for title, systems in sections if (rows := tables.by_row(systems))]
 
 
 def _forget_a_replaced_baseline(name: str, saved: dict[str, tables.Results]) -> None:
     for baseline, fingerprint in saved[name].get("baseline", {}).items():
         if saved.get(baseline, {}).get("fingerprint") != fingerprint:
             _log.warning(f"{name} was compared with a {baseline} that is no longer saved, so it stands alone.")
-            for scores in (*saved[name]["test"].values(), *saved[name]["contrastive"].values()):
-                scores.pop("against", None)
+            for results in filter(None, (saved[name], saved[name].get("over_seeds"))):
+                for scores in (*results["test"].values(), *results["contrastive"].values()):
+                    scores.pop("against", None)
 
 
 def _baselines(systems: dict[str, tables.Results]) -> list[str]:

@@ -22,7 +22,7 @@ from jaxdocmt.systems.pretrained import read_pretrained
 from jaxdocmt.systems.saving import MANIFEST, is_checkpoint, read_checkpoint, read_system
 from jaxdocmt.systems.settings import SearchSettings
 from jaxdocmt.systems.system import System
-from jaxdocmt.systems.validation import extensions_of, validate
+from jaxdocmt.systems.validation import extensions_of, utilities_of, utility_names, validate
 from jaxdocmt.text.languages import same_language
 
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
@@ -46,7 +46,18 @@ def load_system(
         raise UserError(f"An option has the wrong type. {str(error).replace('`$.', '`')}.") from None
     system = open_model(model, Direction(source_lang, target_lang))
     system = dataclasses.replace(_in_dtype(system, dtype), origin=model, context_given="context_sentences" in changes)
-    return system.with_search(**changes)
+    system = system.with_search(**changes)
+    for name in utility_names(system):  # A checkpoint is a pickle, and a saved system must not choose code to run.
+        require(
+            "mbr_metric" in changes or ":" not in name,
+            f"This system decodes with {name}. If you trust that model, give it as --mbr_metric.",
+        )
+    require(
+        "mbr_metric" not in changes or any(utility_names(system)),
+        "--mbr_metric chooses among samples. Give --mbr_samples too.",
+    )
+    utilities_of(system)
+    return system
 
 
 def _in_dtype(system: Any, dtype: str | None) -> System:

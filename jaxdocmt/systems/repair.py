@@ -13,7 +13,7 @@ from jaxdocmt.systems.system import Blocks, Documents, System
 from jaxdocmt.text.documents import Candidate, Row
 from jaxdocmt.text.styles import Style
 
-_OF_THE_DRAFT = {"split_sentences", "source_contrast", "mbr_samples", "guard"}
+_OF_THE_DRAFT = {"split_sentences", "source_contrast", "mbr_samples", "mbr_metric", "guard"}
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True, eq=False, repr=False)

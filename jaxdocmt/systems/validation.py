@@ -9,6 +9,7 @@ import numpy as np
 
 from jaxdocmt.errors import UserError
 from jaxdocmt.extensions import Extension
+from jaxdocmt.metrics.by_segment import SegmentMetric, utility_named
 from jaxdocmt.systems.direct import DirectSystem
 from jaxdocmt.systems.language_model import LanguageModel
 from jaxdocmt.systems.noisy_channel import NoisyChannel
@@ -57,6 +58,19 @@ def extensions_of(system: System) -> Iterator[Extension]:
         yield system.settings.context.extension
     if isinstance(system, NoisyChannel):
         yield from system.settings.features
+
+
+def utility_names(system: System) -> Iterator[str]:
+    """Yields the name of each metric that a system's minimum Bayes risk decoding uses."""
+    for part in system.parts.values():
+        yield from utility_names(part)
+    if isinstance(system, DirectSystem) and system.settings.search.mbr_samples:
+        yield system.settings.search.mbr_metric
+
+
+def utilities_of(system: System) -> list[SegmentMetric]:
+    """Returns those metrics, but for chrF. Raises a `UserError` if one cannot be had."""
+    return [*filter(None, map(utility_named, utility_names(system)))]
 
 
 def _unknown_keys(given: Any, known: Any) -> Iterator[str]:

@@ -18,6 +18,7 @@ from jaxdocmt.engine.coroutines import ask
 from jaxdocmt.engine.engine import Engine
 from jaxdocmt.engine.requests import AttentionRequest, Method, PathRequest, ScoreRequest, SearchRequest
 from jaxdocmt.errors import UserError, require
+from jaxdocmt.metrics.by_segment import utility_named
 from jaxdocmt.metrics.distractors import outlasting
 from jaxdocmt.metrics.mbr import agreement
 from jaxdocmt.models.inference import TransformerDecoder
@@ -94,7 +95,12 @@ class WindowModel:
         if not self.settings.search.mbr_samples:
             return found
         texts = [" ".join(map(self.target_vocabulary.decode, sentences)) for sentences in found]
-        return [found[index] for index in np.argsort(-agreement(texts).round(9), kind="stable")]
+        wanted = prompt.sources[len(prompt.known) : len(prompt.known) + prompt.wanted]
+        source, metric = (
+            " ".join(map(self.source_vocabulary.decode, wanted)),
+            utility_named(self.settings.search.mbr_metric),
+        )
+        return [found[index] for index in np.argsort(-agreement(texts, source, metric).round(9), kind="stable")]
 
     async def score(self, windows: Sequence[tuple[Sentences, Sentences]]) -> list[list[float]]:
         """Returns the log-probability of each target sentence, with its terminator. The targets may stop short."""

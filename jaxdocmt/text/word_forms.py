@@ -1,7 +1,6 @@
 """Makes a sentence inconsistent in the ways that another translation of it is, and in no others."""
 
 import difflib
-import os
 from collections.abc import Callable
 
 import regex
@@ -24,7 +23,7 @@ def with_variants(sentence: str, other: str, register_of: Callable[[str], int] =
         ratio = difflib.SequenceMatcher(None, word, variant).ratio()
         if register_of(word) and register_of(variant) not in (0, register_of(word)):  # Pronouns share no letters.
             return LEAST_LIKENESS + (ratio + min(len(word), len(variant)) / max(len(word), len(variant))) / 4
-        long_enough = len(os.path.commonprefix([word, variant])) >= SHORTEST_STEM or len(word) > SHORTEST_STEM + 1
+        long_enough = word[:SHORTEST_STEM] == variant[:SHORTEST_STEM] or len(word) > SHORTEST_STEM + 1
         return ratio if long_enough and word[0] == variant[0] else 0
 
     for at in range(1, len(pieces), 2):

@@ -132,7 +132,7 @@ def test_doc2sent_which_sees_no_earlier_translation_ignores_registers(cli, corpu
 
 def test_tensorboard_gets_the_learning_curve(cli, corpus, tmp_path):
     cli(*job(corpus, tmp_path))
-    (records,) = (path.read_bytes() for path in tmp_path.glob("tensorboard/*/*"))
+    (records,) = (path.read_bytes() for path in tmp_path.glob("tensorboard/sent/*/*"))
     curve = []
     while records:  # A length and its checksum, then an event and its checksum.
         size = int.from_bytes(records[:8], "little")

@@ -13,14 +13,13 @@ from pathlib import Path
 import pytest
 
 from jaxdocmt.data.templates import Template
-from jaxdocmt.evaluation.contrastive import Verdict
 from jaxdocmt.experiments import store
 from jaxdocmt.experiments.building import build
 from jaxdocmt.experiments.config import load_config
 from jaxdocmt.experiments.context import RunContext
 from jaxdocmt.experiments.dry_run import plan_steps
-from jaxdocmt.experiments.experiment import results_of
 from jaxdocmt.experiments.plan import make_plan
+from jaxdocmt.experiments.results import Baseline, results_of
 from jaxdocmt.experiments.settings import Setup
 from jaxdocmt.experiments.steps.datasets import find_datasets
 from jaxdocmt.progress import no_progress
@@ -36,7 +35,7 @@ RESULTS = {
     "model": {"steps": 1, "chosen_loss": 1.0},
     "scores": {"bleu": 1.0, "chunk_bleu": 1.0, "chrf": 1.0},
     "weights": {"weights": [1.0, 0.5, 0.5, 0.5], "bleu": 1.0, "gain": 0.0},
-    "contrastive": [[True] * len(Verdict._fields)],
+    "contrastive": [[True, True]],
 }
 
 
@@ -86,7 +85,7 @@ def names_of(command, folder, monkeypatch):
     plan = make_plan(named.config, named.name, "")
     systems = [build(shop, part, label) for label, part in plan.items()]
     for built in systems:
-        results_of(shop, plan, built, systems[0])
+        results_of(shop, plan, built, Baseline(systems[0], shop))
     return sorted(names.names)
 
 

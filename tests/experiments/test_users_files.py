@@ -92,14 +92,16 @@ def test_a_users_file_survives_a_kill_between_the_two_renames(write, tmp_path):
 def test_a_damaged_system_and_a_lost_step_are_made_again_around_a_users_files(cli, corpus, write, tmp_path):
     cli(*job(corpus, tmp_path))
     (model,), whole = tmp_path.glob("steps/model-*"), weights(tmp_path)
-    mine = [write(f"{folder}/diary.txt", "Mine.") for folder in ("systems/sent", f"tensorboard/{model.name}")]
+    mine = [
+        write(f"{folder}/diary.txt", "Mine.") for folder in ("systems/sent", f"tensorboard/sent/{model.name[6:14]}")
+    ]
     write("systems/sent/weights-0.safetensors", whole[:99])
     write("systems/sent/system.json", '{"format_')
     shutil.rmtree(model)
     cli(*job(corpus, tmp_path))
     assert weights(tmp_path) == whole
     assert [path.read_text() for path in mine] == ["Mine."] * 2
-    assert len([*tmp_path.glob("tensorboard/*/events*")]) == 1
+    assert len([*tmp_path.glob("tensorboard/*/*/events*")]) == 1
 
 
 def test_the_built_in_corpus_leaves_a_users_folder_of_its_name_alone(cli, write, workdir, tmp_path, monkeypatch):

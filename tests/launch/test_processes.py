@@ -63,7 +63,7 @@ def test_two_processes_that_share_only_a_bucket_give_the_table_of_one(job, alone
     assert "4 x cpu" in log
     assert output.split("Saved in")[0] == alone[1].split("Saved in")[0]
     assert_same_result(bucket, alone[0])
-    assert not [*tmp_path.rglob("steps/*/checkpoints"), *tmp_path.rglob("steps/*/shards")]
+    assert not [*tmp_path.rglob("steps/*/shards")]
 
     laptop = os.environ | {"XDG_CACHE_HOME": str(tmp_path / "laptop")}
     command = [sys.executable, "-m", "jaxdocmt.main", *job(bucket.as_uri()), "--dry_run"]

@@ -1,14 +1,22 @@
 """Each kernel, built for each kind of processor that this one can stand in for, and the formula that runs without."""
 
+import contextlib
+import functools
 import platform
 import shutil
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
 from scipy.special import log_softmax, softmax
 
-from jaxdocmt.runtime import disk_cache, int8, kernels, native, packed
+from jaxdocmt.data.batches import Batch
+from jaxdocmt.models.transformer import Transformer
+from jaxdocmt.runtime import cpu_training, disk_cache, int8, kernels, native, packed
+from jaxdocmt.runtime.sharding import make_mesh
+from jaxdocmt.training.objective import summed_loss
+from tests.helpers import model_settings, random_params
 
 BUILDS = {  # By the instructions that they need.
     "": "",
@@ -132,3 +140,54 @@ def test_the_lack_of_a_compiler_is_said_once(tmp_path, monkeypatch, caplog):
     monkeypatch.setattr(disk_cache, "folder", lambda: tmp_path)
     assert [native._registered.__wrapped__("false", "") for _ in range(2)] == ["", ""]  # As in two processes.
     assert ["need a C compiler" in x for x in caplog.messages] == [True]
+
+
+@contextlib.contextmanager
+def in_training():
+    with jax.sharding.use_abstract_mesh(make_mesh().abstract_mesh):
+        yield
+
+
+@pytest.mark.parametrize(("rows", "width", "columns"), [(1, 1, 1), (71, 301, 37), (130, 32, 600)])
+def test_a_dense_layer_s_kernel_gives_the_exact_products_of_its_rounded_matrices(rows, width, columns):
+    if not native.has_bfloat16_products():
+        pytest.skip("this processor does not multiply bfloat16")
+    x, kernel, bias, gradient = normal(rows, width), normal(width, columns), normal(columns), normal(rows, columns)
+    left, right = (array.astype(jnp.bfloat16).astype(float) for array in (x, kernel))
+    found, backward = jax.vjp(lambda *own: cpu_training.dense(*own, True), x, kernel, bias)
+    passed = np.where(found > 0, gradient, 0)
+    rounded = passed.astype(jnp.bfloat16).astype(float)
+    expected = np.maximum(left @ right + bias, 0), rounded @ right.T, left.T @ rounded, passed.sum(axis=0)
+    for one, other in zip((found, *backward(gradient)), expected, strict=True):
+        np.testing.assert_allclose(one, other, atol=2e-4)
+    x[0, 0] = np.nan
+    assert np.isnan(cpu_training.dense(x, kernel, bias, True)[0]).all()
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        {"local": True, "priors": True},
+        {"rms_norm": True, "biases": False, "positions": "relative", "position_rows": 8, "max_distance": 20},
+    ],
+)
+def test_training_s_kernels_give_the_loss_and_the_gradients_of_the_formulas(built, shape, monkeypatch):
+    if not built:
+        return
+    settings = model_settings(37, width=48, heads=1, decoder_layers=1, dropout=0.0, **shape)
+    tokens_2BL = np.random.default_rng(0).integers(3, 37, (2, 2, 32))
+    sources_BS, targets_BT = (
+        np.repeat([[1, 2, 3, 0], [1, 1, 1, 1]], x, axis=1) for x in ([9, 14, 6, 3], [17, 2, 13, 0])
+    )
+    batch = Batch(tokens_2BL[0], sources_BS, tokens_2BL[1], targets_BT)
+    differentiated = jax.value_and_grad(lambda params: summed_loss(Transformer(settings), params, batch, None, 0.1))
+    with in_training():
+        program = jax.jit(lambda params: differentiated(params)).lower(random_params(settings))
+    assert all(name in program.as_text() for name in ("attention_gradients", "norm_gradients", "softmax_errors"))
+    found = program.compile()(random_params(settings))
+    monkeypatch.setattr(native, "name", lambda: "")
+    jax.tree.map(
+        functools.partial(np.testing.assert_allclose, rtol=1e-3, atol=2e-4),
+        found,
+        run(differentiated, random_params(settings)),
+    )

@@ -23,7 +23,7 @@ from jaxdocmt.runtime import sharding
 from jaxdocmt.training import loop, step
 from jaxdocmt.training.objective import target_logits
 from jaxdocmt.training.optimizer import learning_rate, make_optimizer
-from jaxdocmt.training.settings import RunSettings, TrainSettings
+from jaxdocmt.training.settings import SCHEDULES, RunSettings, TrainSettings
 from tests.helpers import model_settings, random_params, small_vocabulary
 
 
@@ -58,7 +58,7 @@ def train(corpus, tmp_path):
 
 
 def losses(history):
-    return [point.loss for point in history.train]
+    return [point.value for point in history.train]
 
 
 def assert_close(left, right):
@@ -250,3 +250,37 @@ def test_an_update_that_does_not_fit_takes_fewer_rows_then_recomputes_and_then_s
     sizes = itertools.repeat(3e9)
     with pytest.raises(UserError, match="even with one row of 64 subwords"):
         train("too tight", device_tokens=64)
+
+
+def test_muon_s_updates_and_state_are_optax_s():
+    params = {
+        "layer": {"kernel": np.ones((24, 10), "f"), "bias": np.ones(10, "f")},
+        "wide": {"kernel": np.ones((6, 9), "f")},
+    }
+    axes = {"layer": {"kernel": optax.contrib.MuonDimensionNumbers(), "bias": None}}
+    axes["wide"] = {"kernel": optax.contrib.MuonDimensionNumbers()}
+    options = {"ns_steps": 4, "preconditioning": "aol", "weight_decay": 0.1, "adam_b2": 0.98, "consistent_rms": 0.2}
+    theirs, ours = optax.contrib.muon(-1.0, muon_weight_dimension_numbers=axes, **options), make_optimizer("muon", 0, 0)
+    states, rng = (theirs.init(params), ours.init(params)), np.random.default_rng(0)
+    for _ in range(2):
+        gradients = jax.tree.map(lambda x: rng.normal(size=x.shape).astype("f"), params)
+        updates, states = zip(
+            *(jax.jit(x.update)(gradients, y, params) for x, y in zip((theirs, ours), states, strict=True)), strict=True
+        )
+        jax.tree.map(functools.partial(np.testing.assert_allclose, atol=1e-4), *updates)
+    assert_close(states[0], states[1][0])  # So checkpoints that optax's has written go on.
+
+
+def test_wsd_holds_its_rate_and_then_falls_in_a_line():
+    settings = TrainSettings(steps=10, learning_rate=1.0, warmup_steps=2, schedule="wsd", decay_share=0.4)
+    assert [learning_rate(settings, x) for x in range(1, 11)] == pytest.approx(
+        [0.5, *[1] * 6, 0.75, 0.5, 0.25], abs=1e-6
+    )
+
+
+@pytest.mark.parametrize("schedule", SCHEDULES)
+def test_the_steps_before_the_decay_have_the_rates_of_any_longer_run(schedule):
+    for steps, longer in itertools.combinations(range(1, 14), 2):
+        own, other = (TrainSettings(steps=x, warmup_steps=3, schedule=schedule) for x in (steps, longer))
+        assert own.steps_before_decay <= other.steps_before_decay
+        assert all(learning_rate(own, x) == learning_rate(other, x) for x in range(1, own.steps_before_decay + 1))

@@ -16,6 +16,7 @@ from jaxdocmt.experiments.steps.training import TrainedModel
 from jaxdocmt.experiments.store import Step, as_json, digest_of
 from jaxdocmt.files.atomic import write_json
 from jaxdocmt.systems.direct import DirectSystem
+from jaxdocmt.systems.language_model import LanguageModel
 from jaxdocmt.systems.loading import load_system
 from jaxdocmt.systems.saving import own_settings
 from jaxdocmt.systems.system import System
@@ -37,6 +38,10 @@ class TrainedSystem(NamedTuple):
     @property
     def fingerprint(self) -> str:
         return hashlib.sha256(json.dumps(self.content, sort_keys=True).encode()).hexdigest()[:16]
+
+    @property
+    def translates(self) -> bool:
+        return not isinstance(self.system, LanguageModel)
 
     def with_search(self, **changes: Any) -> "TrainedSystem":
         return self._replace(system=self.system.with_search(**changes))

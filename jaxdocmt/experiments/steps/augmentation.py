@@ -34,7 +34,7 @@ def translate_corpus(
 
     With a seed, the translations are samples at `temperature`. `most_lines=0` takes all lines.
     """
-    built = built.with_search(source_contrast=0.0, mbr_samples=0)
+    built = built.with_search(source_contrast=0.0, mbr_samples=0, mbr_metric="chrf")
     if seed is not None:  # The settings of beam search are reset, so that changing them redoes nothing here.
         built = built.with_search(temperature=temperature, fresh_samples=True, beam_size=1, length_penalty=1.0)
 

@@ -17,6 +17,7 @@ from jaxdocmt.experiments.workdir.translations import TestSet
 from jaxdocmt.metrics.corpus import measure
 from jaxdocmt.systems.direct import DirectSystem
 from jaxdocmt.systems.language_model import LanguageModel
+from jaxdocmt.systems.validation import utilities_of
 from jaxdocmt.text.documents import Row
 
 TRANSLATION = "translation.txt"
@@ -35,6 +36,8 @@ def translate_set(run: RunContext, built: TrainedSystem, name: str, dataset: Dat
 
     is_test = any(dataset is test for test in run.data.test.values())
     inputs = {"system": built.content, "data": dataset.content} | (_test_version() if is_test else {})
+    if utilities := [metric.signature for metric in utilities_of(built.system)]:
+        inputs["mbr"] = utilities
     step = run.store.step("translation", inputs, make, shared=True)
     run.store.discard(step.folder / SHARDS)
     return step
@@ -54,7 +57,7 @@ def score_sets(run: RunContext, built: TrainedSystem, name: str, datasets: Seque
     translations = [translate_set(run, built, name, dataset) for dataset in datasets]
 
     def make(folder: Path) -> dict[str, Any]:
-        return measure(itertools.chain(*map(_judged_rows, datasets, translations)), run.setup.data.target_lang)
+        return measure(itertools.chain(*map(judged_rows, datasets, translations)), run.setup.data.target_lang)
 
     return dict(run.store.step("scores", {"translations": translations}, make).result)
 
@@ -63,7 +66,7 @@ def intervals_on_set(run: RunContext, built: TrainedSystem, name: str, dataset: 
     translation = translate_set(run, built, name, dataset)
 
     def make(folder: Path) -> dict[str, list[float]]:
-        return intervals(_judged_rows(dataset, translation), run.setup.data.target_lang)
+        return intervals(judged_rows(dataset, translation), run.setup.data.target_lang)
 
     return run.store.step("intervals", {"translation": translation}, make).result
 
@@ -74,11 +77,18 @@ def translated_set(run: RunContext, built: TrainedSystem, name: str, dataset: Da
     return TestSet([built.label], rows, name not in run.data.other_domains)
 
 
+def as_plain_text(run: RunContext, built: TrainedSystem, name: str) -> str:
+    """Returns a test set's translation with a line for each of its files', which is blank where they have no pair."""
+    dataset = run.data.test[name]
+    lines = iter([*read_translation(translate_set(run, built, name, dataset))])
+    return "".join(f"{next(lines) if pair else ''}\n" for pair in dataset.split.pair_of_each_line())
+
+
 def compare_on_set(run: RunContext, built: TrainedSystem, baseline: TrainedSystem, name: str, dataset: Dataset) -> Any:
     translations = [translate_set(run, system, name, dataset) for system in (built, baseline)]
 
     def make(folder: Path) -> dict[str, Any]:
-        return compare(_judged_rows(dataset, *translations), run.setup.data.target_lang)
+        return compare(judged_rows(dataset, *translations), run.setup.data.target_lang)
 
     return run.store.step("comparison", {"translations": translations}, make).result
 
@@ -97,26 +107,26 @@ def measure_likelihood(run: RunContext, built: TrainedSystem, dataset: Dataset) 
 
 
 def score_contrasts(run: RunContext, built: TrainedSystem, name: str, baseline: TrainedSystem | None) -> dict[str, Any]:
-    suite = run.data.suites[name]
-
-    def verdicts(built: TrainedSystem) -> list[Verdict]:
-        def make(folder: Path) -> list[Verdict]:
-            with run.progress(f"Testing {name} with {built.label}", len(suite.examples), "example") as advance:
-                return judge(built.system, suite.examples, advance)
-
-        translating = {"translation": VERSIONS["translation"]} | _test_version() if suite.examples[0].expected else {}
-        step = run.store.step("contrastive", {"system": built.content, "suite": suite.content} | translating, make)
-        return [Verdict(*verdict) for verdict in step.result]
-
-    results = summarise(suite.examples, verdicts(built))
+    results = summarise(run.data.suites[name].examples, verdicts_on(run, built, name))
     if baseline:
-        results["against"] = {
-            baseline.label: compare_wins(*([x.win for x in verdicts(own)] for own in (built, baseline)))
-        }
+        wins = ([x.win for x in verdicts_on(run, own, name)] for own in (built, baseline))
+        results["against"] = {baseline.label: compare_wins(*wins)}
     return results
 
 
-def _judged_rows(dataset: Dataset, *translations: Step) -> Iterator[Row]:
+def verdicts_on(run: RunContext, built: TrainedSystem, name: str) -> list[Verdict]:
+    suite = run.data.suites[name]
+
+    def make(folder: Path) -> list[tuple[bool, bool]]:
+        with run.progress(f"Testing {name} with {built.label}", len(suite.examples), "example") as advance:
+            return [(verdict.win, verdict.tie) for verdict in judge(built.system, suite.examples, advance)]
+
+    translating = {"translation": VERSIONS["translation"]} | _test_version() if suite.examples[0].expected else {}
+    step = run.store.step("contrastive", {"system": built.content, "suite": suite.content} | translating, make)
+    return [Verdict(*verdict) for verdict in step.result]
+
+
+def judged_rows(dataset: Dataset, *translations: Step) -> Iterator[Row]:
     """Yields rows of the first translation, the reference, and any other translations."""
     for row, first, *others in zip(dataset.split.pairs(), *map(read_translation, translations), strict=True):
         yield row._replace(texts=(first, row.texts[1], *others))

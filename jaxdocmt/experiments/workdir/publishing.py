@@ -13,7 +13,8 @@ from jaxdocmt.experiments.workdir.bucket import Bucket
 from jaxdocmt.experiments.workdir.ownership import ORIGIN, files_of_system, require_room_for_system, system_folder
 from jaxdocmt.experiments.workdir.translations import RESULTS
 from jaxdocmt.files.atomic import atomic_folder, read_json, require_writable, write_json
-from jaxdocmt.systems.loading import load_system
+from jaxdocmt.models.pretrained.family import Direction
+from jaxdocmt.systems.loading import open_model
 from jaxdocmt.systems.saving import MANIFEST, save_system
 
 _log = logging.getLogger(__name__)
@@ -80,7 +81,7 @@ def _send(bucket: Bucket, folder: Path) -> None:
 def _origin(folder: Path) -> Any:
     """Returns what a saved system was made of, or `None` for a folder that is missing or damaged."""
     try:
-        load_system(str(folder.resolve()))
+        open_model(str(folder.resolve()), Direction(None, None))
         return read_json(folder / ORIGIN)
     except (UserError, OSError, ValueError):
         return None

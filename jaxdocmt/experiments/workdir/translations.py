@@ -4,12 +4,13 @@ They are not in the saved system, which may be passed on, and which should not c
 """
 
 import logging
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from jaxdocmt.errors import UserError, require
-from jaxdocmt.files.atomic import read_json, write_json
+from jaxdocmt.files.atomic import atomic_file, read_json, write_json
 from jaxdocmt.text.documents import Row
 
 FORMAT_VERSION = 1
@@ -38,6 +39,41 @@ def write_test_sets(workdir: Path, system: str, sets: dict[str, TestSet]) -> Pat
     }
     write_json(path, {"format_version": FORMAT_VERSION, "sets": stored})
     return path
+
+
+def plain_name(test_set: str) -> str:
+    """Returns a set's name as a file's: `law/test` becomes `law_test`."""
+    return re.sub(r"[^\w.-]+", "_", test_set).strip("_.")
+
+
+def plain_file(workdir: Path, system: str, test_set: str, language: str) -> Path:
+    return workdir / "translations" / system / f"{plain_name(test_set)}.{plain_name(language)}"
+
+
+def write_plain_texts(workdir: Path, system: str, texts: dict[str, str], language: str) -> list[Path]:
+    """Writes each set's translation for other tools, and returns the files. Call it before `write_test_sets`.
+
+    A file is replaced only if it holds the system's stored translation, so one that the user has edited stays.
+    """
+    stored = translations_file(workdir, system)
+    earlier, written = read_stored(stored)["sets"] if stored.is_file() else {}, []
+    for name, text in texts.items():
+        path, ours = (
+            plain_file(workdir, system, name, language),
+            [row[2] for row in earlier.get(name, {}).get("rows", ())],
+        )
+        found = path.read_bytes().decode(errors="replace") if path.is_file() else None
+        if found is not None and found != text and [*filter(None, found.split("\n"))] != [*filter(None, ours)]:
+            _log.warning(f"{path} is not as jaxdocmt wrote it, so it stays. Move it to get the new translation there.")
+        elif path.parent.is_file():
+            _log.warning(f"{path.parent} is a file, so there is no plain text of {system}'s translation of {name}.")
+        else:
+            if found != text:  # Its time tells which files of scores are up to date.
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with atomic_file(path) as file:
+                    file.write(text)
+            written.append(path)
+    return written
 
 
 def read_test_sets(workdir: Path, systems: Sequence[str] | None = None) -> dict[str, TestSet]:

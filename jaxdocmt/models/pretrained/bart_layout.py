@@ -35,7 +35,8 @@ def read_settings(checkpoint: Checkpoint) -> ModelSettings:
 
 def read_params(checkpoint: Checkpoint, settings: ModelSettings) -> Params:
     tied = ["lm_head.weight"] if settings.tied_output else []
-    params: Params = {"target_embedding": checkpoint.tensor("decoder.embed_tokens.weight", "shared.weight", *tied)}
+    names = ["shared.weight", "decoder.embed_tokens.weight"][:: 1 if settings.shared_embeddings else -1]
+    params: Params = {"target_embedding": checkpoint.tensor(*names, *tied)}
     if not settings.shared_embeddings:
         params["source_embedding"] = checkpoint.tensor("encoder.embed_tokens.weight")
     if not settings.tied_output:

@@ -109,8 +109,8 @@ def _settings(checkpoint: Checkpoint) -> ModelSettings:
 
 
 def _params(checkpoint: Checkpoint, settings: ModelSettings) -> Params:
-    embedding = checkpoint.tensor("shared.weight", "encoder.embed_tokens.weight", "decoder.embed_tokens.weight")
-    params: Params = {"target_embedding": embedding}
+    shared = "shared.weight", "encoder.embed_tokens.weight", "decoder.embed_tokens.weight"
+    params: Params = {"target_embedding": checkpoint.tensor(*shared)}
     for stack, depth in (("encoder", settings.encoder_layers), ("decoder", settings.decoder_layers)):
         params[stack] = {f"layers_{index}": _block(checkpoint, settings, stack, index) for index in range(depth)} | {
             "positions": checkpoint.tensor(f"{stack}.block.0.layer.0.SelfAttention.relative_attention_bias.weight"),
@@ -119,7 +119,7 @@ def _params(checkpoint: Checkpoint, settings: ModelSettings) -> Params:
     if settings.tied_output:  # T5 then scales its last state, which a norm's gain can do as well.
         params["decoder"]["norm"]["scale"] = params["decoder"]["norm"]["scale"] * settings.width**-0.5
     else:
-        params["output_embedding"] = checkpoint.tensors.get("lm_head.weight", embedding)
+        params["output_embedding"] = checkpoint.tensor("lm_head.weight", *shared)
     return params
 
 

@@ -1,0 +1,1 @@
+"""Models as other toolkits read them."""
