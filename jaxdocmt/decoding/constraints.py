@@ -33,6 +33,8 @@ class Goal(NamedTuple):
     seed_B: Array  # For sampling.
     begun_B: Array  # The prefix ends inside a sentence, which therefore is not blank.
     banned_BN: Any = None  # The hashes of words that it must not write.
+    repeat_cost_B: Any = None  # In nats, for each repeat beyond a sentence's free ones.
+    free_repeats_BL: Any = None
 
 
 class Progress(NamedTuple):
@@ -42,12 +44,14 @@ class Progress(NamedTuple):
     length_BK: Array  # Tokens in the one that it is writing.
     visible_BK: Array
     word_BK: Any = None  # Where words are banned, the hash of the one that it is writing.
+    repeats_BK: Any = None  # Where they have a cost, those in its sentence.
 
     @classmethod
     def none(cls, shape: tuple[int, int], goal: Goal) -> Self:
         word_BK = None if goal.banned_BN is None else jnp.zeros(shape, jnp.uint32)
         visible_BK = jnp.broadcast_to(goal.begun_B[:, None], shape)
-        return cls(jnp.zeros(shape, jnp.int32), jnp.zeros(shape, jnp.int32), visible_BK, word_BK)
+        zeros_BK = jnp.zeros(shape, jnp.int32)
+        return cls(zeros_BK, zeros_BK, visible_BK, word_BK, None if goal.repeat_cost_B is None else zeros_BK)
 
     def after(self, tokens_BK: Array, step_B: Array, goal: Goal, alphabet: TokenMasks) -> "Progress":
         free_B1 = (step_B >= goal.prefix_length_B)[:, None]
@@ -57,6 +61,7 @@ class Progress(NamedTuple):
             length_BK=jnp.where(word_BK, self.length_BK + 1, 0),
             visible_BK=jnp.where(word_BK, self.visible_BK | alphabet.visible_V[tokens_BK], self.visible_BK & ~free_B1),
             word_BK=None if self.word_BK is None else free_B1 * alphabet.spelling.after(self.word_BK, tokens_BK),
+            repeats_BK=None if self.repeats_BK is None else self.repeats_BK * word_BK,
         )
 
     def complete(self, goal: Goal) -> Array:

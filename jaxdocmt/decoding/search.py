@@ -12,6 +12,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxdocmt.decoding.constraints import Goal, Progress, TokenMasks, best_allowed, constrain
+from jaxdocmt.decoding.repetition import are_repeats
 from jaxdocmt.decoding.spelling import is_among
 
 EPSILON = 0.02
@@ -20,7 +21,7 @@ EPSILON = 0.02
 class Finished(NamedTuple):
     tokens_BKL: Array
     lengths_BK: Array  # With the prefix.
-    scores_BK: Array  # Summed log-probability past the prefix.
+    scores_BK: Array  # Summed log-probability past the prefix, less the cost of its repeats.
     ranks_BK: Array  # Higher is better, and -inf is an empty place.
 
 
@@ -85,10 +86,20 @@ def beam_step(search: Search, log_probs_BKV: Array, alphabet: TokenMasks, length
     best_BKC, tokens_BKC = best_allowed(
         log_probs_BKV, live_BK, search.progress, search.step_B, search.goal, alphabet, count
     )
+    goal, progress, costly = search.goal, search.progress, search.goal.repeat_cost_B is not None
+    if costly:
+        repeats_BKC = are_repeats(search.tokens_BKL, search.step_B, progress.length_BK, tokens_BKC)
+        pays_BK = progress.repeats_BK >= jnp.take_along_axis(goal.free_repeats_BL, progress.closed_BK, 1, mode="clip")
+        best_BKC -= goal.repeat_cost_B[:, None, None] * (repeats_BKC & pays_BK[..., None])
     totals_BKC = jnp.where(live_BK, search.scores_BK, -jnp.inf)[..., None] + best_BKC
     scores_BC, best_BC = lax.top_k(totals_BKC.reshape(rows, -1), count)
     tokens_BC = jnp.take_along_axis(tokens_BKC.reshape(rows, -1), best_BC, axis=1)
     candidates = _extend(search, best_BC // best_BKC.shape[2], tokens_BC, scores_BC, alphabet)
+    if costly:
+        repeats_BC = candidates.progress.repeats_BK + jnp.take_along_axis(
+            repeats_BKC.reshape(rows, -1), best_BC, axis=1
+        )
+        candidates = candidates._replace(progress=candidates.progress._replace(repeats_BK=repeats_BC))
     ends_BC, places_BC = candidates.progress.complete(search.goal), jnp.arange(scores_BC.shape[1])
     if bans:  # Few banned words grow into another word, so only the best of them gets a place in the beam.
         banned_BC = is_among(candidates.progress.word_BK, search.goal.banned_BN)

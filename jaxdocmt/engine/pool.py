@@ -203,6 +203,9 @@ def inputs(requests: list[SearchRequest], shape: GroupShape, length: int) -> pro
     }
     if spelling := requests[0].method.spelling:
         goal["banned_BN"] = np.stack([spelling.hashes(x.banned) for x in requests])
+    if cost := requests[0].method.repeat_cost:
+        goal["repeat_cost_B"] = np.full(shape.rows, cost, np.float32)
+        goal["free_repeats_BL"], _ = pad([x.free_repeats for x in requests], shape.rows, length)
     sources, focus_2R = [tuple(x.source) for x in requests], None
     if requests[0].focus is not None:
         rows = {source: row for row, source in enumerate(dict.fromkeys(sources))}

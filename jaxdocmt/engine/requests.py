@@ -21,6 +21,7 @@ class Method(NamedTuple):
     setting: float  # The length penalty or the temperature. Another value needs no new program.
     source_contrast: float = 0.0
     spelling: Spelling | None = None  # Searches that ban words need it. They have programs of their own.
+    repeat_cost: float = 0.0  # For beam search.
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -34,6 +35,7 @@ class SearchRequest:
     prefix: Sequence[int] = ()
     begun: bool = False  # The prefix ends inside the first sentence to write, so that may end at once.
     banned: Sequence[Sequence[int]] = ()  # Whole words, in any tokens. It gets no answer if it can write no other.
+    free_repeats: Sequence[int] = ()  # In each sentence to write.
     likely_length: int = 0  # Of the output past the prefix. It affects only the time taken.
     seed: int = 0
     focus: int | None = None  # The one source sentence to translate. Neighbouring requests encode a common source once.

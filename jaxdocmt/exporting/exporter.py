@@ -48,6 +48,7 @@ def _exportable(system: System, to: str) -> DirectSystem:
         "model.local=false": model.local,
         "model.priors=false": model.priors,
         "model.sentence_aware=false": model.sentence_aware and system.max_sentences > 1,
+        "search.repetition_penalty=0": system.settings.search.repetition_penalty,
         "model.ensemble=1": len(system.members) > 1,
         "vocabulary.joint=true": to == "transformers" and model.pre_norm and not model.shared_embeddings,
         **{

@@ -13,6 +13,7 @@ from jaxdocmt.files.atomic import write_json
 from jaxdocmt.models.pretrained.m2m100 import LANGUAGES
 from jaxdocmt.systems.direct import DirectSystem
 from jaxdocmt.text.languages import same_language
+from jaxdocmt.vocabulary.subwords import SPACE_MARK
 
 
 class ExportedTokeniser:
@@ -36,8 +37,9 @@ class ExportedTokeniser:
     def prompt(self) -> str:
         """The text to put before each source. The tokeniser itself adds the language's token of M2M100 and NLLB."""
         opening = () if self._settings.target_frame.opening else self._settings.source_frame.opening
-        text = "".join(self.source_tokens[index] for index in opening).replace("▁", " ").strip()
-        return f"{text} " if text else ""
+        tokens = [self.source_tokens[index] for index in opening]
+        text = "".join(tokens).replace(SPACE_MARK, " ").strip()
+        return f"{' ' * (tokens[0] == SPACE_MARK)}{text} " if text else ""  # MADLAD-400's opens with a lone space.
 
     def write(self, folder: Path) -> None:
         source, target = self._system.source_vocabulary.files, self._system.target_vocabulary.files
@@ -54,6 +56,7 @@ class ExportedTokeniser:
             options |= {"tokenizer_class": "M2M100Tokenizer", "language_codes": self._m2m100_languages}
             for key, frame in (("src_lang", self._settings.source_frame), ("tgt_lang", self._settings.target_frame)):
                 options[key] = self.source_tokens[frame.opening[0]].strip("_")
+            options["additional_special_tokens"] = [f"__{x}__" for x in LANGUAGES[self._m2m100_languages].split()]
             (folder / "sentencepiece.bpe.model").write_bytes(source["spm"])
             (folder / "vocab.json").write_bytes(source["vocab.json"])
         else:

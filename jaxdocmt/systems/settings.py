@@ -17,6 +17,7 @@ MAX_BEAM_SIZE = 200
 class SearchSettings:
     beam_size: int = 4
     length_penalty: float = 1.0
+    repetition_penalty: float = 0.0  # Nats for each subword by which a sentence repeats itself more than its source.
     temperature: float = 0.0  # Above 0, sample instead of searching.
     seed: int = 0  # For sampling.
     fresh_samples: bool = False  # A text that recurs is sampled anew, so a sample depends on its place in the input.
@@ -34,6 +35,7 @@ class SearchSettings:
             self.mbr_samples == 0 or 3 <= self.mbr_samples <= MAX_BEAM_SIZE,
             f"mbr_samples is {self.mbr_samples}. Give 3 to {MAX_BEAM_SIZE}, or 0 for beam search.",
         )
+        require(0 <= self.repetition_penalty <= 100, f"repetition_penalty is {self.repetition_penalty}. Give 0 to 100.")
         require(1 <= self.beam_size <= MAX_BEAM_SIZE, f"beam_size is {self.beam_size}. Give 1 to {MAX_BEAM_SIZE}.")
         require(0 <= self.length_penalty <= 5, f"length_penalty is {self.length_penalty}. Give 0 to 5.")
         require(

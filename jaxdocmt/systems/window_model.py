@@ -12,6 +12,7 @@ import numpy as np
 from jaxdocmt.decoding import search
 from jaxdocmt.decoding.constraints import TokenMasks
 from jaxdocmt.decoding.document_beam import Choice, Path
+from jaxdocmt.decoding.repetition import free_repeats
 from jaxdocmt.decoding.scoring import MAX_SCORED_TOKENS
 from jaxdocmt.decoding.spelling import MOST_BANNED, Spelling
 from jaxdocmt.engine.coroutines import ask
@@ -159,6 +160,7 @@ class WindowModel:
             sentences=settings.context.max_sentences,
             limits=[max(SHORTEST_ENDING, limits[0] - len(prompt.begun)), *limits[1:]],
             terminator=settings.target_frame.terminator(last=first + prompt.wanted == len(prompt.sources)),
+            free_repeats=[*map(free_repeats, wanted)] if settings.search.repetition_penalty else (),
             likely_length=math.ceil(settings.length_ratio * sum(len(ids) + 1 for ids in wanted)),
             # From the text, not its place in the file, so that a sample does not depend on its neighbours.
             seed=zlib.crc32(repr((settings.search.seed, source, first, draw)).encode()),
@@ -174,7 +176,8 @@ class WindowModel:
         elif own.temperature:
             how = (search.sample_step, keep, own.temperature)
         spelling = self._spelling() if bans else None
-        return Method(*how)._replace(source_contrast=own.source_contrast, spelling=spelling)
+        cost = own.repetition_penalty if how[0] is search.beam_step else 0.0
+        return Method(*how)._replace(source_contrast=own.source_contrast, spelling=spelling, repeat_cost=cost)
 
     def _spelling(self) -> Spelling:
         """It is made when a word is first banned, since it takes a pass over the vocabulary."""

@@ -10,10 +10,11 @@ import jaxdocmt
 from jaxdocmt.metrics.by_segment import find_metric
 from jaxdocmt.metrics.comet_process import PYTHON_VARIABLE
 from jaxdocmt.metrics.mbr import agreement
+from jaxdocmt.systems.saving import save_system
 from tests.helpers import ROOT, job, pairs, results
 
 SOURCES, REFERENCES = ([*side] for side in zip(*pairs(12), strict=True))
-HYPOTHESES, BASELINE = [x.replace("e", "i", 1) for x in REFERENCES], [x[:-9] for x in REFERENCES]
+HYPOTHESES, BASELINE = [x.replace("e", "i", 1) for x in REFERENCES], [x[:-9].rstrip() for x in REFERENCES]
 COMET = ROOT / ".venv/comet/bin"
 RANDOM_COMET = """
 import sys, pathlib, pytorch_lightning, tokenizers, torch, transformers, yaml
@@ -103,13 +104,10 @@ def test_minimum_bayes_risk_takes_a_registered_metric(saved):
         jaxdocmt.load(saved, mbr_samples=8, mbr_metric=name, guard=False).translate([[x] for x in SOURCES])
         for name in ("chrf", "test_brevity")
     )
-    assert shortest != by_chrf
-    assert all(len(one) <= len(other) + 2 for (one,), (other,) in zip(shortest, by_chrf, strict=True))
+    assert sum(len(text) for (text,) in shortest) < sum(len(text) for (text,) in by_chrf)
 
 
 def test_a_saved_system_cannot_choose_a_checkpoint_to_unpickle(untrained, tmp_path):
-    from jaxdocmt.systems.saving import save_system
-
     save_system(untrained.with_search(mbr_samples=4, mbr_metric="comet:someone/model"), tmp_path)
     with pytest.raises(jaxdocmt.UserError, match="If you trust that model"):
         jaxdocmt.load(tmp_path)

@@ -57,7 +57,7 @@ def assert_same_scores(model, exported, prompt=""):
 
 @pytest.mark.parametrize(
     ("family", "prompt"),
-    [("marian", ""), ("marian_with_several_targets", ">>deu<< "), ("m2m100", ""), ("nllb", ""), ("madlad", "<2de> ")],
+    [("marian", ""), ("marian_with_several_targets", ">>deu<< "), ("m2m100", ""), ("nllb", ""), ("madlad", " <2de> ")],
 )
 def test_each_pretrained_family_scores_alike_after_export(model_folder, exported, family, prompt):
     assert_same_scores(model_folder(family), exported, prompt)
