@@ -171,7 +171,8 @@ def get_config() -> ConfigDict:
             "search": {
                 "beam_size": 4,
                 "length_penalty": (0.6, 0.8, 1.0, 1.2, 1.4),  # The one with the best dev BLEU is kept.
-                "repetition_penalty": 0.0,  # Nats for each subword by which a sentence repeats more than its source.
+                # Nats for each subword by which a sentence repeats more than its source. Not for published models.
+                "repetition_penalty": 0.0,
                 "context_sentences": 2,  # Of the chunk before, with their translations. 0 keeps chunks apart.
                 "split_sentences": True,
                 "source_contrast": 0.0,  # Hold back words that any source would give. Try 0.7.

@@ -96,7 +96,7 @@ def _needed_suffixes(
 ) -> list[str]:
     runs, identities = [own[0].run for own in trials], []
     for run, plan, suffix in zip(runs, plans, suffixes(points), strict=True):
-        held_out = [x.content for x in (*run.data.test.values(), *run.data.suites.values())]
+        held_out = [x.content for x in run.data.test.values()], [x.content for x in run.data.suites.values()]
         judging = run.data.by_domain, run.setup.data.judge
         identities.append(repr((build(run, plan[label], label + suffix).fingerprint, held_out, judging)))
     return suffixes(points, identities)

@@ -30,7 +30,7 @@ class Repeats(NamedTuple):
 
 def over_seeds(row: Repeats, baseline: Repeats | None) -> dict[str, Any]:
     """Returns results that have the shape of one seed's, with `deviations` beside each set's mean scores."""
-    means = {
+    means: dict[str, Any] = {
         key: _mean([x[key] for x in row.results]) for key in ("test", "contrastive", "domains") if key in row.results[0]
     }
     for group in ("test", "contrastive"):

@@ -55,8 +55,8 @@ def write(system: DirectSystem, tokeniser: ExportedTokeniser, folder: Path) -> s
     common |= {"vocab_size": model.source_vocabulary, "tie_word_embeddings": model.tied_output}
     write_json(folder / CONFIG, common | tokens | shape)
     allowed = {*system.target_vocabulary.writable, settings.target_frame.eos, *settings.target_frame.opening}
-    allowed |= {settings.target_frame.separator} if system.max_sentences > 1 and model.separator_id else set()
-    search = {"num_beams": settings.search.beam_size, "max_length": positions_for(system) // 2}
+    allowed |= {settings.target_frame.terminator(last=system.max_sentences == 1)}
+    search: dict[str, Any] = {"num_beams": settings.search.beam_size, "max_length": positions_for(system) // 2}
     search |= {"length_penalty": settings.search.length_penalty} if settings.search.beam_size > 1 else {}
     search |= {"suppress_tokens": sorted(set(range(model.target_vocabulary)) - allowed)}
     search |= {"forced_bos_token_id": next(iter(settings.target_frame.opening), None)}

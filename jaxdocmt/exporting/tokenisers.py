@@ -107,9 +107,10 @@ class ExportedTokeniser:
         else:
             pieces = sentencepiece.SentencePieceProcessor(model_proto=vocabulary.files["spm"])
             ids = {pieces.id_to_piece(index): index for index in range(len(pieces))}
-        names = {frame.separator: "<sep>", **dict.fromkeys(frame.opening[:1], f">>{self._settings.target_lang}<<")}
+        names: dict[int | None, str] = {frame.separator: "<sep>"}
+        names.update(dict.fromkeys(frame.opening[:1], f">>{self._settings.target_lang}<<"))
         codes = LANGUAGES.get(self._m2m100_languages, "").split()
-        names |= {index: f"__{code}__" for index, code in enumerate(codes, start=len(ids))}
+        names.update({index: f"__{code}__" for index, code in enumerate(codes, start=len(ids))})
         names |= {index: token for token, index in ids.items()}
         rows = getattr(self._settings.model, f"{side}_vocabulary")
         return [names.get(index, f"<unused_{index}>") for index in range(rows)]

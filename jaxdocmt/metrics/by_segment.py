@@ -51,7 +51,9 @@ def find_metric(asked: str | Function) -> SegmentMetric | None:
         require(not model.endswith(".ckpt") or Path(model).is_file(), f"There is no COMET checkpoint {model}.")
         return SegmentMetric("comet", model, shared_comet(comet_python(), model), needs_sources=True)
     extension = Extension.named(asked)
-    return extension and SegmentMetric(_free_name(asked), f"{asked}|version:{extension.version}", extension.resolve())
+    if not extension:
+        return None
+    return SegmentMetric(_free_name(asked), f"{asked}|version:{extension.version}", extension.resolve())
 
 
 def utility_named(name: str) -> SegmentMetric | None:

@@ -126,7 +126,7 @@ def neighbour_bias(queries: TokenPositions, keys: TokenPositions, heads: int) ->
     def distance(offset: int) -> Array:
         return jnp.log2(1.0 + jnp.where(same_sentence(queries, keys), abs(behind_BQK - offset), ELSEWHERE))[:, None]
 
-    head_H11, slopes_H = jnp.arange(heads)[:, None, None], np.float32([2, *np.geomspace(2, 0.25, heads - 1)])
+    head_H11, slopes_H = jnp.arange(heads)[:, None, None], np.array([2, *np.geomspace(2, 0.25, heads - 1)], "f")
     return -slopes_H[:, None, None] * jnp.select(
         [head_H11 == 0, head_H11 == 1], [distance(1), distance(-1)], distance(0)
     )

@@ -210,11 +210,10 @@ def _choose_steps(job: Job, train_step: TrainStep, checkpoints: Checkpoints, his
     if not history.dev:
         history.chosen_steps = last or [history.step]
         return
-    results = {(best,): history.at(best)}
+    results: dict[tuple[int, ...], tuple[float, dict[str, float]]] = {(best,): history.at(best)}
     if last:  # It comes first, so it wins a tie.
-        results = {
-            tuple(last): _validate(job, train_step, train_step.place(checkpoints.average(last)), last[-1])
-        } | results
+        mean = train_step.place(checkpoints.average(last))
+        results = {tuple(last): _validate(job, train_step, mean, last[-1])} | results
     steps = min(results, key=lambda steps: cost(job.settings.choose_by, *results[steps]))
     history.chosen_steps, (history.chosen_loss, history.chosen_scores) = [*steps], results[steps]
 

@@ -73,6 +73,19 @@ def test_a_wide_beam_finds_what_exhaustive_search_finds(task, penalty, seed):
     assert [hypothesis.score for hypothesis in found] == pytest.approx([outputs[x] for x in expected], abs=1e-4)
 
 
+@pytest.mark.parametrize(("limits", "free"), [([4], [0]), ([4], [1]), ([1, 3], [5, 0])])
+def test_a_wide_beam_charges_for_each_repeated_pair_beyond_a_sentence_s_free_ones(limits, free):
+    def cost(output):
+        pairs = ([*itertools.pairwise(sentence)] for sentence in OWN_TEMPLATE.split(output))
+        return 0.7 * sum(max(0, len(own) - len(set(own)) - count) for own, count in zip(pairs, free, strict=True))
+
+    task = request(source=[4, SEPARATOR, 5, EOS], limits=limits, terminator=EOS, free_repeats=free)
+    expected = {output: score - cost(output) for output, score in every_output(engine(0), task).items()}
+    (found,) = run_searches(engine(0), [task], Method(search.beam_step, 128, 0.0, repeat_cost=0.7))
+    assert any(map(cost, expected))
+    assert {tuple(x.tokens): x.score for x in found} == pytest.approx(expected, abs=1e-4)
+
+
 @pytest.mark.parametrize("banned", [[[4]], [[4, 5]], [[5], [4, 4]]])
 def test_a_banned_word_is_written_in_no_tokens_but_may_begin_or_end_a_longer_one(banned):
     texts = ["", "", "", "", " a", "a", ","]

@@ -117,10 +117,10 @@ def test_a_new_field_is_written_only_when_it_differs_from_its_default():
 
 
 def test_a_baseline_that_is_trained_on_costs_one_model_and_keeps_the_stored_ones(tmp_path, monkeypatch):
-    names = names_of("doc2doc.py:cpu", tmp_path, monkeypatch)
+    (command,) = (command for command in PINNED if command.startswith("doc2doc.py:cpu"))
+    names = names_of(command.replace(" model.equal_steps=false", ""), tmp_path, monkeypatch)
     now, released = (
-        {name for name in own if name.startswith(BEFORE_TRAINING)}
-        for own in (names, PINNED["doc2doc.py:cpu model.equal_steps=false"].split())
+        {name for name in own if name.startswith(BEFORE_TRAINING)} for own in (names, PINNED[command].split())
     )
     assert released < now
     assert [name.split("-")[0] for name in now - released] == ["model"]

@@ -74,7 +74,8 @@ def only_variants(run: RunContext, dataset: Dataset) -> Dataset:
     def make(folder: Path) -> None:
         register_of = functools.cache(cues.registers_of) if cues else lambda word: 0
         with atomic_file(folder / "source") as source:
-            source.writelines(f"{with_variants(*row.texts[::-1], register_of)}\n" for row in dataset.split.pairs())
+            for round_trip, original in (row.texts for row in dataset.split.pairs()):
+                print(with_variants(original, round_trip, register_of), file=source)
         _write_other_side(folder, dataset.split.pairs, dataset.split.marks_documents())
 
     return _as_dataset(

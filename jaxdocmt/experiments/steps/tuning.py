@@ -28,6 +28,7 @@ from jaxdocmt.systems.noisy_channel import Candidates, NoisyChannel
 from jaxdocmt.systems.sentence import Sentence, Translation, Window
 from jaxdocmt.systems.settings import Formula, SearchSettings
 from jaxdocmt.text.documents import Row, in_blocks
+from jaxdocmt.vocabulary.subwords import OwnVocabulary
 
 CANDIDATES = "candidates.jsonl"
 MOST_PASSES = 4
@@ -68,8 +69,13 @@ def _searches(run: RunContext) -> list[SearchSettings]:
 def _searching(built: TrainedSystem, search: SearchSettings) -> TrainedSystem:
     """Returns the system with this search, but no more context than it reads. A sliding window keeps its own."""
     changes = dict(vars(search))
-    context, model = changes.pop("context_sentences"), built.system.parts.get("repairer", built.system)
-    if not cast(DirectSystem, model).settings.context.stepwise:
+    context, model = (
+        changes.pop("context_sentences"),
+        cast(DirectSystem, built.system.parts.get("repairer", built.system)),
+    )
+    if not isinstance(model.target_vocabulary, OwnVocabulary):  # It began as a published model, which seldom repeats.
+        del changes["repetition_penalty"]
+    if not model.settings.context.stepwise:
         changes["context_sentences"] = min(context, built.system.max_sentences - 1)
     return built.with_search(**changes)
 
