@@ -3,6 +3,7 @@
 import argparse
 import json
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import jaxdocmt
@@ -10,6 +11,7 @@ from jaxdocmt.commands import console
 from jaxdocmt.commands.model import open_system
 from jaxdocmt.commands.parser import keywords
 from jaxdocmt.errors import require
+from jaxdocmt.evaluation.suites.finding import read_suites
 from jaxdocmt.files.atomic import atomic_file
 from jaxdocmt.files.lines import STDIN
 from jaxdocmt.files.protection import check_paths
@@ -42,22 +44,31 @@ def run(options: argparse.Namespace) -> None:
 
 def _results(options: argparse.Namespace) -> dict[str, dict[str, Any]]:
     """Returns each set's figures, and writes the file of `--by_example`."""
-    if path := options.examples_file:
-        require(path != STDIN, "--by_example needs a file of its own.")
-        given = filter(None, (options.suite, options.scores))
-        inputs = [x for own in given for x in (own.rglob("*") if own.is_dir() else own.parent.glob("*")) if x.is_file()]
-        check_paths([x for x in inputs if x.suffix != ".jsonl"], path, "--by_example", options.model)
-    if options.scores:
+    path, system = options.examples_file, None if options.scores else open_system(options)
+    if path:
+        _require_harmless(path, options, system.languages if system else (options.source_lang, options.target_lang))
+    if system:
+        chosen = keywords(options, jaxdocmt.evaluate_contrastive)
+        results = jaxdocmt.evaluate_contrastive(system, by_example=bool(path), progress=console.progress, **chosen)
+    else:
         chosen = keywords(options, jaxdocmt.evaluate_candidate_scores)
         results = jaxdocmt.evaluate_candidate_scores(by_example=bool(path), **chosen)
-    else:
-        chosen = keywords(options, jaxdocmt.evaluate_contrastive) | {"by_example": bool(path)}
-        results = jaxdocmt.evaluate_contrastive(open_system(options), progress=console.progress, **chosen)
     if path:
         records = [{"set": name} | record for name, result in results.items() for record in result.pop("each")]
         with atomic_file(path) as file:
             file.writelines(f"{json.dumps(record, ensure_ascii=False)}\n" for record in records)
     return results
+
+
+def _require_harmless(path: Path, options: argparse.Namespace, languages: tuple[str, str]) -> None:
+    require(path != STDIN, "--by_example needs a file of its own.")
+    inputs = [
+        options.scores,
+        *(options.scores.rglob("*.scores") if options.scores else ()),
+        *(options.extensions or ()),
+    ]
+    read_suites([options.suite], languages, options.encoding, on_read=inputs.append)
+    check_paths(inputs, path, "--by_example", options.model)
 
 
 def _rows(name: str, result: dict[str, Any]) -> Iterator[tuple[str, ...]]:

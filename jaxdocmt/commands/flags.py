@@ -71,7 +71,7 @@ def _translate(parser: Parser) -> None:
     _lines(parser)
     add("--beam_size", type=int, metavar="N", help="default: the system's")
     add("--length_penalty", type=float, metavar="X", help="rank by log p / length^X (default: the system's)")
-    add("--repetition_penalty", type=float, metavar="X", help="nats for each repeated subword (default: the system's)")
+    add("--repetition_penalty", type=float, metavar="X", help="beam search's cost of a repeat (default: the system's)")
     add("--nbest", type=int, metavar="N", help="write up to N translations a line, in Moses format")
     add("--temperature", type=float, metavar="X", help="sample instead of searching; 1 is the model's own distribution")
     add("--seed", type=int, metavar="N", help="for sampling")

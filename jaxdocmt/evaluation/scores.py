@@ -1,5 +1,6 @@
 """The scores of a translation that is given as lines, as documents, or as a file or a folder."""
 
+import dataclasses
 import itertools
 import os
 from collections.abc import Sequence
@@ -11,7 +12,7 @@ from jaxdocmt.evaluation.significance import Resampled, compare
 from jaxdocmt.files.lines import STDIN, clean
 from jaxdocmt.formats.names import SCORED_SUFFIXES, format_named
 from jaxdocmt.formats.parts import Source
-from jaxdocmt.formats.scored import Scored
+from jaxdocmt.formats.scored import OF_ONE_LANGUAGE, Scored
 from jaxdocmt.formats.test_sets import read_test_set
 from jaxdocmt.metrics.by_segment import (
     SegmentMetric,
@@ -36,6 +37,9 @@ def score_texts(
     metrics: Sequence[Any] = (),
 ) -> dict[str, Any]:
     """Returns the scores of the first translation, and their difference from a second one's if there is one."""
+    if sources:  # It takes the translation's format, if it can have that.
+        asked = sources.asked_format if sources.asked_format in OF_ONE_LANGUAGE else None
+        sources = dataclasses.replace(sources, is_source=True, asked_format=asked)
     paths = [text.source.path for text in (*hyps, *refs, ids, sources) if text]
     require(paths.count(STDIN) < 2, "Only one file can be standard input.")
     further = [_further_metric(asked, len(hyps), bool(sources)) for asked in metrics]

@@ -47,11 +47,12 @@ class Resampled(NamedTuple):
         p_value = float((as_large + 1) / (RESAMPLES + 1)) if self.segments > 1 else 1.0
         return {"baseline": baseline, "difference": score - baseline, "p_value": p_value}
 
-    def test_over_seeds(self, own: int, by_chance: tuple[bool, bool]) -> dict[str, float]:
+    def test_over_seeds(self, own: int, by_chance: tuple[bool, bool], paired: bool = False) -> dict[str, float]:
         """Compares the mean of the first `own` translations, a seed each, with the mean of the others.
 
-        This is a t-test whose variance is that of the test set's resamples plus that of the seeds, pooled over both
-        systems, with Satterthwaite's degrees of freedom. `by_chance` says of each whether its seed matters at all.
+        This is a t-test whose variance is that of the test set's resamples plus that of the seeds, with Satterthwaite's
+        degrees of freedom. Systems with the same seeds may share models, and are `paired` seed by seed. Otherwise the
+        seeds' variance is pooled, and counts for each system whose seed matters at all, as `by_chance` says.
         """
         from scipy.stats import t  # Slow to import.
 
@@ -61,6 +62,8 @@ class Resampled(NamedTuple):
         freedom = len(self.scores_K) - 2
         pooled = sum(len(scores) * scores.var() for scores in groups) / freedom
         of_seeds = pooled * sum(varies / len(scores) for scores, varies in zip(groups, by_chance, strict=True))
+        if paired:
+            freedom, of_seeds = own - 1, np.var(groups[0] - groups[1], ddof=1) / own
         variance, p_value = of_test + of_seeds, 1.0
         if variance and self.segments > 1:
             freedom = variance**2 / (of_seeds**2 / freedom + of_test**2 / (self.segments - 1))

@@ -100,7 +100,7 @@ def _steps(named: NamedConfig, store: Store, name: str | None, progress: Progres
         plan = make_plan(point.configs[0], name or named.name, prefix)
         seeded = {x for x in seeded_rows(named, [*plan], prefix) if any(parts.models_in(plan[x]))}
         for at, config in enumerate(point.configs):
-            own = {x + suffix + f",seed={config.seed}" * bool(at): plan[x] for x in plan if not at or x in seeded}
+            own = {x + suffix + f"+seed={config.seed}" * bool(at): plan[x] for x in plan if not at or x in seeded}
             yield from _steps_of(Setup.from_config(config), own, store, progress) if own else ()
 
 

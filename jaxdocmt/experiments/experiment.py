@@ -88,7 +88,8 @@ def _complete(row: TableRow, baseline: Repeats | None, config_name: str) -> Repe
         label, run = row.label_of(trial), trial.run
         built = repeats.systems[trial.config.seed] = build(run, part, label)
         share_judge(first_run, run, row.plan)
-        results = results_of(run, row.plan | {label: part}, built, baseline and Baseline(baseline.first, baseline.run))
+        other = baseline and Baseline(baseline.systems.get(trial.config.seed, baseline.first), baseline.run)
+        results = results_of(run, row.plan | {label: part}, built, other)
         results["provenance"] = provenance(run, config_name, trial.config, part)
         repeats.results.append(results | ({"repeat_of": row.label} if repeats.results else {}))
         _save(run, built, repeats.results[-1])

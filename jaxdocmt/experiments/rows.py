@@ -36,7 +36,7 @@ class TableRow(NamedTuple):
 
     def label_of(self, trial: Trial) -> str:
         """The first seed's system has the row's own name."""
-        return self.label if trial is self.trials[0] else f"{self.label},seed={trial.config.seed}"
+        return self.label if trial is self.trials[0] else f"{self.label}+seed={trial.config.seed}"
 
 
 def baseline_of(plan: dict[str, parts.System]) -> str:

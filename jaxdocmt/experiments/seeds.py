@@ -62,7 +62,8 @@ def _is_number(value: Any) -> bool:
 
 
 def _test(row: Repeats, baseline: Repeats) -> Callable[[Resampled], dict[str, float]]:
-    return lambda resampled: resampled.test_over_seeds(len(row.systems), (row.by_chance, baseline.by_chance))
+    by_chance, paired = (row.by_chance, baseline.by_chance), row.systems.keys() == baseline.systems.keys()
+    return lambda resampled: resampled.test_over_seeds(len(row.systems), by_chance, paired)
 
 
 def _on_test_set(row: Repeats, baseline: Repeats, name: str) -> dict[str, Any]:
@@ -74,7 +75,11 @@ def _on_test_set(row: Repeats, baseline: Repeats, name: str) -> dict[str, Any]:
         rows, columns = evaluation.judged_rows(dataset, *translations), [0, *range(2, len(systems) + 1)]
         return {metric: test(resampled) for metric, resampled in resample(rows, columns, run.setup.data.target_lang)}
 
-    inputs = {"translations": translations, "own": len(row.systems), "by_chance": [row.by_chance, baseline.by_chance]}
+    inputs = {
+        "translations": translations,
+        "seeds": [[*row.systems], [*baseline.systems]],
+        "by_chance": [row.by_chance, baseline.by_chance],
+    }
     further = [segment_scores(run, built, name) for built in systems]
     return dict(run.store.step("seeds", inputs, make).result) | {
         metric: test(Resampled.of_means([own[metric] for own in further]))

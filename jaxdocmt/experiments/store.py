@@ -130,6 +130,14 @@ class Store:
             self.bucket.send_folder(folder, RECORD)
         return record
 
+    def is_locked(self, name: str) -> bool:
+        """Whether another run is making this step."""
+        try:
+            with filelock.FileLock(self.workdir / ".locks" / name, blocking=False):
+                return False
+        except filelock.Timeout:
+            return True
+
     @contextlib.contextmanager
     def lock(self, name: str) -> Iterator[None]:
         """Holds a lock against other runs in this workdir. The operating system releases it if this process dies."""

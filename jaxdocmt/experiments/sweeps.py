@@ -47,7 +47,7 @@ def points_of(config: ConfigDict) -> list[Point]:
 
 
 def suffixes(points: Sequence[Point], identities: Sequence[Hashable] | None = None) -> list[str]:
-    """Returns what each point adds to a system's name, as `,max_sentences=4`.
+    """Returns what each point adds to a system's name, as `+max_sentences=4`.
 
     `identities` tell which points give the same system. A key that never changes it is left out of the name.
     """
@@ -60,7 +60,7 @@ def suffixes(points: Sequence[Point], identities: Sequence[Hashable] | None = No
     ends = [key.rpartition(".")[2] for key in points[0].values]
     titles = {key: key if ends.count(end) > 1 else end for key, end in zip(points[0].values, ends, strict=True)}
     spellings = {key: _spellings([*dict.fromkeys(point.values[key] for point in points)]) for key in keys}
-    return ["".join(f",{titles[key]}={spellings[key][point.values[key]]}" for key in keys) for point in points]
+    return ["".join(f"+{titles[key]}={spellings[key][point.values[key]]}" for key in keys) for point in points]
 
 
 def _spellings(values: list[Any]) -> dict[Any, str]:

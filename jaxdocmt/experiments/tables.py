@@ -40,6 +40,8 @@ def star_note(table: list[list[str]], baseline: str) -> str:
     note = f"* differs from {baseline}, p < {SIGNIFICANT} (paired bootstrap; McNemar's test for accuracy)."
     if _SEEDS in table[0]:
         note = f"* differs from {baseline}, p < {SIGNIFICANT} (t-test over seeds and resampled test sets)."
+        if any(row[0] in starred and not row[table[0].index(_SEEDS)] for row in table[1:]):
+            note += " Where no seeds are given, a star counts only the test set."
     if baseline in steps and any(steps.get(name, steps[baseline]) != steps[baseline] for name in starred):
         note += " Where the total steps differ, a star may be due to them."
     spread = "± is the standard deviation over seeds." * any("±" in cell for row in table[1:] for cell in row)

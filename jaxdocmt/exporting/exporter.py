@@ -19,7 +19,8 @@ _README = """# Translation from {0} to {1}
 {2}
 ```
 
-Give it {3}. The guard, the revision of drafts and the handling of markup stay in jaxdocmt.
+Give it {3}. The guard, the revision of drafts, the handling of markup and
+beam search's penalty for repeats stay in jaxdocmt.
 """
 
 
@@ -48,7 +49,6 @@ def _exportable(system: System, to: str) -> DirectSystem:
         "model.local=false": model.local,
         "model.priors=false": model.priors,
         "model.sentence_aware=false": model.sentence_aware and system.max_sentences > 1,
-        "search.repetition_penalty=0": system.settings.search.repetition_penalty,
         "model.ensemble=1": len(system.members) > 1,
         "vocabulary.joint=true": to == "transformers" and model.pre_norm and not model.shared_embeddings,
         **{

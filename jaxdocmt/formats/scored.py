@@ -21,6 +21,7 @@ from jaxdocmt.text.markup.marks import words_of
 from jaxdocmt.text.sentences import join_lines
 
 TABLES, SUBTITLES = ("csv", "tsv"), ("srt", "vtt")
+OF_ONE_LANGUAGE = ("lines", "prose", "markdown", *SUBTITLES)
 _NOT_READ = "html htm xhtml json yaml yml po pot properties strings resx ass ssa ttml rtf rst tex docx xlsx odt ods pdf"
 _TEXT_FIELDS = re.compile(rf"{'|'.join(json_lines.FIELDS)}|hyp|hypothesis|mt|output")
 _TARGET_FIELDS = re.compile(r"ref|reference|target|tgt|trg|tgt_text|translation")
@@ -34,6 +35,7 @@ class Scored:
     is_reference: bool
     asked_format: str | None = None
     given_lines: Sequence[str] | None = None  # Of a text that is no file. Its path is then only a name for messages.
+    is_source: bool = False  # It is the text that was translated.
 
     def __str__(self) -> str:
         return name_of(self.source.path)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from jaxdocmt.errors import require
 from jaxdocmt.formats.parts import SYSTEM, Entry
-from jaxdocmt.formats.scored import SUBTITLES, TABLES, Scored
+from jaxdocmt.formats.scored import OF_ONE_LANGUAGE, SUBTITLES, TABLES, Scored
 from jaxdocmt.formats.scored_folders import files_alike
 from jaxdocmt.formats.scored_tables import entries_of_tables
 from jaxdocmt.formats.tsv import SAMPLE_ROWS
@@ -35,6 +35,10 @@ def read_test_set(
 
 def _require_comparable(files: Sequence[Scored]) -> None:
     for file in files:
+        require(
+            not file.is_source or file.format in OF_ONE_LANGUAGE,
+            f"--source is {file}, whose format can hold translations too. Give the sources alone, one a line.",
+        )
         require(
             not file.source.field or file.format in (*TABLES, "jsonl"),
             f"{file.flag('field')} is for JSON Lines and tables, and {file} is read as {file.format}.",

@@ -14,6 +14,8 @@ from jaxdocmt.metrics.comet_process import DEFAULT_MODEL, comet_python, shared_c
 # From sources, hypotheses and references, a score for each hypothesis. Higher is better.
 Function = Callable[[Sequence[str], Sequence[str], Sequence[str]], Sequence[float]]
 
+# Marks a COMET model that only a saved system names. A checkpoint is a pickle, and a system must not choose code to run.
+UNTRUSTED = "untrusted "
 _TAKEN = {  # The other keys among a text's results.
     *("bleu", "chrf", "chunk_bleu", "document_bleu", "document_chrf", "sentences", "documents", "signatures"),
     *("against", "intervals", "deviations", "cxmi", "perplexity", "word_perplexity", "oov", "flagged", "detached"),
@@ -60,6 +62,10 @@ def utility_named(name: str) -> SegmentMetric | None:
     """Returns what minimum Bayes risk maximises, or None for chrF, which has quicker code of its own."""
     if name.lower() == "chrf":
         return None
+    require(
+        not name.startswith(UNTRUSTED),
+        f"This system decodes with {name.removeprefix(UNTRUSTED)}. If you trust that model, give it as --mbr_metric.",
+    )
     if metric := find_metric(name):
         return metric
     raise UserError(

@@ -238,7 +238,8 @@ class Transformer(nn.Module):
         mark_D = self.marks[1] - self.marks[0] if self.settings.focused else None
         wanted = {
             sentence_bias: self.settings.sentence_aware,
-            diagonal_bias: self.settings.priors,
+            # Only a sentence-aware model counts the source's positions by sentence, as a focused one does the target's.
+            diagonal_bias: self.settings.priors and (self.settings.sentence_aware or not self.settings.focused),
             copy_bias: self.settings.priors and self.settings.shared_embeddings,
         }
         biases = tuple(bias for bias in wanted if wanted[bias])

@@ -12,6 +12,7 @@ import numpy as np
 import safetensors
 
 from jaxdocmt.errors import UserError, require
+from jaxdocmt.metrics.by_segment import UNTRUSTED
 from jaxdocmt.models.pretrained.checkpoint import CONFIG
 from jaxdocmt.models.pretrained.family import Direction
 from jaxdocmt.runtime import disk_cache, native
@@ -47,16 +48,13 @@ def load_system(
     system = open_model(model, Direction(source_lang, target_lang))
     system = dataclasses.replace(_in_dtype(system, dtype), origin=model, context_given="context_sentences" in changes)
     system = system.with_search(**changes)
-    for name in utility_names(system):  # A checkpoint is a pickle, and a saved system must not choose code to run.
+    if "mbr_metric" in changes:
         require(
-            "mbr_metric" in changes or ":" not in name,
-            f"This system decodes with {name}. If you trust that model, give it as --mbr_metric.",
+            utilities_of(system) or any(utility_names(system)),
+            "--mbr_metric chooses among samples. Give --mbr_samples too.",
         )
-    require(
-        "mbr_metric" not in changes or any(utility_names(system)),
-        "--mbr_metric chooses among samples. Give --mbr_samples too.",
-    )
-    utilities_of(system)
+    elif models := [name for name in utility_names(system) if ":" in name]:
+        system = system.with_search(mbr_metric=UNTRUSTED + models[0])
     return system
 
 

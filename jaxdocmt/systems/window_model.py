@@ -176,7 +176,7 @@ class WindowModel:
         elif own.temperature:
             how = (search.sample_step, keep, own.temperature)
         spelling = self._spelling() if bans else None
-        cost = own.repetition_penalty if how[0] is search.beam_step else 0.0
+        cost = own.repetition_penalty if how[0] is search.beam_step and how[1] > 1 else 0.0
         return Method(*how)._replace(source_contrast=own.source_contrast, spelling=spelling, repeat_cost=cost)
 
     def _spelling(self) -> Spelling:

@@ -35,9 +35,10 @@ def read_weights(checkpoint: Path, shapes: Params) -> Params:
 
 
 class Checkpoints:
-    def __init__(self, folder: Path | str, layout: State) -> None:
+    def __init__(self, folder: Path | str, layout: State, read_only: bool = False) -> None:
         self._folder, self._layout, self._wanted = folder, layout, _Wanted()
         options = ocp.CheckpointManagerOptions(cleanup_tmp_directories=True, preservation_policy=self._wanted)
+        options = ocp.CheckpointManagerOptions(read_only=True, create=False) if read_only else options
         self._manager = ocp.CheckpointManager(folder.resolve() if isinstance(folder, Path) else folder, options=options)
 
     @property

@@ -72,8 +72,7 @@ def train(job: Job, on_step: Callable[[History], None] = lambda history: None) -
         stack.enter_context(signals.on_sigterm(notice.give))
         checkpoints = stack.enter_context(contextlib.closing(Checkpoints(job.checkpoint_folder, train_step.layout)))
         curves = job.curve_folder and stack.enter_context(contextlib.closing(Curves(job.curve_folder, settings)))
-        if not checkpoints.steps:
-            _copy_shorter_run(job, train_step, checkpoints)
+        _copy_shorter_run(job, train_step, checkpoints)
         state, history = checkpoints.latest() or (train_step.start(job.initial_params()), History())
         if history.step:
             _log.info(f"Resuming at step {history.step:,}.")
@@ -105,7 +104,7 @@ def train(job: Job, on_step: Callable[[History], None] = lambda history: None) -
                 checkpoints.check()
                 if validating and job.dev_examples:
                     history.validated(*_validate(job, train_step, state.params, history.step))
-                if history.step % run.log_every == 0 or history.finished(settings):
+                if history.step % run.log_every == 0:
                     history.log()
                 history.seconds += next(laps)
             if saving:
@@ -117,6 +116,10 @@ def train(job: Job, on_step: Callable[[History], None] = lambda history: None) -
                 checkpoints.wait()
                 _log.info(f"Saved step {history.step:,}.")
                 signals.stop()
+        if history.unlogged_tokens:  # After the last checkpoint, since a longer run's curve has no such point.
+            history.log()
+        if curves:
+            curves.update(history)
         del state  # The checkpoints that are averaged need its room.
         _choose_steps(job, train_step, checkpoints, history)
         params = checkpoints.average(history.chosen_steps)
@@ -138,7 +141,7 @@ def train_step_for(
     losses: Sequence[Extension],
 ) -> TrainStep:
     """Returns the compiled programs that train this model, which models with the same settings share."""
-    optimizer = make_optimizer(settings.optimizer, settings.adam_beta2, settings.adam_epsilon)
+    optimizer = make_optimizer(settings.optimizer, settings.adam_beta2, settings.adam_epsilon, model.dtype)
     terms = tuple(loss.resolve() for loss in losses)
     step_settings = StepSettings(settings.label_smoothing, optimizer, settings.clip_value, reconstruction, terms)
     return cached_train_step(model, step_settings, make_mesh(run.param_shards, run.tensor_shards), run.device_tokens)
@@ -150,17 +153,22 @@ def _asked_for(run: RunSettings, checkpoints: Checkpoints) -> set[int]:
 
 
 def _copy_shorter_run(job: Job, train_step: TrainStep, checkpoints: Checkpoints) -> None:
-    """Gives a new run the checkpoints that it shares with the longest stored run that differs only in its steps."""
+    """Gives a run the checkpoints that it shares with the longest stored run that differs only in its steps."""
     for steps, folder in sorted(job.shorter_runs, reverse=True):
         most = dataclasses.replace(job.settings, steps=steps).steps_before_decay
-        with contextlib.closing(Checkpoints(folder, train_step.layout)) as shorter:
-            if not (shared := [step for step in shorter.steps if step <= most]):
+        with contextlib.closing(Checkpoints(folder, train_step.layout, read_only=True)) as shorter:
+            shared, own = [step for step in shorter.steps if step <= most], max(checkpoints.steps, default=0)
+            if not shared or shared[-1] <= own:
                 continue
             last = shorter.restore(shared[-1])[1].of_longer_run(shared[-1], job.settings)
-            if not (needed := last.steps_to_keep(job.settings)) <= set(shared):  # Some have been deleted.
+            if not (needed := last.steps_to_keep(job.settings)) <= set(shared):
+                _log.info(
+                    f"The run of {steps:,} steps lacks some of its checkpoints, so this one cannot go on from it."
+                )
                 continue
             _log.info(f"Going on from the run of {steps:,} steps.")
-            for step in (copied := sorted(needed | _asked_for(job.run, shorter) & set(shared))):
+            copied = needed | _asked_for(job.run, shorter) & set(shared) | _asked_for(job.run, checkpoints)
+            for step in sorted(step for step in copied if step > own):
                 state, history = shorter.restore(step)
                 checkpoints.save(state, history.of_longer_run(step, job.settings), copied)
             checkpoints.wait()

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import optax
 from jax import Array
 
-from jaxdocmt.runtime import cpu_training, kernels
+from jaxdocmt.runtime import kernels
 from jaxdocmt.training.history import Point
 from jaxdocmt.training.settings import TrainSettings
 
@@ -47,7 +47,7 @@ def _plateaus(losses: Sequence[float]) -> int:
     return count
 
 
-def _muon() -> optax.GradientTransformation:
+def _muon(dtype: str) -> optax.GradientTransformation:
     """Muon for the layers' matrices and Adam for the rest. Embeddings, seldom met, get twice the rate."""
 
     def kinds(params: Any) -> Any:
@@ -58,7 +58,7 @@ def _muon() -> optax.GradientTransformation:
 
     muon = optax.chain(
         optax.contrib.scale_by_muon(ns_steps=0, preconditioning="aol", weight_dimension_numbers=axes),  # Its momentum.
-        optax.stateless_with_tree_map(lambda momentum, _: orthogonalised(momentum)),
+        optax.stateless_with_tree_map(lambda momentum, _: orthogonalised(momentum, dtype)),
         optax.add_decayed_weights(0.1),
         optax.identity(),  # Stored checkpoints have a place for a fourth state.
     )
@@ -66,11 +66,11 @@ def _muon() -> optax.GradientTransformation:
     return optax.chain(both, optax.masked(optax.scale(2), lambda x: {name: "embedding" in name for name in x}))
 
 
-def orthogonalised(matrix: Array) -> Array:
-    """Muon's direction: optax's iteration with its "aol" start, but in bfloat16 where a CPU has our kernel for that."""
+def orthogonalised(matrix: Array, dtype: str) -> Array:
+    """Muon's direction: optax's iteration with its "aol" start, but by the model's own products, which are faster."""
     if matrix.shape[0] > matrix.shape[1]:
-        return orthogonalised(matrix.T).T
-    product = functools.partial(kernels.contract, dtype="bfloat16" if cpu_training.multiplies() else "float32")
+        return orthogonalised(matrix.T, dtype).T
+    product = functools.partial(kernels.contract, dtype=dtype)
     for step in range(MUON_ITERATIONS):
         gram = product("ik,jk->ij", matrix, matrix)
         if step == 0:
@@ -91,7 +91,9 @@ def _adafactor() -> optax.GradientTransformation:
 
 
 @functools.cache
-def make_optimizer(name: str, adam_beta2: float, adam_epsilon: float) -> optax.GradientTransformation:
+def make_optimizer(
+    name: str, adam_beta2: float, adam_epsilon: float, dtype: str = "float32"
+) -> optax.GradientTransformation:
     """Returns what turns gradients into the direction to move against, as optax's optimisers do at a rate of -1.
 
     The rate and the clipping are arguments of the step, so that models of one shape share a compiled program.
@@ -99,7 +101,7 @@ def make_optimizer(name: str, adam_beta2: float, adam_epsilon: float) -> optax.G
     return {
         "adam": optax.scale_by_adam(b1=0.9, b2=adam_beta2, eps=adam_epsilon),
         "adafactor": _adafactor(),
-        "muon": _muon(),
+        "muon": _muon(dtype),
         "nesterov": optax.trace(0.99, nesterov=True),
     }[name]
 

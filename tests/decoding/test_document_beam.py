@@ -35,7 +35,8 @@ def every_total(score, params, document):
 
 
 @pytest.mark.parametrize(
-    "changes", [{}, {"local": True}, {"sentence_aware": False, "positions": "learned", "position_rows": 16}]
+    "changes",
+    [{}, {"local": True, "priors": True}, {"sentence_aware": False, "positions": "learned", "position_rows": 16}],
 )
 def test_a_wide_beam_finds_what_trying_every_combination_finds(changes):
     rng, settings = np.random.default_rng(0), model_settings(7, encoder_layers=0, **changes)

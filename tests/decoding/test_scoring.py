@@ -9,7 +9,7 @@ from tests.helpers import answers, bare_engine, model_settings, random_params
 
 
 @pytest.mark.parametrize(
-    "changes", [{}, {"local": True}, {"positions": "relative", "position_rows": 8, "max_distance": 6}]
+    "changes", [{}, {"local": True, "priors": True}, {"positions": "relative", "position_rows": 8, "max_distance": 6}]
 )
 def test_targets_scored_as_trees_score_as_they_do_alone(changes):
     rng, settings = np.random.default_rng(0), model_settings(6, **changes)

@@ -142,6 +142,7 @@ def test_a_task_gives_the_same_alone_in_a_refilled_pool_and_after_outgrowing_it(
     ("changes", "method"),
     [
         ({"local": True}, Method(search.beam_step, 3, 1.0)),
+        ({"local": True, "priors": True}, Method(search.beam_step, 3, 1.0)),
         (
             {"sentence_aware": False, "positions": "relative", "position_rows": 8, "max_distance": 20},
             Method(search.sample_step, 2, 1.0),

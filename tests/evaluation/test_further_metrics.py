@@ -90,6 +90,7 @@ def test_a_file_that_is_not_a_score_for_each_segment_is_refused(cli, files, writ
 def test_a_missing_or_faulty_metric_is_named(cli, files, monkeypatch):
     evaluate(cli, files, "--metric=bleurt", fails_with="--metric is bleurt")
     evaluate(cli, files, f"--metric={files['hyp']}", fails_with="one for any --baseline")
+    evaluate(cli, files | {"source": files["source"].with_suffix(".tmx")}, fails_with="Give the sources alone")
     monkeypatch.delenv(PYTHON_VARIABLE, raising=False)
     monkeypatch.setenv("PATH", "")
     evaluate(cli, files, "--metric=comet", fails_with="pipx install unbabel-comet")
@@ -110,7 +111,8 @@ def test_minimum_bayes_risk_takes_a_registered_metric(saved):
 def test_a_saved_system_cannot_choose_a_checkpoint_to_unpickle(untrained, tmp_path):
     save_system(untrained.with_search(mbr_samples=4, mbr_metric="comet:someone/model"), tmp_path)
     with pytest.raises(jaxdocmt.UserError, match="If you trust that model"):
-        jaxdocmt.load(tmp_path)
+        jaxdocmt.load(tmp_path).translate([["It is old."]])
+    assert jaxdocmt.load(tmp_path).score([["It is old."]], [["Es ist alt."]])
 
 
 def test_a_run_s_table_takes_a_function_and_files_of_scores(cli, corpus, tmp_path, write):

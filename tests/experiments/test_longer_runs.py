@@ -43,7 +43,8 @@ def test_a_raised_run_goes_on_and_has_an_unbroken_one_s_weights(
         cli(*job(corpus, workdir, train__steps=count, **FAST, **settings))
     assert updates == [*range(first_new, steps[1] + 1)]
     assert weights(raised) == weights(unbroken)
-    assert results(raised)["training"][0]["dev"] == results(unbroken)["training"][0]["dev"]
+    for curve in ("train", "dev"):
+        assert results(raised)["training"][0][curve] == results(unbroken)["training"][0][curve]
 
 
 def test_a_run_in_a_bucket_is_raised_from_another_machine(cli, corpus, tmp_path, updates, monkeypatch):

@@ -1,9 +1,12 @@
 """Every config of the document-level paper, for a few steps."""
 
 import json
+from collections import Counter
 
+import numpy as np
 import pytest
 
+from jaxdocmt.data.examples import Examples
 from jaxdocmt.experiments import setups
 from jaxdocmt.experiments.config import load_config
 from jaxdocmt.experiments.settings import Setup
@@ -177,3 +180,21 @@ def test_back_translation_is_greedy_only_at_temperature_0_and_a_round_trip_never
     same_text = (x for x in tmp_path.glob("steps/corpus-*") if x.is_dir() and x not in (back, back_translated))
     (there,) = (x for x in same_text if (x / "target").read_bytes() == (back / "target").read_bytes())
     assert (back / "source").read_text("utf-8") != greedily("sent", there / "source")
+
+
+def test_rehearsal_adds_the_true_pairs_as_lone_sentences(cli, corpus, tmp_path):
+    def sizes(workdir):
+        ranges = (Examples.open(folder).ranges_N2 for folder in workdir.glob("steps/examples-*"))
+        return max(
+            (Counter(np.diff(own).ravel().tolist()) for own in ranges if np.diff(own).max() > 1), key=Counter.total
+        )
+
+    for rehearsal in (0, 2):
+        cli(*job(corpus, tmp_path / f"{rehearsal}", "doc_bt", data__mono=corpus, augment__rehearsal=rehearsal))
+    assert sizes(tmp_path / "2") - sizes(tmp_path / "0") == {1: 2 * 40}
+
+
+def test_a_repairer_of_variants_reads_its_own_target_where_a_round_trip_says_something_else(cli, corpus, tmp_path):
+    cli(*job(corpus, tmp_path, "doc_repair", data__mono=corpus, augment__variants_only=True))
+    sources = [path.read_text() for path in tmp_path.glob("steps/corpus-*/source")]
+    assert all((corpus / f"{split}.de").read_text() in sources for split in ("train", "dev"))

@@ -6,7 +6,7 @@ import jax
 import numpy as np
 import pytest
 import sacrebleu
-from scipy.stats import ttest_ind
+from scipy.stats import ttest_ind, ttest_rel
 
 import jaxdocmt
 from jaxdocmt.evaluation.significance import Resampled
@@ -28,9 +28,9 @@ def suite(write):
 def test_three_seeds_give_one_table_of_means_and_deviations(cli, corpus, suite, tmp_path):
     table = cli(*job(corpus, tmp_path / "all", "doc2doc", seed="0,1,2", data__suites=suite, **LEARNING)).out
     cli(*job(corpus, tmp_path / "one", seed=2, **LEARNING))
-    assert weights(tmp_path / "all", "sent,seed=2") == weights(tmp_path / "one") != weights(tmp_path / "all")
+    assert weights(tmp_path / "all", "sent+seed=2") == weights(tmp_path / "one") != weights(tmp_path / "all")
     each = {
-        name: [results(tmp_path / "all", name + end)["test"]["test"]["chrf"] for end in ("", ",seed=1", ",seed=2")]
+        name: [results(tmp_path / "all", name + end)["test"]["test"]["chrf"] for end in ("", "+seed=1", "+seed=2")]
         for name in ("sent", "doc2doc")
     }
     for scores in each.values():
@@ -49,6 +49,8 @@ def test_with_no_noise_from_the_test_set_the_test_is_student_s():
     own, others = [31.0, 30.2, 30.9], [30.1, 29.5, 30.3, 29.9]
     test = Resampled.of_means(np.outer(own + others, np.ones(50))).test_over_seeds(3, (True, True))
     assert test["p_value"] == pytest.approx(ttest_ind(own, others).pvalue)
+    paired = Resampled.of_means(np.outer(own + others[:3], np.ones(50))).test_over_seeds(3, (True, True), paired=True)
+    assert paired["p_value"] == pytest.approx(ttest_rel(own, others[:3]).pvalue)
 
 
 def test_two_sets_of_seeds_of_one_system_seldom_get_a_star_though_single_runs_do():
@@ -65,7 +67,7 @@ def test_two_sets_of_seeds_of_one_system_seldom_get_a_star_though_single_runs_do
 def test_a_swept_key_gives_a_row_for_each_value_of_the_systems_that_it_changes(cli, corpus, tmp_path):
     arguments = job(corpus, tmp_path, "doc2doc", context__max_sentences="2,3", seed="0,1", seeded_rows="sent")
     table = cli(*arguments).out
-    names = ["doc2doc,max_sentences=2", "doc2doc,max_sentences=3", "sent", "sent,seed=1"]
+    names = ["doc2doc+max_sentences=2", "doc2doc+max_sentences=3", "sent", "sent+seed=1"]
     assert sorted(path.name for path in (tmp_path / "systems").iterdir()) == names
     assert [jaxdocmt.load(tmp_path / "systems" / name).max_sentences for name in names] == [2, 3, 1, 1]
     assert all(f"\n{name} " in table for name in names[:3])
@@ -86,13 +88,13 @@ def test_rows_with_other_test_sets_are_not_compared(cli, corpus, tmp_path):
         ({"train.learning_rate": "0.1,0.2"}, [""]),
         (
             {"train.learning_rate": "0.1,0.2", "sweep": "train.learning_rate"},
-            [",learning_rate=0.1", ",learning_rate=0.2"],
+            ["+learning_rate=0.1", "+learning_rate=0.2"],
         ),
-        ({"model.size": "tiny,mini", "lm.size": ["tiny"]}, [",size=tiny", ",size=mini"]),
-        ({"model.local": [True, False]}, [",local=True", ",local=False"]),
+        ({"model.size": "tiny,mini", "lm.size": ["tiny"]}, ["+size=tiny", "+size=mini"]),
+        ({"model.local": [True, False]}, ["+local=True", "+local=False"]),
         ({"data.path": "a,b"}, [""]),
-        ({"data.path": ["a/b", "a,b"], "sweep": "data.path"}, [",path=1", ",path=2"]),
-        ({"add": "|multilingual", "sweep": "add"}, [",add=none", ",add=multilingual"]),
+        ({"data.path": ["a/b", "a,b"], "sweep": "data.path"}, ["+path=1", "+path=2"]),
+        ({"add": "|multilingual", "sweep": "add"}, ["+add=none", "+add=multilingual"]),
     ],
 )
 def test_which_lists_give_rows(overrides, names):

@@ -17,6 +17,7 @@ SOURCES, TARGETS = [[5, 6, 3, 7, 2], [8, 3, 9, 2]], [[6, 3, 5, 5, 2], [7, 7, 7, 
 VARIANTS = [
     {},
     {"local": True},
+    {"local": True, "priors": True},
     {"sentence_aware": False, "pre_norm": False, "shared_embeddings": False},
     {"sentence_aware": False, "positions": "relative", "position_rows": 8, "max_distance": 6, "head_width": 4},
 ]

@@ -37,7 +37,7 @@ def translate_corpus(
     built = built.with_search(source_contrast=0.0, mbr_samples=0, mbr_metric="chrf")
     if seed is not None:  # The settings of beam search are reset, so that changing them redoes nothing here.
         built = built.with_search(temperature=temperature, fresh_samples=True, beam_size=1, length_penalty=1.0)
-        built = built.with_search(repetition_penalty=0.0) if temperature else built
+        built = built.with_search(repetition_penalty=0.0)
 
     in_order = run.setup.data.pseudo_documents
 

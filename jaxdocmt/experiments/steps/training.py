@@ -124,9 +124,6 @@ def train_model(
             score_dev=(lambda params: _scores(as_system([params]), data.dev)) if scores_dev else None,
             shorter_runs=[(steps, runs.checkpoint_folder(store, own)) for steps, own in shorter],
         )
-        for _, own in shorter if cluster.is_leader() else ():
-            with store.lock(own.name):  # One that is still training deletes checkpoints as it goes.
-                pass
         with run.progress(f"Training {label}", settings.steps, "step") as advance:
             params, history = train(job, lambda history: advance(history.step, _describe(history)))
         _log.info(f"{label}: {_describe_end(history, settings.steps)}")

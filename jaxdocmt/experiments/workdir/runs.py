@@ -1,6 +1,7 @@
 """Where a model's training is found: by its name for people, and by its settings for a longer run."""
 
 import contextlib
+import logging
 import os
 import re
 from pathlib import Path
@@ -10,6 +11,8 @@ from jaxdocmt.experiments.store import Store
 from jaxdocmt.runtime import cluster
 
 CHECKPOINTS = "checkpoints"
+
+_log = logging.getLogger(__name__)
 
 
 def curve_folder(store: Store, label: str, step_folder: Path) -> Path:
@@ -48,5 +51,14 @@ def shorter_runs(store: Store, step_folder: Path, steps: int, other_inputs: dict
         entries = bucket.names(index) if bucket else index.iterdir()
         matches = filter(None, (re.fullmatch(r"(\d+)\.(model-\w+)", entry.name) for entry in entries))
         found = [(int(match[1]), match[2]) for match in matches if int(match[1]) < steps]
-        found = [x for x in found if bucket or (step_folder.with_name(x[1]) / CHECKPOINTS).is_dir()]
+        found = [(length, name) for length, name in found if _can_be_read(store, step_folder.with_name(name), length)]
     return [(length, step_folder.with_name(name)) for length, name in cluster.gather(sorted(found))[0]]
+
+
+def _can_be_read(store: Store, step_folder: Path, steps: int) -> bool:
+    """Whether a run has checkpoints that will stay. One that is still training deletes them as it goes."""
+    folder = step_folder / CHECKPOINTS
+    if store.is_locked(step_folder.name) or not (store.bucket.names(folder) if store.bucket else folder.is_dir()):
+        _log.info(f"The run of {steps:,} steps is still training or has no checkpoints, so this cannot go on from it.")
+        return False
+    return True

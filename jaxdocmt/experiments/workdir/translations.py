@@ -78,7 +78,11 @@ def write_plain_texts(workdir: Path, system: str, texts: dict[str, str], languag
 
 def read_test_sets(workdir: Path, systems: Sequence[str] | None = None) -> dict[str, TestSet]:
     sets: dict[str, TestSet] = {}
-    for system in saved_systems(workdir) if systems is None else systems:
+    if systems is None:  # One seed stands for its row.
+        systems = [
+            name for name, own in saved_systems(workdir).items() if "repeat_of" not in read_stored(own / RESULTS)
+        ]
+    for system in systems:
         path = translations_file(workdir, system)
         for name, stored in read_stored(path)["sets"].items() if path.is_file() else ():
             rows = [Row(tuple(texts), opens) for *texts, opens in stored["rows"]]
