@@ -29,5 +29,5 @@ def get_config() -> ConfigDict:
     config.lm.update(optimizer="muon", schedule="wsd", dropout=0.05)
     config.reconstruction.noise = 0.0  # A small model ends with a slightly lower dev loss on greedy translations.
     config.search.length_penalty = (0.8, 1.0, 1.2)
-    config.search.repetition_penalty = 0.7
+    config.search.repetition_penalty = 1.0
     return config

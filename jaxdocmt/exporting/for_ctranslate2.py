@@ -73,12 +73,16 @@ def _set_stack(spec: Any, params: Params, model: ModelSettings, positions: int) 
         _set_norm(spec.layer_norm, params)
     for index, layer in enumerate(spec.layer):
         own = params[f"layers_{index}"]
-        _set_attention(layer.self_attention, own, "self_attention", [("query", "key", "value"), ("output",)])
+        _set_attention(
+            layer.self_attention, own, "self_attention", model.heads, [("query", "key", "value"), ("output",)]
+        )
         if model.positions == "relative":
             layer.self_attention.relative_attention_bias = np.array(params["positions"])
             layer.self_attention.relative_attention_max_distance = np.int32(model.max_distance)
         if "cross_attention" in own:
-            _set_attention(layer.attention, own, "cross_attention", [("query",), ("key", "value"), ("output",)])
+            _set_attention(
+                layer.attention, own, "cross_attention", model.heads, [("query",), ("key", "value"), ("output",)]
+            )
         _set_norm(layer.ffn.layer_norm, own["around_feed_forward"])
         for ours, dense in own["feed_forward"].items():
             _set_linear(
@@ -86,8 +90,9 @@ def _set_stack(spec: Any, params: Params, model: ModelSettings, positions: int) 
             )
 
 
-def _set_attention(spec: Any, layer: Params, name: str, groups: list[tuple[str, ...]]) -> None:
+def _set_attention(spec: Any, layer: Params, name: str, heads: int, groups: list[tuple[str, ...]]) -> None:
     _set_norm(spec.layer_norm, layer[f"around_{name}"])
+    spec.queries_scale = (layer[name]["query"]["kernel"].shape[1] / heads) ** -0.5  # Heads need not divide the width.
     for linear, group in zip(spec.linear, groups, strict=True):
         _set_linear(linear, *(layer[name][part] for part in group))
 

@@ -14,7 +14,7 @@ from jaxdocmt.metrics.comet_process import DEFAULT_MODEL, comet_python, shared_c
 # From sources, hypotheses and references, a score for each hypothesis. Higher is better.
 Function = Callable[[Sequence[str], Sequence[str], Sequence[str]], Sequence[float]]
 
-# Marks a COMET model that only a saved system names. A checkpoint is a pickle, and a system must not choose code to run.
+# Marks a COMET model that only a saved system names. A checkpoint is a pickle, so the user must choose it.
 UNTRUSTED = "untrusted "
 _TAKEN = {  # The other keys among a text's results.
     *("bleu", "chrf", "chunk_bleu", "document_bleu", "document_chrf", "sentences", "documents", "signatures"),
