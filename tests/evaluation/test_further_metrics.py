@@ -146,12 +146,12 @@ def test_comet_s_scores_are_its_own_command_s(cli, files, tmp_path, write, monke
     )
     (records,) = json.loads((tmp_path / "own.json").read_bytes()).values()
     expected, metric = [100 * record["COMET"] for record in records], find_metric(f"comet:{model}")
-    assert statistics.stdev(expected) > 0.1
-    assert metric.scores(SOURCES, HYPOTHESES, REFERENCES) == pytest.approx(expected, abs=1e-3)
+    assert statistics.stdev(expected) > 1  # The command rounds its model to float16, so they differ a little.
+    assert metric.scores(SOURCES, HYPOTHESES, REFERENCES) == pytest.approx(expected, abs=0.05)
     assert evaluate(cli, files, f"--metric=comet:{model}")["comet"] == pytest.approx(
-        statistics.mean(expected), abs=1e-3
+        statistics.mean(expected), abs=0.05
     )
-    assert agreement([HYPOTHESES[0], REFERENCES[0]], SOURCES[0], metric)[0] == pytest.approx(expected[0], abs=1e-3)
+    assert agreement([HYPOTHESES[0], REFERENCES[0]], SOURCES[0], metric)[0] == pytest.approx(expected[0], abs=0.05)
     evaluate(cli, files, f"--metric=comet:{write('a/b/empty.ckpt', '')}", fails_with="hparams.yaml file is missing")
     del files["source"]
     evaluate(cli, files, f"--metric=comet:{model}", fails_with="Give --source")

@@ -15,7 +15,6 @@ torch = pytest.importorskip("torch", reason="the extra `bench` is not installed"
 transformers = pytest.importorskip("transformers", reason="the extra `bench` is not installed")
 ctranslate2 = pytest.importorskip("ctranslate2", reason="the extra `bench` is not installed")
 
-TARGETS = ("transformers", "ctranslate2")
 LANGUAGES = {"source_lang": "en", "target_lang": "de"}
 
 
@@ -93,23 +92,16 @@ def test_a_model_that_the_target_lacks_is_refused_with_the_setting_to_change(cli
 
 
 @pytest.mark.slow
-def test_a_tuned_t5_reads_documents_alike_after_export(cli, corpus, exported, model_folder, optimised, tmp_path):
-    settings = {"model__pretrained": model_folder("google-t5/t5-small"), "train__steps": 2, "train__average_last": 0}
-    cli(
-        *job(
-            corpus,
-            tmp_path,
-            "doc2doc",
-            **settings,
-            context__max_sentences=2,
-            context__max_tokens=64,
-            search__context_sentences=0,
-        )
-    )
-    system, document = jaxdocmt.load(tmp_path / "systems/doc2doc", guard=False), ["Where is the lamp?", "It is old."]
-    prompt, source = "translate English to German: ", [*map(system.source_vocabulary.encode, document)]
-    (expected,) = jaxdocmt.load(tmp_path / "systems/sent", guard=False, context_sentences=0).translate([document])
-    for to in TARGETS:
-        assert [*map(exported(tmp_path / "systems/sent", to)["translate"], document)] == expected
-    tokenizer = transformers.AutoTokenizer.from_pretrained(jaxdocmt.export("systems/doc2doc", "transformers", "whole"))
-    assert tokenizer.encode(prompt + " <sep> ".join(document)) == system.settings.source_frame.join(source)
+def test_t5_small_scores_alike_after_export(model_folder, exported, optimised):
+    assert_same_scores(model_folder("google-t5/t5-small"), exported, "translate English to German: ")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("family", "prompt"), [("madlad", " <2de> "), ("marian", ""), ("", "")])
+def test_a_model_that_was_trained_on_documents_gets_its_separator(cli, corpus, model_folder, tmp_path, family, prompt):
+    start = {"model__pretrained": model_folder(family)} if family else {"model__sentence_aware": False}
+    cli(*job(corpus, tmp_path, "doc2doc", train__steps=1, **start))
+    system, document = jaxdocmt.load(tmp_path / "systems/doc2doc"), ["Where is the lamp?", "It is old."]
+    folder = jaxdocmt.export(tmp_path / "systems/doc2doc", "transformers", tmp_path / "exported")
+    expected = system.settings.source_frame.join([*map(system.source_vocabulary.encode, document)])
+    assert transformers.AutoTokenizer.from_pretrained(folder).encode(prompt + " <sep> ".join(document)) == expected
