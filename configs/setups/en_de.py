@@ -24,6 +24,6 @@ def get_config() -> ConfigDict:
     config.model.update(pretrained="google-t5/t5-small", dropout=0.0)
     config.augment.update(cue_words="it:er,it:sie,it:ihn", cue_repeats=8)  # 25 does no better on dev.
     config.train.update(steps=400, batch_tokens=1024, warmup_steps=15, label_smoothing=0.0, average_last=0)
-    config.train.schedule = "cosine"
+    config.train.schedule = "cosine"  # As in the recorded study.
     config.search.update(length_penalty=1.0, context_sentences=0)
     return config

@@ -27,14 +27,13 @@ def get_config() -> ConfigDict:
     )
     config.context.max_tokens = 128
     config.train.update(steps=2400, patience=0)  # A model of plays need not improve on subtitles at first.
-    config.model.update(warm_steps=600, equal_steps=False)  # For time.
-    config.lm.steps = 2000
-    config.augment.update(steps=2000, respelling=0.5, registers=f"{FAMILIAR}, {POLITE}", cue_repeats=16)
+    config.model.update(warm_steps=600, equal_steps=False, priors=False, dropout=0.1)  # As in the recorded study,
+    config.train.schedule = "cosine"  # and so are these.
+    config.lm.update(steps=2000, schedule="cosine", dropout=0.1)
+    config.augment.update(steps=2800, respelling=0.5, registers=f"{FAMILIAR}, {POLITE}", cue_repeats=16)
     config.augment.temperature = 0.0  # With the next, it gains BLEU. Alone it gave no clear gain.
     config.augment.upsample = 4  # The true documents then have about as many lines as the plays.
-    config.augment.rehearsal = 6  # Or DocBT forgets all words that old plays lack.
-    config.augment.update(variants_only=True, noise=0.03)  # Or DocRepair learns to rewrite what is right.
-    config.augment.round_trip_lines = 80_000  # For time.
-    config.search.length_penalty = (0.6, 1.0)
+    config.augment.round_trip_lines = 50_000  # For time.
+    config.search.update(length_penalty=(0.6, 1.0), repetition_penalty=0.0)
     config.rerank.nbest = 10
     return config
