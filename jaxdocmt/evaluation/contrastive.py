@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import logging
 import random
 import string
 from collections.abc import Callable, Iterator, Sequence
@@ -20,6 +21,8 @@ from jaxdocmt.text.styles import restyler, style_of
 
 EXAMPLES_AT_ONCE = 500
 _WITHOUT_PUNCTUATION = str.maketrans("", "", string.punctuation)
+
+_log = logging.getLogger(__name__)
 
 
 class Verdict(NamedTuple):
@@ -58,6 +61,9 @@ def evaluate_scores(
     results = {}
     for name, examples in suites.items():
         scores = read_candidate_scores(path / f"{name}.scores" if path.is_dir() else path, examples, encoding)
+        if all(score < 0 if lower_is_better else score > 0 for own in scores for score in own):
+            kind, cure = ("log-probabilities", "leave out") if lower_is_better else ("losses", "give")
+            _log.warning(f"The signs of {name}'s scores are those of {kind}. If they are, {cure} --lower_is_better.")
         results[name] = summarise(examples, [_verdict(own, -1 if lower_is_better else 1) for own in scores], by_example)
     return results
 

@@ -75,15 +75,17 @@ def _further_metric(asked: Any, translations: int, has_sources: bool) -> Segment
         return metric
     texts = [os.fspath(asked)] if os.path.exists(asked) else os.fspath(asked).split(",")
     paths = [Path(text).expanduser() for text in texts]
-    require(
-        all(path.exists() and not path.is_dir() for path in paths),
-        f"--metric is {os.fspath(asked)}. Give comet, comet:MODEL, a name that --extensions=FILE registers, or a file "
-        "of scores. BLEU and chrF need no flag.",
-    )
+    for path in paths:
+        require(
+            path.exists() and not path.is_dir(),
+            f"--metric is {path}, and there is no such file of scores or registered name.\n"
+            "Give one, or comet or comet:MODEL. A name needs --extensions=FILE. BLEU and chrF need no flag.",
+        )
     require(
         len(paths) == translations,
-        "Give --metric a file of scores for --hyp and, after a comma, one for any --baseline.",
+        "Give a file of scores for --hyp and one for any --baseline, as in --metric=hyp.bleurt,baseline.bleurt.",
     )
+    require(len(set(map(name_of_scores, paths))) == 1, f"The suffixes of {asked} name two metrics. Give files of one.")
     return _ScoreFiles(name_of_scores(paths[0]), f"file:{paths[0].name}", paths)
 
 

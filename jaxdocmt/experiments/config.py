@@ -90,7 +90,8 @@ def _check_and_override(config: ConfigDict, overrides: Mapping[str, Any]) -> Non
     overrides = {**{name: text for key in overrides for name, text in _RESETS.get(key, {}).items()}, **overrides}
     swept = listed(",".join(map(str, choices(overrides.get("sweep", config.sweep)))))
     for key in sorted(swept - (kinds.keys() - _OF_THE_TABLE)):
-        raise UserError(f"sweep names {key}, which is not a key that can differ between rows.")
+        meant = "".join(f" Did you mean {x}?" for x in difflib.get_close_matches(key, kinds.keys() - _OF_THE_TABLE, 1))
+        raise UserError(f"sweep names {key}, which is not a key that can differ between rows.{meant}")
     for key, value in overrides.items():
         if key not in kinds:
             close = difflib.get_close_matches(key, kinds, n=1)

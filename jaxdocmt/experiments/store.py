@@ -66,6 +66,7 @@ class Store:
         self.bucket = Bucket(workdir) if isinstance(workdir, str) else None
         self.workdir = self.bucket.copy if self.bucket else Path(workdir)
         self.files = DataFiles()
+        self.reported = set[Path]()  # Files that the run has warned of, which several of its rows may ask for.
 
     def step(
         self,

@@ -57,5 +57,7 @@ def _exportable(system: System, to: str) -> DirectSystem:
         },
     }
     flags = " ".join(f"--config.{flag}" for flag, needed in obstacles.items() if needed)
-    require(not flags, f"{to} has no architecture for this model.\nTrain it with: {flags}")
+    require(
+        not flags, f"This model has settings for which {to} has no equivalent.\nTo export it, train it with: {flags}"
+    )
     return system

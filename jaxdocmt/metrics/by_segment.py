@@ -1,5 +1,6 @@
 """Metrics that give each segment a score and a text their mean: COMET, a user's function, or a file of scores."""
 
+import inspect
 import math
 import os
 from collections.abc import Callable, Sequence
@@ -30,6 +31,10 @@ class SegmentMetric(NamedTuple):
     needs_sources: bool = False
 
     def scores(self, sources: Sequence[str], hypotheses: Sequence[str], references: Sequence[str]) -> list[float]:
+        try:
+            inspect.signature(self.function).bind(sources, hypotheses, references)
+        except TypeError:
+            raise UserError(f"The metric {self.name} must take three lists: sources, hypotheses, references.") from None
         found: Any = self.function(sources, hypotheses, references)
         try:
             scores = [*map(float, found)]

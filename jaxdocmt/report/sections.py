@@ -39,7 +39,8 @@ class Section(NamedTuple):
         caveat = "The corpus is synthetic, so this shows what a method does, not translation quality. " * self.synthetic
         rows = tables.score_table(self.systems, self.metric, intervals=True)
         if len(rows[0]) > 1:
-            note = f"{caveat}95% intervals are in brackets. {tables.star_note(rows, self.baseline)}"
+            brackets = "95% intervals are in brackets. " * any("(" in cell for row in rows[1:] for cell in row[1:])
+            note = f"{caveat}{brackets}{tables.star_note(rows, self.baseline)}"
             yield self._beside_paper(Table(f"Scores of {self.title}", rows, note.strip()))
         if len(rows := tables.failure_table(self.systems)) > 1:
             note = f"{caveat}Percent of sentences, in and out of domain."

@@ -20,7 +20,7 @@ from jaxdocmt.runtime.sharding import start_devices
 from jaxdocmt.systems.direct import DirectSystem
 from jaxdocmt.systems.language_model import LanguageModel
 from jaxdocmt.systems.pretrained import read_pretrained
-from jaxdocmt.systems.saving import MANIFEST, is_checkpoint, read_checkpoint, read_system
+from jaxdocmt.systems.saving import BESIDE_CHECKPOINTS, MANIFEST, is_checkpoint, read_checkpoint, read_system
 from jaxdocmt.systems.settings import SearchSettings
 from jaxdocmt.systems.system import System
 from jaxdocmt.systems.validation import extensions_of, utilities_of, utility_names, validate
@@ -101,7 +101,8 @@ def _find_folder(model: str) -> Path:
         from jaxdocmt.models.pretrained.hub import download  # Slow to import.
 
         return download(model)
-    if (folder / MANIFEST).is_file() or (folder / CONFIG).is_file() or is_checkpoint(folder):
+    has_no_weights = folder.name == BESIDE_CHECKPOINTS and any(map(is_checkpoint, folder.parent.glob("[0-9]*")))
+    if ((folder / MANIFEST).is_file() and not has_no_weights) or (folder / CONFIG).is_file() or is_checkpoint(folder):
         return folder
     for place in (folder, folder.parent):
         steps = sorted(int(path.name) for path in place.glob("[0-9]*") if path.name.isdecimal() and is_checkpoint(path))

@@ -166,7 +166,7 @@ def _copy_shorter_run(job: Job, train_step: TrainStep, checkpoints: Checkpoints)
                     f"The run of {steps:,} steps lacks some of its checkpoints, so this one cannot go on from it."
                 )
                 continue
-            _log.info(f"Going on from the run of {steps:,} steps.")
+            _log.info(f"Going on from the run of {steps:,} steps{', from before its rate fell' * (most < steps)}.")
             copied = needed | _asked_for(job.run, shorter) & set(shared) | _asked_for(job.run, checkpoints)
             for step in sorted(step for step in copied if step > own):
                 state, history = shorter.restore(step)

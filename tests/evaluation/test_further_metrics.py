@@ -96,6 +96,8 @@ def test_a_missing_or_faulty_metric_is_named(cli, files, monkeypatch):
     evaluate(cli, files, "--metric=comet", fails_with="pipx install unbabel-comet")
     with pytest.raises(jaxdocmt.UserError, match="a finite number for each of its 12"):
         jaxdocmt.evaluate(HYPOTHESES, REFERENCES, metrics=[lambda *texts: 0.5])
+    with pytest.raises(jaxdocmt.UserError, match="must take three lists"):
+        jaxdocmt.evaluate(HYPOTHESES, REFERENCES, metrics=[lambda hypotheses, references: []])
 
 
 def test_minimum_bayes_risk_takes_a_registered_metric(saved):

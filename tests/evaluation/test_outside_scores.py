@@ -48,7 +48,8 @@ def test_mistakes_are_named_and_nothing_is_replaced(cli, saved, suite, write):
     cli(*flags, f"--model={saved}", f"--by_example={suite}", fails_with="would replace")
 
 
-def test_a_tie_is_no_win(suite, write):
+def test_a_tie_is_no_win_and_scores_that_look_like_losses_get_a_warning(suite, write, caplog):
     scores = write("scores", "\n".join("321123212331"))
     found = jaxdocmt.evaluate_candidate_scores(scores, suite, source_lang="en", target_lang="de")["nouns"]
     assert (found["accuracy"], found["ties"]) == (25, 50)
+    assert "give --lower_is_better" in caplog.text
