@@ -8,9 +8,10 @@ from jaxdocmt.experiments.context import RunContext
 from jaxdocmt.experiments.domains import named_judge
 from jaxdocmt.experiments.plan import check_plan, make_plan
 from jaxdocmt.experiments.settings import Setup
-from jaxdocmt.experiments.steps.assembly import pretrained_baseline, training_style
+from jaxdocmt.experiments.steps.assembly import pretrained_baseline
 from jaxdocmt.experiments.steps.datasets import find_datasets
 from jaxdocmt.experiments.steps.evaluation import measure_likelihood
+from jaxdocmt.experiments.steps.model_system import training_style
 from jaxdocmt.experiments.store import Store
 
 SENT, LM = parts.model(context=parts.sentence()), parts.language_model(context=parts.sentence())
