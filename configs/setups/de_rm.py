@@ -1,6 +1,6 @@
 """German-Romansh on two cores: trained on 45,000 pairs of laws and press releases, and tested on those and on blogs.
 
-jaxdocmt --config=configs/hallucination_study.py:de_rm --config.seed=0,1,2 --config.seeded_rows=sent
+jaxdocmt --config=configs/hallucination_study.py:de_rm
 """
 
 from ml_collections import ConfigDict

@@ -14,7 +14,7 @@ from benchmarks.compile import COMPILER, NEEDS_A_CARD
 from benchmarks.gpu import work
 from jaxdocmt.data import packing
 from jaxdocmt.models.transformer import Transformer, param_shapes
-from jaxdocmt.runtime import fused_attention, kernels
+from jaxdocmt.runtime import fused_attention, kernels, native
 from jaxdocmt.runtime.sharding import count_weights, make_mesh
 from jaxdocmt.runtime.workers import batch_multiplier
 from jaxdocmt.training import objective
@@ -25,7 +25,7 @@ from tests.helpers import ROOT, model_settings, random_params
 
 
 def pretend(monkeypatch, platform):
-    for module in (kernels, fused_attention, objective):
+    for module in (kernels, native, fused_attention, objective):
         monkeypatch.setattr(module, "platform", lambda: platform)
 
 
