@@ -196,5 +196,8 @@ def test_rehearsal_adds_the_true_pairs_as_lone_sentences(cli, corpus, tmp_path):
 
 def test_a_repairer_of_variants_reads_its_own_target_where_a_round_trip_says_something_else(cli, corpus, tmp_path):
     cli(*job(corpus, tmp_path, "doc_repair", data__mono=corpus, augment__variants_only=True))
-    sources = [path.read_text() for path in tmp_path.glob("steps/corpus-*/source")]
-    assert all((corpus / f"{split}.de").read_text() in sources for split in ("train", "dev"))
+    steps = [x.parent for x in tmp_path.glob("steps/corpus-*/step.json") if "variants of" in x.read_text()]
+    assert len(steps) == 2  # For training, and for dev.
+    for folder in steps:
+        words = zip(*((folder / side).read_text().split() for side in ("source", "target")), strict=True)
+        assert np.mean([one == other for one, other in words]) > 0.8
