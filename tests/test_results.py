@@ -24,10 +24,7 @@ def table_after(heading):
 
 
 def test_the_german_romansh_table_has_the_study_s_rows_and_figures():
-    first, rest = record("de_rm"), record("de_rm_rest")
-    for name in first.keys() & rest.keys():  # One table is fair only if both runs made the same models.
-        assert [x["bleu"] for x in first[name]["test"].values()] == [x["bleu"] for x in rest[name]["test"].values()]
-    results = first | {name: row for name, row in rest.items() if name not in first}
+    results = record("de_rm")
     scores, failures = by_system(score_table(results, "bleu", intervals=True)), by_system(failure_table(results))
     printed = table_after("German to Romansh")
     assert [*printed] == [*results]
@@ -35,8 +32,8 @@ def test_the_german_romansh_table_has_the_study_s_rows_and_figures():
         assert row["`law` BLEU"] == scores[name]["law/test BLEU"]
         assert row["`blogs` BLEU"] == scores[name]["blogs/test BLEU"]
         assert row["`blogs` chrF"] == scores[name]["blogs/test chrF"].split()[0]
-        mark = "" if name in first else " †"
-        assert row["flagged, %"] == f"{failures[name]['flagged in']} / {failures[name]['flagged out']}{mark}"
+        for key in ("flagged", "repeating"):
+            assert row[f"{key}, %"] == f"{failures[name][f'{key} in']} / {failures[name][f'{key} out']}"
         assert row["paper"] == " / ".join(map(str, LAW.row(name) or ()))
 
 

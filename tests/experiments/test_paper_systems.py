@@ -53,6 +53,7 @@ def test_the_study_holds_every_system_and_trains_no_model_twice(study, cli):
 def test_a_config_gives_the_studys_system_which_every_command_takes(study, cli, name):
     (workdir, arguments), before = study, results(study[0], name)
     cli(*arguments(name))
+    before["provenance"]["config_name"] = name
     assert (results(workdir, name), len(models(workdir))) == (before, 11)
 
     model, test = [f"--model={workdir}/systems/{name}", "--dtype=float32"], workdir / "corpus/test"

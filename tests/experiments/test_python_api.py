@@ -24,6 +24,7 @@ def test_run_returns_what_the_command_saves_and_shares_its_steps(cli, corpus, tm
     cli(*job(corpus, tmp_path))
     config = setups.load("demo")
     config.system = parts.model(context=parts.sentence())
+    found["sent"]["provenance"]["config_name"] = "system"
     assert jaxdocmt.run(config, tmp_path, name="mine", overrides=overrides) == {"mine": found["sent"]}
     assert {*tmp_path.glob("steps/*")} == steps
     assert config.train.steps == 1000

@@ -116,7 +116,7 @@ def test_the_built_in_corpus_leaves_a_users_folder_of_its_name_alone(cli, write,
     monkeypatch.setattr("jaxdocmt.data.synthetic.corpus.write_corpus", write_corpus)
     write("run/synthetic/dev.de", "Meins.\n")
     settings = {"data__by_domain": True}
-    monkeypatch.setattr("jaxdocmt.experiments.experiment.check_plan", stop)
+    monkeypatch.setattr("jaxdocmt.experiments.rows.check_plan", stop)
     cli(*job("built-in", workdir, **settings), fails_with="Far enough")
     assert files_in(tmp_path / "run/synthetic") == {"dev.de": b"Meins.\n"}
     assert [*tmp_path.glob("run/steps/synthetic-*/train.en")]
