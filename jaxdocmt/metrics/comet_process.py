@@ -67,8 +67,9 @@ class Comet:
 
 
 def _stop(process: subprocess.Popen[str], log: IO[bytes]) -> None:
-    with contextlib.suppress(BrokenPipeError), log, process:
-        process.kill()
+    if not log.closed:  # After a failure, it has been stopped already.
+        with contextlib.suppress(BrokenPipeError), log, process:
+            process.kill()
 
 
 shared_comet = functools.cache(Comet)
