@@ -106,8 +106,8 @@ def get_config() -> ConfigDict:
                 "ensemble": 1,  # Backward models that back-translate together.
                 "temperature": 1.0,  # Of back-translation's samples. 0 takes the likeliest subword.
                 "upsample": 1,  # Times that each true pair stands beside the back-translated ones.
-                "rehearsal": 0,  # The same for DocBT, which sees them as lone sentences. The paper's sees none.
-                "variants_only": False,  # A repairer's input differs from its target only by other forms of its words.
+                # Times that DocBT and a repairer also get the true documents' targets, as monolingual text.
+                "own_targets": 0,
                 "round_trips": 1,  # Sampled for each monolingual sentence, to train a repairer.
                 "round_trip_lines": 0,  # Lines from the start of each monolingual corpus that get one. 0 is all.
                 "cue_words": "",  # That need context, comma-separated: a source word, or with a target word as it:er.

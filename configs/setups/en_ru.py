@@ -27,13 +27,12 @@ def get_config() -> ConfigDict:
     )
     config.context.max_tokens = 128
     config.train.update(steps=2400, patience=0)  # A model of plays need not improve on subtitles at first.
-    config.model.update(warm_steps=600, equal_steps=False, priors=False, dropout=0.1)  # As in the recorded study,
-    config.train.schedule = "cosine"  # and so are these.
-    config.lm.update(steps=2000, schedule="cosine", dropout=0.1)
+    config.model.update(warm_steps=600, equal_steps=False, priors=False)  # With them, two trials were low on cohesion.
+    config.lm.steps = 1500
     config.augment.update(steps=2800, respelling=0.5, registers=f"{FAMILIAR}, {POLITE}", cue_repeats=16)
     config.augment.temperature = 0.0  # With the next, it gains BLEU. Alone it gave no clear gain.
-    config.augment.upsample = 4  # The true documents then have about as many lines as the plays.
-    config.augment.round_trip_lines = 50_000  # For time.
-    config.search.update(length_penalty=(0.6, 1.0), repetition_penalty=0.0)
+    config.augment.update(upsample=4, own_targets=4)  # The true documents then have about as many lines as the plays.
+    config.augment.round_trip_lines = 40_000  # For time.
+    config.search.length_penalty = 1.0
     config.rerank.nbest = 10
     return config

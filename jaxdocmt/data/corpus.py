@@ -27,7 +27,6 @@ class Split:
     references: tuple[Path, ...] = ()  # Besides the target, to score against.
     verdicts: Path | None = None  # A byte for each line, which is 0 if cleaning keeps it.
     lower_case: bool = False  # Read all of its text in lower case.
-    unrelated: bool = False  # Train on its pairs one by one, even if it marks documents.
 
     @property
     def files(self) -> list[Path]:

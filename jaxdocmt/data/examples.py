@@ -158,7 +158,7 @@ def write_examples(
                 yield [len(ids) for ids in pair]
 
         for split in splits:
-            related = scheme.max_sentences > 1 and not split.unrelated and (pseudo_documents or split.marks_documents())
+            related = scheme.max_sentences > 1 and (pseudo_documents or split.marks_documents())
             for document in _encode(split, tokenisers, scheme.max_tokens, related, statistics):
                 base, (pairs, copies) = len(marks), itertools.tee(document)
                 for start, _, stop in scheme.training_windows(write(pairs), (x.texts[0] for x in copies)):

@@ -17,7 +17,8 @@ _MOST_REGISTERS = 7  # So that they fit a byte.
 class Cues:
     """The words that mark such a window, and how often it is repeated.
 
-    A cue is a source word or, as in `it:er`, a source word and a word of its sentence's translation.
+    A cue is a source word or, as in `it:er`, a source word and a word of its sentence's translation. A source
+    word after a minus, as in `-you`, rules its sentence out.
 
     A register is a set of target words that go together, as `du`, `dich` and `dein*` do.
     """
@@ -30,7 +31,7 @@ class Cues:
         for cue in self.cues:
             words = cue.split(":")
             require(
-                len(words) <= 2 and all(word.strip("* ") for word in words),
+                len(words) <= 2 and all(word.strip("*- ") for word in words),
                 f"augment.cue_words has {cue!r}. Give one word, or a word on each side of one colon.",
             )
         require(
@@ -46,10 +47,12 @@ class Cues:
 
     def marks_of(self, pair: Sequence[str]) -> int:
         """Returns the bits that say whether a sentence pair has a cue, and which registers its target has."""
-        has_cue = any(
-            all(_pattern(word).search(text) for text, word in zip(pair, cue.split(":", 1), strict=False))
-            for cue in self.cues
-        )
+
+        def has(cue: str) -> bool:
+            return all(_pattern(word).search(text) for text, word in zip(pair, cue.split(":", 1), strict=False))
+
+        found = [cue for cue in self.cues if has(cue.removeprefix("-"))]
+        has_cue = bool(found) and not any(cue.startswith("-") for cue in found)
         return _WORD_MARK * has_cue + self.registers_of(pair[1])
 
     def registers_of(self, text: str) -> int:

@@ -11,7 +11,7 @@ from jaxdocmt.experiments.equal_steps import WRITERS
 from jaxdocmt.experiments.settings import Hyperparameters
 from jaxdocmt.experiments.steps import initialisation
 from jaxdocmt.experiments.steps.assembly import TrainedSystem, assemble, pretrained_baseline
-from jaxdocmt.experiments.steps.augmentation import only_variants, translate_corpus
+from jaxdocmt.experiments.steps.augmentation import translate_corpus
 from jaxdocmt.experiments.steps.phrase_tables import build_phrase_based
 from jaxdocmt.experiments.steps.preprocessing import learn_vocabularies
 from jaxdocmt.experiments.steps.training import TrainedModel, TrainingData, train_model
@@ -134,27 +134,31 @@ def training_data(run: RunContext, part: parts.Model, hparams: Hyperparameters) 
     data, augment, seed = run.data, run.setup.augment, run.setup.model_grid[0].train.seed
     parallel = run.parallel(part.corpus)
     parallel = data.documents if part.context.reads_documents and parallel is data.train else parallel
+    mono = [(x, 1) for x in data.mono]  # With how many times each counts.
+    own_targets = [(x.target_alone(), augment.own_targets) for x in data.documents if augment.own_targets]
     match part.corpus:
         case parts.Monolingual():
             return TrainingData(data.mono or [x.target_alone() for x in parallel], [x.target_alone() for x in data.dev])
         case parts.BackTranslated(by, with_parallel):
             backward = _direct(run, by, "by")
             synthetic = [
-                translate_corpus(run, "Back-translating", backward, x, seed, augment.temperature) for x in data.mono
+                translate_corpus(run, "Back-translating", backward, x, seed, augment.temperature).repeated(times)
+                for x, times in mono + ([] if with_parallel else own_targets)
             ]
-            rehearsed = [x.unrelated().repeated(augment.rehearsal) for x in data.train if augment.rehearsal]
-            true = [x.repeated(hparams.upsample) for x in parallel] if with_parallel else rehearsed
-            return TrainingData(synthetic + true, data.dev)
+            return TrainingData(synthetic + [x.repeated(hparams.upsample) for x in parallel if with_parallel], data.dev)
         case parts.RoundTrip(there, back):
             backward, most = _direct(run, there, "there"), augment.round_trip_lines
-            abroad = [translate_corpus(run, "Translating", backward, mono, most_lines=most) for mono in data.mono]
+            abroad = [
+                (translate_corpus(run, "Translating", backward, x, most_lines=most), times)
+                for x, times in mono + own_targets
+            ]
             forward, seeds = build(run, back), range(seed, seed + augment.round_trips)
             train = [
-                translate_corpus(run, "Sampling a round trip of", forward, x, seed) for x in abroad for seed in seeds
+                translate_corpus(run, "Sampling a round trip of", forward, x, seed).repeated(times)
+                for x, times in abroad
+                for seed in seeds
             ]
             drafts = [translate_corpus(run, "Drafting", forward, x) for x in data.dev]
-            if augment.variants_only:
-                train, drafts = ([only_variants(run, x) for x in datasets] for datasets in (train, drafts))
             return TrainingData(train, drafts, augment.noise)
         case parts.Distilled(by):
             teacher = build(run, by).with_search(beam_size=augment.teacher_beam)

@@ -132,8 +132,7 @@ class AugmentSettings:
     noise: float
     respelling: float
     teacher_beam: int
-    rehearsal: int
-    variants_only: bool
+    own_targets: int
 
     def __post_init__(self) -> None:
         require_at_least(1, self, "augment", "ensemble", "round_trips", "cue_repeats", "teacher_beam")
@@ -142,7 +141,7 @@ class AugmentSettings:
             self.teacher_beam <= MAX_BEAM_SIZE,
             f"augment.teacher_beam is {self.teacher_beam}. Give {MAX_BEAM_SIZE} at most.",
         )
-        require_at_least(0, self, "augment", "steps", "multilingual_steps", "round_trip_lines", "rehearsal")
+        require_at_least(0, self, "augment", "steps", "multilingual_steps", "round_trip_lines", "own_targets")
         for name, share in (("noise", self.noise), ("respelling", self.respelling)):
             require(0 <= share < 1, f"augment.{name} is {share}. Give 0 to below 1.")
         require(

@@ -1,6 +1,5 @@
 """The steps that replace a corpus's source: back-translation, distillation, round trips."""
 
-import functools
 import itertools
 import math
 from collections.abc import Callable, Iterator
@@ -11,11 +10,9 @@ from jaxdocmt.experiments.context import RunContext
 from jaxdocmt.experiments.steps.assembly import TrainedSystem
 from jaxdocmt.experiments.steps.datasets import Dataset
 from jaxdocmt.experiments.steps.shards import SHARDS, in_shards
-from jaxdocmt.experiments.store import Step
 from jaxdocmt.files.atomic import atomic_file
 from jaxdocmt.runtime import cluster
 from jaxdocmt.text.documents import Row, batched, in_blocks
-from jaxdocmt.text.word_forms import with_variants
 
 SHARD_LINES = 10_000  # What a kill can lose.
 FEWEST_LINES, FEWEST_SHARDS = 16, 8  # A small corpus has smaller ones, so that processes can share it too.
@@ -64,26 +61,6 @@ def translate_corpus(
     inputs = {"system": built.content, "data": dataset.content, "seed": seed, "in_order": in_order}
     step = run.store.step("corpus", inputs | ({"lines": most_lines} if most_lines else {}), make, shared=True)
     run.store.discard(step.folder / SHARDS)
-    return _as_dataset(step)
-
-
-def only_variants(run: RunContext, dataset: Dataset) -> Dataset:
-    """Returns a repairer's pairs with each source made its target, but for the words that it has in another form."""
-    cues = run.setup.augment.cues
-
-    def make(folder: Path) -> None:
-        register_of = functools.cache(cues.registers_of) if cues else lambda word: 0
-        with atomic_file(folder / "source") as source:
-            for round_trip, original in (row.texts for row in dataset.split.pairs()):
-                print(with_variants(original, round_trip, register_of), file=source)
-        _write_other_side(folder, dataset.split.pairs, dataset.split.marks_documents())
-
-    return _as_dataset(
-        run.store.step("corpus", {"variants of": dataset.content, "registers": cues and cues.registers}, make)
-    )
-
-
-def _as_dataset(step: Step) -> Dataset:
     source, target, doc_ids = (step.folder / name for name in ("source", "target", "docids"))
     return Dataset(Split(source, target, doc_ids if doc_ids.exists() else None), step.content)
 

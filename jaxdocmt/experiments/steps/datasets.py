@@ -45,9 +45,6 @@ class Dataset(NamedTuple):
         """Returns whether the first lines of the source (0) or of the target (1) are tokenised, and in lower case."""
         return style_of(row.texts[side] for row in itertools.islice(self.split.pairs(), SAMPLE_LINES))
 
-    def unrelated(self) -> "Dataset":
-        return Dataset(dataclasses.replace(self.split, unrelated=True), [self.content, "unrelated"])
-
     def repeated(self, times: int) -> "Dataset":
         return Dataset(dataclasses.replace(self.split, repeats=times), [self.content, times]) if times > 1 else self
 
