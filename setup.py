@@ -71,7 +71,7 @@ setup(
         "torch": ["torch>=2.6"],  # To read pytorch_model.bin. Earlier versions could be made to run its code.
         "ctranslate2": ["ctranslate2>=4.6"],  # To export to it.
         "smt": ["sil-machine[thot]==1.9.3"],  # Pinned, since systems/thot.py calls its private methods.
-        "bench": ["ctranslate2>=4.6", "pystemmer>=3", "torch>=2.6", "transformers>=5"],
+        "bench": ["ctranslate2>=4.6", "peft>=0.17", "pystemmer>=3", "torch>=2.6", "transformers>=5"],
         "dev": [
             "hypothesis",
             "import-linter",

@@ -37,6 +37,7 @@ def load(
     mbr_metric: str | None = None,
     guard: bool = True,
     dtype: str | None = None,
+    prompt: PathLike | None = None,
 ) -> "System":
     """Opens a saved system, a checkpoint, or a Hugging Face model by its name or folder.
 
@@ -61,6 +62,7 @@ def load(
         guard=guard,
         revise=context_sentences is None,
         dtype=dtype,
+        prompt=prompt,
     )
 
 
@@ -70,12 +72,13 @@ def load_checker(
     source_lang: str | None = None,
     target_lang: str | None = None,
     dtype: str | None = None,
+    prompt: PathLike | None = None,
 ) -> "Checker":
     """Opens a model to `check(sources, targets)` with. The languages are the texts', in either of its directions."""
     from jaxdocmt.evaluation.hallucination import Checker
     from jaxdocmt.models.pretrained.family import Direction
 
-    checker = Checker.load(os.fspath(model), Direction(source_lang, target_lang), dtype)
+    checker = Checker.load(os.fspath(model), Direction(source_lang, target_lang), dtype, prompt=prompt)
     if not checker.model:
         raise UserError("A phrase-based system cannot score a given translation. Give a neural model.")
     return checker

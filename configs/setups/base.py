@@ -81,6 +81,9 @@ def get_config() -> ConfigDict:
                 # lm. One that comes from a published model, even through a saved system, gets these:
                 "published_rate": 0.1,  # The share of that rate.
                 "published_optimizer": "",  # In the place of that optimiser.
+                "lora_rank": 0,  # Above 0, every pretrained start stays as it is, and adapters of this rank are trained
+                "lora_rate": 0.5,  # with Adam, at this share of the learning rate.
+                "prompt": "",  # A file with the request for a decoder-only translator, in the place of its own.
                 # These two decide for a start of either kind, unless they are 0 and auto.
                 "pretrained_rate": 0.0,
                 "pretrained_optimizer": "auto",
@@ -173,6 +176,8 @@ def get_config() -> ConfigDict:
                 "length_penalty": (0.6, 0.8, 1.0, 1.2, 1.4),  # The one with the best dev BLEU is kept.
                 # Nats for each subword by which a sentence repeats more than its source. Not for published models.
                 "repetition_penalty": 0.0,
+                # Above 0, a repairer changes its draft only if context gains so many nats for each changed word.
+                "edit_cost": 0.0,
                 "context_sentences": 2,  # Of the chunk before, with their translations. 0 keeps chunks apart.
                 "split_sentences": True,
                 "source_contrast": 0.0,  # Hold back words that any source would give. Try 0.7.

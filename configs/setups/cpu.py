@@ -13,7 +13,7 @@ def get_config() -> ConfigDict:
     config.vocabulary.update(size=5000, algorithm="bpe")
     config.context.update(max_tokens=256, sliding=True)
     config.model.update(size="mini", dropout=0.05, sentence_aware=True, local=True, priors=True, warm_start=True)
-    config.model.update(published_optimizer="adafactor", published_rate=0.15)
+    config.model.update(published_optimizer="adafactor", published_rate=0.15, lora_rate=0.2)
     config.train.update(
         steps=3000,
         batch_tokens=2048,

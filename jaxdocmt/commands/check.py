@@ -13,6 +13,7 @@ from collections.abc import Iterable, Iterator
 from typing import TextIO
 
 import jaxdocmt
+from jaxdocmt.commands.parser import keywords
 from jaxdocmt.commands.streaming import write_results
 from jaxdocmt.evaluation.hallucination import Checker, Finding
 from jaxdocmt.files.atomic import atomic_file
@@ -33,9 +34,7 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")  # A terminal would obey these.
 def run(options: argparse.Namespace) -> None:
     check_paths([options.source, options.target, options.glossary], options.output, model=options.model)
     require_lines([options.source, options.target], "`translate --check` checks such a file.")
-    checker = jaxdocmt.load_checker(
-        options.model, source_lang=options.source_lang, target_lang=options.target_lang, dtype=options.dtype
-    )
+    checker = jaxdocmt.load_checker(**keywords(options, jaxdocmt.load_checker))
     guidance = Aids(glossary=options.glossary, encoding=options.encoding).guidance(checker.languages)
     rows = (x._replace(guidance=guidance) for x in read_rows([options.source, options.target], None, options.encoding))
     blocks, copies = itertools.tee(arriving_blocks(rows))
@@ -79,7 +78,7 @@ class Checking:
             yield None
             return
         checker = Checker.load(
-            options.model, Direction(options.source_lang, options.target_lang), options.dtype, system
+            options.model, Direction(options.source_lang, options.target_lang), options.dtype, system, options.prompt
         )
         with atomic_file(options.check) as file:
             yield (checking := cls(checker, aids.guidance(system.languages), file))

@@ -35,6 +35,7 @@ def _model(parser: Parser, required: bool = True) -> None:
     add = parser.add_argument
     _model_and_languages(parser, required)
     add("--context_sentences", type=int, metavar="N", help="read the N sentences before; 0 takes each alone")
+    add("--prompt", type=as_path, metavar="F", help="your own request for a decoder-only model, as a Jinja template")
     add(
         "--dtype",
         choices=["float32", "bfloat16", "int8"],
@@ -178,6 +179,12 @@ def _report(parser: Parser) -> None:
     )
 
 
+def _models(parser: Parser) -> None:
+    parser.add_argument("--source_lang", metavar="L", help="list only the models that translate from it, such as en")
+    parser.add_argument("--target_lang", metavar="L", help="and into it")
+    add_json(parser)
+
+
 def _fetch(parser: Parser) -> None:
     add = parser.add_argument
     add("name", nargs="?", metavar="NAME", help="a corpus, or tfds:FOLDER; without it, the corpora are listed")
@@ -215,6 +222,7 @@ _LISTS = {
 MAIN_JOB = Command("Trains a config's system, tests it and saves it. Finished work is not done again.", _train)
 COMMANDS = {
     "fetch": Command("Downloads a public corpus or test suite, and makes its folder.", _fetch),
+    "models": Command("Lists the pretrained models for a pair of languages, with their sizes and licences.", _models),
     "translate": Command("Translates a file or a folder in its own format, with only the text changed.", _translate),
     "score": Command("Prints the log-probability of each target line.", _score),
     "rerank": Command("Picks a translation for each line from another toolkit's n-best list.", _rerank),

@@ -3,6 +3,7 @@
 import argparse
 import inspect
 import os
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NoReturn
@@ -12,6 +13,10 @@ from jaxdocmt.errors import UserError
 
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
+        if re.search(r"required: .*--model\b", message):
+            raise UserError(
+                f"{message[0].upper()}{message[1:]}.\nTo choose a model, see: jaxdocmt models --target_lang=L"
+            )
         raise UserError(f"{message[0].upper()}{message[1:]}.\nSee: {self.prog} --help")
 
 

@@ -19,6 +19,7 @@ from jaxdocmt.data.examples import Examples
 from jaxdocmt.vocabulary.lattice import ranges
 
 SHORTEST_ROW = 64
+SHORTEST_DEEP_ROW = 512  # A deep decoder is slow to compile, so nearly all its batches should have one shape.
 EXAMPLES_A_SLICE = 200_000
 
 
@@ -56,20 +57,33 @@ class _Rows(NamedTuple):
     lengths_R: np.ndarray
 
 
+def shortest_row(is_deep: bool, batch_tokens: int) -> int:
+    return min(SHORTEST_DEEP_ROW, padded_length(batch_tokens, SHORTEST_ROW)) if is_deep else SHORTEST_ROW
+
+
 def batches(
-    corpus: ExampleSource, batch_tokens: int, seed: int, start: Cursor, share: Share | None = None
+    corpus: ExampleSource,
+    batch_tokens: int,
+    seed: int,
+    start: Cursor,
+    share: Share | None = None,
+    shortest: int = SHORTEST_ROW,
 ) -> Iterator[tuple[Batch, Cursor]]:
     """Yields batches for ever, each with the cursor to go on from."""
     slices = _slices(corpus)
     while True:
-        yield from _batches_of_slice(corpus, batch_tokens, seed, start, share)
+        yield from _batches_of_slice(corpus, batch_tokens, seed, start, share, shortest)
         start = Cursor(*divmod(start.epoch * slices + start.slice + 1, slices))
 
 
-def one_pass(corpus: ExampleSource, batch_tokens: int, share: Share | None = None) -> Iterator[Batch]:
+def one_pass(
+    corpus: ExampleSource, batch_tokens: int, share: Share | None = None, shortest: int = SHORTEST_ROW
+) -> Iterator[Batch]:
     """Yields batches that hold every example once."""
     for part in range(_slices(corpus)):
-        yield from (batch for batch, _ in _batches_of_slice(corpus, batch_tokens, 0, Cursor(slice=part), share))
+        yield from (
+            batch for batch, _ in _batches_of_slice(corpus, batch_tokens, 0, Cursor(slice=part), share, shortest)
+        )
 
 
 def _slices(corpus: ExampleSource) -> int:
@@ -77,7 +91,7 @@ def _slices(corpus: ExampleSource) -> int:
 
 
 def _batches_of_slice(
-    corpus: ExampleSource, batch_tokens: int, seed: int, start: Cursor, share: Share | None
+    corpus: ExampleSource, batch_tokens: int, seed: int, start: Cursor, share: Share | None, shortest: int
 ) -> Iterator[tuple[Batch, Cursor]]:
     # Of every `slices` neighbours in the corpus, each slice takes one, and another one next epoch.
     slices, done = _slices(corpus), start.batch
@@ -90,7 +104,7 @@ def _batches_of_slice(
         if group:  # So that a run can resume here without the groups before.
             rng = np.random.default_rng([seed, start.epoch, start.slice + 1, group])
         examples, indices = corpus.take(groups[group], rng)
-        rows = _pack(indices, examples.lengths(indices), batch_tokens)
+        rows = _pack(indices, examples.lengths(indices), batch_tokens, shortest)
         dealt = _deal(rows, batch_tokens, rng)
         for index in range(done, len(dealt)):
             batch = _assemble(examples, rows, dealt[index], batch_tokens, share)
@@ -102,7 +116,7 @@ def _rows_a_batch(length: int, batch_tokens: int) -> int:
     return max(1, batch_tokens // length)
 
 
-def _pack(indices_N: np.ndarray, lengths_2N: np.ndarray, batch_tokens: int) -> _Rows:
+def _pack(indices_N: np.ndarray, lengths_2N: np.ndarray, batch_tokens: int, shortest: int) -> _Rows:
     """Fills each row with the longest examples that still fit.
 
     This is the one loop over examples in Python. It makes no object that the garbage collector tracks, since a
@@ -117,7 +131,7 @@ def _pack(indices_N: np.ndarray, lengths_2N: np.ndarray, batch_tokens: int) -> _
     packed: list[int] = []
     starts, lengths = [], []
     while sizes:
-        length = padded_length(sizes[-1], SHORTEST_ROW)
+        length = padded_length(sizes[-1], shortest)
         # A whole batch at this length, so that a few long examples never make an update on their own.
         for _ in range(_rows_a_batch(length, batch_tokens)):
             if not sizes:

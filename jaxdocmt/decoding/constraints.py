@@ -20,6 +20,7 @@ class TokenMasks(NamedTuple):
     start: Any
     separator: Any
     spelling: Any = None  # Only for searches that ban words.
+    stops: Any = None  # The tokens by which a prompted model may end its answer. Each counts as the separator.
 
 
 class Goal(NamedTuple):

@@ -15,6 +15,7 @@ from jaxdocmt.models.cache import Cache
 from jaxdocmt.runtime.kept_programs import kept_program
 from jaxdocmt.runtime.kernels import QUERY_BLOCK
 from jaxdocmt.runtime.process import release_freed_memory
+from jaxdocmt.runtime.sharding import by_head, platform
 
 Model = tuple[Any, TokenMasks]  # With the weights.
 
@@ -50,17 +51,20 @@ class State(NamedTuple):
     outgrown_B: Array  # Done for lack of steps or slots, and without a result.
 
 
-def empty_state(decoder: Decoder, shape: Shape, prefills: bool, model: Model, inputs: Inputs, device: Any) -> State:
-    """A CPU's is made by NumPy, which compiles nothing, and an array at a time, so that it is never there twice."""
+def empty_state(rows: int, like: State, device: Any) -> State:
+    """Returns a pool with no searches, given the shapes of one with any number of rows.
+
+    A CPU's is made by NumPy, which compiles nothing, and an array at a time, so that it is never there twice.
+    """
 
     def filled(like: Any, value: int = 0) -> Array:
-        size = (shape.rows, *like.shape[1:])
-        if device.platform != "cpu" and len(size) > 3:  # Gigabytes of keys and values are slow to copy to a card.
-            return jnp.full(size, value, like.dtype, device=device)
+        size = (rows, *like.shape[1:])
+        if platform() != "cpu" and len(size) > 3:  # Gigabytes of keys and values are slow to copy to a card.
+            return jnp.full(size, value, like.dtype, device=by_head(device, size))
         return jax.device_put(np.full(size, value, like.dtype), device, may_alias=False).block_until_ready()
 
     release_freed_memory()  # The last pool's.
-    pool = jax.tree.map(filled, begin.eval_shape(decoder, shape._replace(rows=0), prefills, model, inputs))
+    pool = jax.tree.map(filled, like)
     return pool._replace(search=pool.search._replace(done_B=filled(pool.search.done_B, True)))
 
 
@@ -88,6 +92,8 @@ def advance(decoder: Decoder, strategy: Strategy, pool: State, model: Model, set
     def step(pool: State) -> State:
         last_BK = jnp.where(pool.search.live_BK, pool.search.last_BK, -1)
         log_probs_BKV, cache = decoder.step(params, pool.cache, last_BK, pool.search.parents_BK)
+        if alphabet.stops is not None:
+            log_probs_BKV = log_probs_BKV.at[..., alphabet.separator].set(log_probs_BKV[..., alphabet.stops].max(-1))
         search = strategy(pool.search, log_probs_BKV, alphabet, setting)
         too_long_B = ~search.done_B & (search.step_B == search.tokens_BKL.shape[-1])
         outgrown_B = pool.outgrown_B | too_long_B | (~pool.search.done_B & decoder.overflowed(cache))

@@ -41,7 +41,8 @@ def attention_jobs(
         attention_BMTS = np.asarray(_attend(model, worker.params, batch, shares_MLH))
         for row, own_MTS, examples_S in zip(rows, attention_BMTS, batch.source_examples_BS, strict=False):
             for pair, path in row.paths.items():
-                found[pair] = own_MTS[:, path][:, :, examples_S == row.target_examples[path[0]]]
+                keys = examples_S == row.target_examples[path[0]] if pair[0] else path  # A decoder alone has no source.
+                found[pair] = own_MTS[:, path][:, :, keys]
         return found
 
     return _jobs(job, pairs, like, shortest_row)

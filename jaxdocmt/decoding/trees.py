@@ -28,7 +28,7 @@ class TreeRow:
         source, target = pair
         last = next(reversed(self.paths), None)
         sibling = last if last and last[0] == source else None
-        path = self.paths[sibling][: _shared_length(sibling[1], target)] if sibling else []
+        path = self.paths[sibling][: shared_length(sibling[1], target)] if sibling else []
         new_source, new_target = () if sibling else source, target[len(path) :]
         if max(len(self.source) + len(new_source), len(self.target) + len(new_target)) > self.length:
             return False
@@ -51,7 +51,7 @@ class TreeRow:
         return reach
 
 
-def _shared_length(one: Sequence[int], other: Sequence[int]) -> int:
+def shared_length(one: Sequence[int], other: Sequence[int]) -> int:
     return sum(itertools.takewhile(bool, map(operator.eq, one, other)))
 
 

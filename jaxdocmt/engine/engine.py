@@ -29,12 +29,14 @@ from jaxdocmt.decoding.decoder import Decoder, Ensemble
 from jaxdocmt.decoding.document_beam import path_jobs
 from jaxdocmt.decoding.scoring import attention_jobs, score_jobs
 from jaxdocmt.engine.pool import Kind, Pool, Waiting, cpu_bytes
+from jaxdocmt.engine.prompt_pool import PromptPool, Reservations
 from jaxdocmt.engine.requests import AttentionRequest, PathRequest, Request, ScoreRequest, SearchRequest
 from jaxdocmt.models.inference import TransformerDecoder
 from jaxdocmt.models.weights import Params
-from jaxdocmt.runtime.workers import Job, Worker, make_workers
+from jaxdocmt.runtime.workers import Job, Worker, device_groups, make_workers, place_weight
 
 IDLE_SECONDS = 30.0
+RESERVED_SECONDS = 0.005  # The pause of a worker that finds only requests which are for another worker's rows.
 MOST_POOLS = 3  # That a worker runs by turns, besides one for the most urgent request.
 
 _engines: weakref.WeakSet["Engine"] = weakref.WeakSet()
@@ -53,7 +55,10 @@ class Engine:
     def __init__(self, member: TransformerDecoder, members: Sequence[Params], masks: TokenMasks, eos: int) -> None:
         """`members` has the weights of each model of an ensemble, and `eos` ends a source."""
         self._member, self._masks, self._eos = member, masks, eos
-        self._workers = make_workers([*map(member.cast, members)], len(members) * cpu_bytes(member.settings))
+        devices = device_groups(sum(map(member.bytes_of, members)))
+        weights = [member.cast(own, functools.partial(place_weight, devices[0])) for own in members]
+        self._workers = make_workers(weights, devices, len(members) * cpu_bytes(member.settings))
+        self._reservations = Reservations()
         self._compiled, self._numbers = set[Any](), itertools.count()
         self._changed = threading.Condition()  # It guards all that follows.
         self._queues: dict[Kind, list[Waiting]] = {}
@@ -146,9 +151,14 @@ class Engine:
                     self._turn(kind, pools[kind])
                 except Exception as error:
                     self._isolate(kind, pools, error)
+            with self._changed:
+                if self._reservations and not (job or any(x.occupants for x in pools.values())):
+                    self._changed.wait(RESERVED_SECONDS)
 
     def _pool(self, kind: Kind, worker: Worker) -> Pool:
         decoder: Decoder = Ensemble(self._member)
+        if self._member.settings.prompted:
+            return PromptPool(kind, Ensemble(self._member), self._masks, worker, self._reservations)
         if kind.method.source_contrast:
             decoder = Contrasted(decoder, self._eos, kind.method.source_contrast)
         return Pool(kind, decoder, self._masks, worker, self._compiled)
@@ -156,7 +166,7 @@ class Engine:
     def _turn(self, kind: Kind, pool: Pool) -> None:
         """Fills a pool's free rows, steps it, and answers the requests that have ended."""
         with self._changed:
-            running = sum(len(of_one[kind].occupants) for of_one in self._pools if kind in of_one)
+            running = sum(of_one[kind].load for of_one in self._pools if kind in of_one)
             demand = (running + len(self._queues.get(kind, ()))) / len(self._workers)
         pool.resize(demand)
         while rows := self._take_group(kind, pool):

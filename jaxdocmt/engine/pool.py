@@ -8,7 +8,7 @@ import functools
 import heapq
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from typing import Any, NamedTuple
 
@@ -20,12 +20,14 @@ from jaxdocmt.decoding import programs
 from jaxdocmt.decoding.constraints import Goal, TokenMasks
 from jaxdocmt.decoding.decoder import Decoder
 from jaxdocmt.decoding.search import Finished, beam_step
-from jaxdocmt.engine.requests import Hypothesis, Method, SearchRequest
+from jaxdocmt.engine.requests import Hypothesis, Method, PromptRequest, SearchRequest
 from jaxdocmt.models.settings import ModelSettings
+from jaxdocmt.runtime.sharding import platform
 from jaxdocmt.runtime.workers import Worker
 
 # One pool takes nearly all sentences. Shorter pools would lose more by draining than their smaller caches save.
 SHORTEST_POOL, SHORTEST_SOURCE = 128, 32
+SHORTEST_PROMPT_POOL = 256
 MOST_HYPOTHESES, MOST_SLOTS, ENCODED_AT_ONCE = 128, 10_240, 256  # In a CPU's pool.
 FEWEST_HYPOTHESES = 8  # For fewer, XLA on a CPU takes other kernels, which round differently.
 LONGEST_OPENING = 2  # A prefix of up to so many tokens names a language, and is no context.
@@ -54,6 +56,9 @@ class Kind(NamedTuple):
 
     @classmethod
     def of(cls, request: SearchRequest) -> "Kind":
+        if isinstance(request, PromptRequest):
+            room = max(request.room, len(request.source) + request.likely_length)
+            return cls(request.method, padded_length(room, SHORTEST_PROMPT_POOL))
         length = padded_length(len(request.prefix) + max(request.likely_length, len(request.limits)), SHORTEST_POOL)
         while len(request.source) > _source_room(length):
             length *= 2
@@ -73,6 +78,11 @@ class Pool:
     @functools.cached_property
     def _model(self) -> programs.Model:
         return self._worker.params, jax.device_put(self._masks, self._worker.device)
+
+    @property
+    def load(self) -> int:
+        """The rows that are taken."""
+        return len(self.occupants)
 
     def resize(self, demand: float) -> None:
         """Takes the size that suits so many searches, its own included, and frees the rows of cancelled ones."""
@@ -120,16 +130,20 @@ class Pool:
         shape = self._group_shape(max(requests, key=lambda request: len(request.source)))
         group = inputs(requests, shape, self._shape.length)
         program = (self._decoder, self._shape, any(map(self._prefills, requests)))
-        state = self._state or programs.empty_state(*program, self._model, group, self._worker.device)
+        if self._state is None:
+            like = programs.begin.eval_shape(
+                self._decoder, self._shape._replace(rows=0), program[2], self._model, group
+            )
+            self._state = programs.empty_state(self._shape.rows, like, self._worker.device)
         rows_R = np.array(rows + [self._shape.rows] * (shape.rows - len(rows)), np.int32)
-        self._state = programs.admit(*program, state, self._model, group, rows_R)
+        self._state = programs.admit(*program, self._state, self._model, group, rows_R)
 
     def advance(self, wanted: int) -> Iterator[tuple[Waiting, list[Hypothesis] | None]]:
         """Steps until so many searches have ended, or for a while. Yields those, with None if one outgrew the pool."""
         method, start = self._kind.method, time.monotonic()
         occupied_B = np.isin(np.arange(self._shape.rows), [*self.occupants])
         until = programs.Until(occupied_B, min(wanted, len(self.occupants)), MOST_STEPS)
-        if self._worker.device.platform != "cpu":
+        if platform() != "cpu":
             until = programs.Until(occupied_B, len(self.occupants), ACCELERATOR_STEPS)
         state = programs.advance(self._decoder, method.strategy, self._state, self._model, float(method.setting), until)
         self._state = state
@@ -170,16 +184,25 @@ def _source_room(length: int) -> int:
 
 def cpu_bytes(model: ModelSettings) -> int:
     """Returns about what a CPU's largest pool takes, in float32: keys and values, and a few arrays of logits."""
-    slot = 2 * model.decoder_layers * (model.heads * model.head_width or model.width)
-    return 4 * (MOST_SLOTS * slot + 4 * MOST_HYPOTHESES * model.target_vocabulary)
+    return 4 * (MOST_SLOTS * numbers_a_slot(model) + 4 * MOST_HYPOTHESES * model.target_vocabulary)
+
+
+def numbers_a_slot(model: ModelSettings) -> int:
+    return 2 * model.decoder_layers * math.prod(model.stored_heads)
+
+
+def slots_for(kind: Kind) -> int:
+    """A beam's hypotheses share all but their ends. A wide beam's share less, and samples nothing."""
+    length, hypotheses = kind.length, kind.method.hypotheses
+    if kind.method.strategy is not beam_step:
+        return length * hypotheses
+    return min(length * hypotheses, length + 16 * hypotheses + length * max(0, hypotheses - 4) // 8)
 
 
 def shapes(kind: Kind, worker: Worker) -> list[programs.Shape]:
     """Returns the shapes of a small, a medium and a large pool."""
     length, hypotheses = kind.length, kind.method.hypotheses
-    slots, room = length * hypotheses, _source_room(length)
-    if kind.method.strategy is beam_step:  # A beam's hypotheses share all but their ends; a wide beam's share less.
-        slots = min(slots, length + 16 * hypotheses + length * max(0, hypotheses - 4) // 8)
+    slots, room = slots_for(kind), _source_room(length)
     most = worker.batch_multiplier * min(MOST_HYPOTHESES // hypotheses, MOST_SLOTS // (slots + room))
     most, divisors = max(1, most), (8, 3, 1)
     if worker.by_kernels:  # They are as fast with half the rows, need no medium pool, and do not read spare slots.
@@ -188,10 +211,10 @@ def shapes(kind: Kind, worker: Worker) -> list[programs.Shape]:
     return [programs.Shape(max(fewest, math.ceil(most / x)), hypotheses, length, slots, room) for x in divisors]
 
 
-def inputs(requests: list[SearchRequest], shape: GroupShape, length: int) -> programs.Inputs:
-    requests = requests + requests[:1] * (shape.rows - len(requests))
-    prefix_BL, in_prefix_BL = pad([x.prefix for x in requests], shape.rows, length)
-    limits_BL, has_limit_BL = pad([x.limits for x in requests], shape.rows, length)
+def goal_of(requests: Sequence[SearchRequest], length: int) -> Goal:
+    rows = len(requests)
+    prefix_BL, in_prefix_BL = pad([x.prefix for x in requests], rows, length)
+    limits_BL, has_limit_BL = pad([x.limits for x in requests], rows, length)
     goal: dict[str, Any] = {
         "prefix_BL": prefix_BL,
         "prefix_length_B": in_prefix_BL.sum(axis=1, dtype=np.int32),
@@ -204,13 +227,18 @@ def inputs(requests: list[SearchRequest], shape: GroupShape, length: int) -> pro
     if spelling := requests[0].method.spelling:
         goal["banned_BN"] = np.stack([spelling.hashes(x.banned) for x in requests])
     if cost := requests[0].method.repeat_cost:
-        goal["repeat_cost_B"] = np.full(shape.rows, cost, np.float32)
-        goal["free_repeats_BL"], _ = pad([x.free_repeats for x in requests], shape.rows, length)
+        goal["repeat_cost_B"] = np.full(rows, cost, np.float32)
+        goal["free_repeats_BL"], _ = pad([x.free_repeats for x in requests], rows, length)
+    return Goal(**goal)
+
+
+def inputs(requests: list[SearchRequest], shape: GroupShape, length: int) -> programs.Inputs:
+    requests = requests + requests[:1] * (shape.rows - len(requests))
     sources, focus_2R = [tuple(x.source) for x in requests], None
     if requests[0].focus is not None:
         rows = {source: row for row, source in enumerate(dict.fromkeys(sources))}
         sources, focus_2R = list(rows), np.array([[*map(rows.get, sources)], [x.focus for x in requests]], np.int32)
-    return programs.Inputs(*pad(sources, shape.sources, shape.source_length), Goal(**goal), focus_2R)
+    return programs.Inputs(*pad(sources, shape.sources, shape.source_length), goal_of(requests, length), focus_2R)
 
 
 def _hypotheses(finished: Finished, row: int, prefix_length: int) -> list[Hypothesis]:

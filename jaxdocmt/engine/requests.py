@@ -47,6 +47,15 @@ class SearchRequest:
         return self.method, repr([value for name, value in vars(self).items() if name != "method"])
 
 
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class PromptRequest(SearchRequest):
+    """A search by a decoder alone, whose `source` is its prompt. The further fields affect only the time taken."""
+
+    conversation: int = 0  # It is the same for requests whose prompts go on from each other.
+    goes_on: bool = False  # Another request of that conversation will follow this one's answer.
+    room: int = 0  # About how many tokens the conversation will have at its end.
+
+
 class Hypothesis(NamedTuple):
     tokens: list[int]  # Past the prefix, with the terminator.
     score: float

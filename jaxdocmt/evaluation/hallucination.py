@@ -5,6 +5,7 @@ pairing gains, the higher the risk. As a share of the second score, that gain is
 """
 
 import dataclasses
+import functools
 import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -71,20 +72,21 @@ class Checker:
         return cls(model, backward) if model else cls(None, stated_languages=system.languages)
 
     @classmethod
-    def load(cls, model: str, direction: Direction, dtype: str | None, forward: System | None = None) -> "Checker":
+    def load(
+        cls, model: str, direction: Direction, dtype: str | None, forward: System | None = None, prompt: Any = None
+    ) -> "Checker":
         """Opens a model, backward if it can be. `forward` is that model in the given direction, if already open."""
+        load = functools.partial(load_system, model, dtype=dtype, prompt=prompt)
         if direction.source or direction.target:
             try:
-                back = load_system(model, source_lang=direction.target, target_lang=direction.source, dtype=dtype)
+                back = load(source_lang=direction.target, target_lang=direction.source)
             except UserError:
                 pass  # Whatever is wrong with the model shows below, in the user's own direction.
             else:
                 if not same_language(*back.languages):  # A model for a group of languages takes any code.
                     return cls.of(back, backward=True)
         try:
-            return cls.of(
-                forward or load_system(model, source_lang=direction.source, target_lang=direction.target, dtype=dtype)
-            )
+            return cls.of(forward or load(source_lang=direction.source, target_lang=direction.target))
         except LanguageNeeded:
             raise UserError(
                 "This model needs the two texts' languages, and may know them in either direction.\n"

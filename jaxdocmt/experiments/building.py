@@ -125,7 +125,7 @@ def _train(run: RunContext, part: parts.Model, label: str, hparams: Hyperparamet
     else:
         start = initialisation.from_scratch(setup, part, learn_vocabularies(run, part), seed)
     hparams = dataclasses.replace(hparams, train=dataclasses.replace(hparams.train, seed=seed))
-    start = initialisation.fit_to(start, part, setup.scheme(part))
+    start = initialisation.fit_to(start, part, setup, seed)
     return train_model(run, label, part, start, training_data(run, part, hparams), hparams)
 
 

@@ -170,7 +170,7 @@ def _size(setup: Setup, part: parts.Model) -> tuple[int, Footprint]:
     frames = start.source.frame, start.target.frame
     reconstruction = Reconstruction(setup.reconstruction, *frames) if part.reconstructs else None
     model = model_to_train(settings, setup.runtime, setup.scheme(part).max_sentences)
-    length = padded_length(setup.scheme(part).max_tokens, SHORTEST_ROW)
+    length = padded_length(setup.scheme(part).max_tokens * (2 if start.prompting else 1), SHORTEST_ROW)
     train_step = train_step_for(model, hparams.train, setup.runtime, reconstruction, part.losses)
     return count_weights(param_shapes(settings)), _footprint(
         train_step, max(1, hparams.train.batch_tokens // length), length
@@ -190,7 +190,7 @@ def _start(setup: Setup, part: parts.Model) -> initialisation.InitialModel:
     else:
         sized = cast(Vocabulary, range(setup.vocabulary_of(part).size))  # Only its length is asked for.
         start = initialisation.from_scratch(setup, part, [Tokeniser(sized)] * 2, seed=0)
-    return initialisation.fit_to(start, part, setup.scheme(part))
+    return initialisation.fit_to(start, part, setup)
 
 
 @contextlib.contextmanager

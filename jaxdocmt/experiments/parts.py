@@ -103,7 +103,7 @@ class Repair:
 
 @dataclasses.dataclass(frozen=True)
 class NoisyChannel:
-    direct: Model
+    direct: "Model | Pretrained"
     channel: Model
     lm: Model
     formula: str
@@ -221,14 +221,14 @@ def repair(*, draft: Model, repairer: Model) -> Repair:
 
 
 def noisy_channel(
-    *, direct: Model, channel: Model, lm: Model, features: Sequence[Callable[..., Any]] = ()
+    *, direct: Model | Pretrained, channel: Model, lm: Model, features: Sequence[Callable[..., Any]] = ()
 ) -> NoisyChannel:
     """Reranks `direct`'s n-best lists: the paper's NoisyChannelSent or, if `lm` reads documents, NoisyChannelDoc.
 
     `features` are registered scores of the candidates, whose weights are tuned with those of the models.
     """
     require(
-        _is_forward(direct) and _is_backward(channel) and lm.is_language_model,
+        (isinstance(direct, Pretrained) or _is_forward(direct)) and _is_backward(channel) and lm.is_language_model,
         "A noisy channel takes a forward model, a reverse one and a language model.",
     )
     formula = "sums" if lm.context.reads_documents else "per_source_token"

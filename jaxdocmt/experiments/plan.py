@@ -95,11 +95,23 @@ def _warn_of_other_styles(data: Datasets) -> None:
                 _log.warning(f"Some {one} text is {words}, and some {other} text is not ({mono.split.target}). {cure}")
 
 
+def _kind_of_start(setup: Setup, part: parts.Model) -> tuple[object, ...]:
+    """It is the same for models that their pretrained start suits alike."""
+    return (
+        setup.pretrained(part),
+        part.regularized,
+        part.reverse,
+        part.is_language_model,
+        part.both_ways,
+        part.context.focused,
+    )
+
+
 def check_plan(run: RunContext, plan: dict[str, parts.System]) -> None:
     """Raises or warns of all that is wrong with a plan and its data, before hours of training are spent."""
     setup, data = run.setup, run.data
     models = {model for part in plan.values() for model in parts.models_in(part)}
-    if any(isinstance(getattr(part, "model", part), parts.Pretrained) for part in plan.values()):
+    if any(parts.Pretrained() in (part, *vars(part).values()) for part in plan.values()):
         load_pretrained(setup)
     for part in plan.values():
         if isinstance(part, parts.WithSearch) and isinstance(part.model, parts.Model):
@@ -109,7 +121,7 @@ def check_plan(run: RunContext, plan: dict[str, parts.System]) -> None:
     for search in searches:
         if search.mbr_samples:
             utility_named(search.mbr_metric)
-    for model in {(setup.pretrained(x), x.regularized, x.reverse): x for x in models if setup.pretrained(x)}.values():
+    for model in {_kind_of_start(setup, x): x for x in models if setup.pretrained(x)}.values():
         initialisation.from_pretrained(setup, model, member=0, seed=0)
     for corpus in [x.corpus for x in models] + [x.corpus for x in plan.values() if isinstance(x, parts.PhraseBased)]:
         run.parallel(corpus)
@@ -122,6 +134,8 @@ def check_plan(run: RunContext, plan: dict[str, parts.System]) -> None:
     unread = {
         "data.mono": setup.data.mono and not corpora & {parts.BackTranslated, parts.RoundTrip, parts.Monolingual},
         "model.pretrained_reverse": setup.model.pretrained_reverse and not any(model.reverse for model in models),
+        "model.lora_rank": setup.model.lora_rank and not any(map(setup.pretrained, models)),
+        "model.prompt": setup.model.prompt and not setup.model.pretrained,
         "moses": setup.moses and models and all(map(setup.pretrained, models)),
         "data.judge": setup.data.judge and not data.by_domain,
         "lm.pretrained": setup.lm.pretrained and parts.Monolingual not in corpora,

@@ -77,11 +77,15 @@ class ModelChoices:
     pretrained_reverse: str
     published_rate: float
     published_optimizer: str
+    lora_rank: int
+    lora_rate: float
+    prompt: str
 
     def __post_init__(self) -> None:
         require(self.size in SIZES, f"model.size is {self.size!r}. Use one of {', '.join(SIZES)}.")
         require_at_least(1, self, "model", "ensemble")
-        require_at_least(0, self, "model", "warm_steps", "pretrained_rate")
+        require_at_least(0, self, "model", "warm_steps", "pretrained_rate", "lora_rank")
+        require(self.lora_rate > 0, f"model.lora_rate is {self.lora_rate}. Give more than 0.")
         require(self.published_rate > 0, f"model.published_rate is {self.published_rate}. Give more than 0.")
         for name, others in (("pretrained_optimizer", ("", "auto")), ("published_optimizer", ("",))):
             require(
@@ -94,6 +98,7 @@ class ModelChoices:
         if not start:
             return 1, ""
         rate, optimizer = (1, "") if _was_first_trained_here(start) else (self.published_rate, self.published_optimizer)
+        rate, optimizer = (self.lora_rate, "adam") if self.lora_rank else (rate, optimizer)
         return (
             self.pretrained_rate or rate,
             optimizer if self.pretrained_optimizer == "auto" else self.pretrained_optimizer,

@@ -1,11 +1,13 @@
 """Checks that another toolkit can run a model, and writes its folder."""
 
+import dataclasses
 from pathlib import Path
 
 from jaxdocmt.errors import UserError, require
 from jaxdocmt.exporting import for_ctranslate2, for_transformers
 from jaxdocmt.exporting.tokenisers import ExportedTokeniser
 from jaxdocmt.files.atomic import atomic_folder, require_new_folder
+from jaxdocmt.models import adapters
 from jaxdocmt.models.pretrained.family import Direction
 from jaxdocmt.systems.direct import DirectSystem
 from jaxdocmt.systems.loading import open_model
@@ -42,7 +44,7 @@ def export_model(model: str, to: str, output: Path, source_lang: str | None, tar
 def _exportable(system: System, to: str) -> DirectSystem:
     require(not system.parts, f"This system is several models. Export one of its folders: {', '.join(system.parts)}.")
     if type(system) is not DirectSystem:
-        raise UserError("Only a neural model that translates can be exported, and this is not one.")
+        raise UserError("Only an encoder-decoder that translates can be exported, and this is not one.")
     model = system.settings.model
     require(not model.focused, f"{to} cannot mark the sentence that Doc2Sent translates. Export a Sent or a Doc2Doc.")
     obstacles = {
@@ -60,4 +62,4 @@ def _exportable(system: System, to: str) -> DirectSystem:
     require(
         not flags, f"This model has settings for which {to} has no equivalent.\nTo export it, train it with: {flags}"
     )
-    return system
+    return dataclasses.replace(system, members=[adapters.merged(system.members[0])])

@@ -11,7 +11,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxdocmt.models.positions import relative_bias
+from jaxdocmt.models.positions import Turns, relative_bias
 from jaxdocmt.models.token_positions import HIDDEN, TokenPositions, precedes, same_sentence, sentence_bias, shift_right
 from jaxdocmt.runtime import cpu_training, fused_attention, kernels
 from jaxdocmt.runtime.kernels import QUERY_BLOCK
@@ -64,8 +64,18 @@ class AttentionSpec:
     bias_by_distance: Array | None = None  # Learnt, in a model with relative positions.
     visible_BQK: Array | None = None  # Search gives the mask itself.
     mark_D: Array | None = None  # A query finds this added to the states of its own sentence.
+    turns: Turns | None = None  # Of the queries and of their own keys, in a model with rotary positions.
+    window: int = dataclasses.field(default=0, metadata={"static": True})  # Above 0, a query sees only so far.
+    cap: float = dataclasses.field(default=0.0, metadata={"static": True})  # Of the logits.
+    rows_B: Array | None = None  # The row of the keys that each row of queries reads, if that is not its own.
 
     def visible(self) -> Array:
+        if not self.window:
+            return self._visible_from_afar()
+        behind_BQK = self.queries.position[:, :, None] - self.keys.position[:, None, :]
+        return self._visible_from_afar() & (behind_BQK < self.window)
+
+    def _visible_from_afar(self) -> Array:
         if self.visible_BQK is not None:
             return self.visible_BQK
         visible_BQK = self.queries.example[:, :, None] == self.keys.example[:, None, :]
@@ -93,12 +103,15 @@ def attention(
         biased, shape = spec.biases or spec.bias_by_distance is not None, key_values.keys_BKHE.shape
         bias_BHQK = spec.biased(jnp.zeros((*queries_BHQE.shape[:3], shape[1]))) if biased else None
         visible_BQK = spec.visible() & spec.queries.present[..., None]
-        return kernels.attend_to_slots(queries_BHQE.swapaxes(1, 2), *key_values, visible_BQK, bias_BHQK).swapaxes(1, 2)
-    if not (mark or dropout) and cpu_training.attends(queries_BHQE, key_values.values_BHKE):
+        operands = queries_BHQE.swapaxes(1, 2), *key_values, visible_BQK, bias_BHQK
+        return kernels.attend_to_slots(*operands, spec.rows_B, spec.cap).swapaxes(1, 2)
+    if spec.rows_B is not None:
+        key_values = KeyValues(*(x[spec.rows_B] for x in key_values))
+    if not (mark or dropout or spec.cap) and cpu_training.attends(queries_BHQE, key_values.values_BHKE):
         visible_BQK = spec.visible() & spec.queries.present[..., None]
         bias_BHQK = spec.biased(jnp.zeros((*queries_BHQE.shape[:3], visible_BQK.shape[-1])))
         bias_BHQK, learnt = jnp.where(visible_BQK[:, None], bias_BHQK, HIDDEN), spec.bias_by_distance is not None
-        by_token = queries_BHQE.swapaxes(1, 2), *Slots.of(key_values)
+        by_token = _by_token(queries_BHQE, key_values)
         return cpu_training.attend(*by_token, bias_BHQK, cpu_training.ranges(visible_BQK), learnt).swapaxes(1, 2)
     columns, length = _further_columns(spec, mark), queries_BHQE.shape[2]
     # No kernel's dropout would give the same masks after a resume.
@@ -110,9 +123,25 @@ def attention(
     return attend(queries_BHQE, key_values, spec, mark, dropout)
 
 
+def _by_token(queries_BHQE: Array, key_values: KeyValues) -> tuple[Array, ...]:
+    """Returns queries, keys and values as [B, L, H, E], with a key and a value for each query head."""
+    group = queries_BHQE.shape[1] // key_values.values_BHKE.shape[1]
+    return queries_BHQE.swapaxes(1, 2), *(jnp.repeat(x, group, 2) if group > 1 else x for x in Slots.of(key_values))
+
+
+def _by_group(left_BHQX: Array, right_BGXY: Array, result: str = "float32") -> Array:
+    """Multiplies each group of heads by the keys or the values that it shares."""
+    together = left_BHQX.reshape(*right_BGXY.shape[:2], -1, left_BHQX.shape[3])
+    return kernels.matmul(together, right_BGXY, left_BHQX.dtype.name, result).reshape(*left_BHQX.shape[:3], -1)
+
+
+def capped(logits: Array, cap: float) -> Array:
+    return cap * jnp.tanh(logits / cap) if cap else logits
+
+
 def weights(queries_BHQE: Array, keys_BHEK: Array, spec: AttentionSpec, mark: Mark | None = None) -> Array:
     """Returns [B, H, Q, K], the share of each key in each query's attention."""
-    logits_BHQK = spec.biased(kernels.matmul(queries_BHQE, keys_BHEK, queries_BHQE.dtype.name))
+    logits_BHQK = spec.biased(capped(_by_group(queries_BHQE, keys_BHEK), spec.cap))
     if mark:
         extra_BHQ1 = jnp.sum(queries_BHQE * mark.key_H1E, axis=-1, keepdims=True)
         logits_BHQK += same_sentence(spec.queries, spec.keys)[:, None] * extra_BHQ1
@@ -130,7 +159,7 @@ def formula(
     if dropout:
         flat_BLK = weights_BHQK.reshape(len(weights_BHQK), -1, weights_BHQK.shape[-1])
         weights_BHQK = kernels.dropout(flat_BLK, *dropout).reshape(weights_BHQK.shape)
-    attended_BHQE = kernels.matmul(weights_BHQK.astype(dtype), key_values.values_BHKE, dtype, dtype)
+    attended_BHQE = _by_group(weights_BHQK.astype(dtype), key_values.values_BHKE, dtype)
     if mark:
         own_BHQ1 = jnp.sum(weights_BHQK * same_sentence(spec.queries, spec.keys)[:, None], axis=-1, keepdims=True)
         attended_BHQE += (own_BHQ1 * mark.value_H1E).astype(dtype)
@@ -156,6 +185,8 @@ def _further_columns(spec: AttentionSpec, mark: Mark | None) -> int | None:
     is_search_or_tree = spec.visible_BQK is not None or spec.keys.reach is not None
     if is_search_or_tree or spec.bias_by_distance is not None or {*spec.biases} - {sentence_bias}:
         return None
+    if spec.cap or 0 < spec.window < spec.keys.position.shape[1]:
+        return None
     return (spec.most_sentences or None) if spec.biases or mark else 0
 
 
@@ -168,7 +199,7 @@ def _fused(
     result its weight on each.
     """
     # The compiler cancels these transposes against those of the layers.
-    queries, (keys, values) = queries_BHQE.swapaxes(1, 2), Slots.of(key_values)
+    queries, keys, values = _by_token(queries_BHQE, key_values)
     heads, width = queries.shape[2:]
     if not (spec.biases or mark):
         return kernel(queries, keys, values, *_segments(spec), spec.causal).swapaxes(1, 2)

@@ -73,6 +73,16 @@ class BeamAncestry(NamedTuple):
         spread = last._replace(**{name: array.swapaxes(0, 1) for name, array in each.items()})
         return last, spread._replace(slot_BK=jnp.where(present_BP, spread.slot_BK, slots))
 
+    @classmethod
+    def after(cls, lengths_B: Array, hypotheses: int, slots: int) -> Self:
+        """Returns the ancestry of hypotheses that all follow the tokens in each row's first slots."""
+        empty = cls.empty(len(lengths_B), hypotheses, slots)
+        return empty._replace(
+            ancestors_BKN=empty.ancestors_BKN | (jnp.arange(slots) < lengths_B[:, None, None]),
+            positions_BN=empty.positions_BN + jnp.arange(slots),
+            position_BK=empty.position_BK + lengths_B[:, None],
+        )
+
     @property
     def overflowed_B(self) -> Array:
         return self.slot_BK[:, -1] == self.ancestors_BKN.shape[-1]
@@ -97,6 +107,16 @@ def with_entries(old: Stored, slot_BK: Array, new: KeyValues) -> Stored:
     return type(old)(*(write(slots, slot_BK, entries, axis) for slots, entries, axis in sides))
 
 
+def with_pieces(old: Stored, rows_R: Array, slots_RC: Array, new: KeyValues) -> Stored:
+    """Returns a layer's keys and values with those of R pieces of text, each in its row and its slots."""
+    return type(old)(
+        *(
+            slots.at[(rows_R[:, None], *[slice(None)] * (axis - 1), slots_RC)].set(entries, mode="drop")
+            for slots, entries, axis in zip(old, Slots.of(new), _SLOT_AXES[type(old)], strict=True)
+        )
+    )
+
+
 def with_slots(stored: Stored, count: int) -> Stored:
     """Cuts or pads a layer's keys and values to so many slots."""
 
@@ -108,7 +128,7 @@ def with_slots(stored: Stored, count: int) -> Stored:
 
 
 class Cache(NamedTuple):
-    source_positions: TokenPositions
+    source_positions: Any  # A decoder alone has none.
     source: tuple[Stored, ...]  # Once a row, not once a hypothesis.
     past: tuple[Stored, ...]  # An array a layer: a stacked one would be copied at every step.
     ancestry: BeamAncestry
@@ -131,9 +151,8 @@ class Past(NamedTuple):
 
     @classmethod
     def empty(cls, settings: ModelSettings, rows: int, slots: int) -> Self:
-        blank_BHNE = np.zeros(
-            (rows, settings.heads, slots, settings.head_width or settings.width // settings.heads), "f"
-        )
+        heads, width = settings.stored_heads
+        blank_BHNE = np.zeros((rows, heads, slots, width), "f")
         blank: Any = (blank_BHNE.swapaxes(2, 3), blank_BHNE, *np.zeros((4, rows, slots), np.int32))
         start_B: Any = np.full(rows, settings.start_id, np.int32)
         return cls((KeyValues(*blank[:2]),) * settings.decoder_layers, TokenPositions(*blank[2:]), start_B)

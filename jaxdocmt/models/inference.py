@@ -1,7 +1,10 @@
 """A Transformer as plain functions of its weights, which is how search sees it."""
 
 import dataclasses
+import functools
 import math
+import operator
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -10,6 +13,8 @@ import numpy as np
 from jax import Array
 
 from jaxdocmt.data.batches import Batch
+from jaxdocmt.models import adapters
+from jaxdocmt.models.attention import capped
 from jaxdocmt.models.cache import Cache, Past
 from jaxdocmt.models.settings import ModelSettings
 from jaxdocmt.models.weights import Params, output_table
@@ -23,8 +28,11 @@ class TransformerDecoder:
     settings: ModelSettings
     dtype: str = "float32"
 
-    def cast(self, params: Params) -> Params:
-        """Rounds the matrices once, and lays them out as their products want them."""
+    def cast(self, params: Params, place: Callable[[Any, Any], Any] = lambda path, array: array) -> Params:
+        """Rounds the matrices once, and lays them out as their products want them.
+
+        Each array goes to `place` as soon as it is made, so that the host need not hold them all.
+        """
         if "output_kernel" in params:  # That has been done.
             return params
 
@@ -32,16 +40,25 @@ class TransformerDecoder:
             names = [x.key for x in path]
             if not names[-1].endswith("kernel"):
                 return np.array(array)  # It may be mapped from a file that its owner will overwrite.
+            array = adapters.added_to(array, functools.reduce(operator.getitem, names[:-1], params))
             if self.dtype == "float32" and native.has_fast_products():
                 return packed.pack(array)
             if self.dtype != "int8":
                 return np.array(array, jnp.dtype(self.dtype), order="C")
-            if names == ["output_kernel"]:  # What all logits share changes no probability, and takes up their range.
+            array = np.asarray(array, np.float32)
+            if names == ["output_kernel"] and not self.settings.output_cap:
+                # What all logits share changes no probability, and takes up their range.
                 array = array - array.mean(axis=1, keepdims=True)
             return int8.quantise(array, self._input_sizes(params, names))
 
-        others = {name: value for name, value in params.items() if name != "output_embedding"}
-        return jax.tree.map_with_path(cast, jax.device_get(others | {"output_kernel": output_table(params).T}))
+        params = jax.device_get(params)
+        others = {name: value for name, value in adapters.without(params).items() if name != "output_embedding"}
+        whole = others | {"output_kernel": output_table(params).T}
+        return jax.tree.map_with_path(lambda path, array: place(path, cast(path, array)), whole)
+
+    def bytes_of(self, params: Params) -> int:
+        """Returns about what the weights take on a device."""
+        return sum(x.size for x in jax.tree.leaves(params)) * jnp.dtype(self.dtype).itemsize
 
     def _input_sizes(self, params: Params, names: list[str]) -> np.ndarray | None:
         """Returns how large each feature of a matrix's input tends to be, if that comes straight from a norm."""
@@ -66,6 +83,12 @@ class TransformerDecoder:
     def start(self, params: Params, source_BS: Array, present_BS: Array, hypotheses: int, slots: int, room: int) -> Any:
         return self.model.apply({"params": params}, source_BS, present_BS, hypotheses, slots, room, method="start")
 
+    def start_without_source(self, params: Params, rows: int, hypotheses: int, slots: int) -> Any:
+        return self.model.apply({"params": params}, rows, hypotheses, slots, method="start_without_source")
+
+    def read_prompts(self, params: Params, cache: Cache, tokens_RC: Array, rows_R: Array, starts_R: Array) -> Any:
+        return self.model.apply({"params": params}, cache, tokens_RC, rows_R, starts_R, method="read_prompts")
+
     def focus(self, cache: Cache, sentence_B: Array) -> Cache:
         return cache._replace(
             ancestry=cache.ancestry._replace(sentence_BK=cache.ancestry.sentence_BK + sentence_B[:, None])
@@ -85,7 +108,8 @@ class TransformerDecoder:
 
     def attention(self, params: Params, batch: Batch, shares_MLH: Array) -> Array:
         kept: Any = self.model.apply({"params": params}, batch, mutable="attention")[1]["attention"]["decoder"]
-        layers = (kept[f"layers_{at}"]["cross_attention"]["weights_BHQK"][0] for at in range(shares_MLH.shape[1]))
+        name = "cross_attention" if self.settings.encoder_layers else "self_attention"
+        layers = (kept[f"layers_{at}"][name]["weights_BHQK"][0] for at in range(shares_MLH.shape[1]))
         return jnp.asarray(sum(jnp.einsum("bhts,mh->bmts", x, shares_MLH[:, at]) for at, x in enumerate(layers)))
 
     def empty_past(self, rows: int, slots: int) -> Past:
@@ -104,7 +128,7 @@ class TransformerDecoder:
 
         def score_block(block: tuple[Array, Array, Array]) -> Array:
             states_BTD, targets_BT, present_BT = block
-            logits_BTV = output_logits(states_BTD, params, self.dtype, present_BT)
+            logits_BTV = capped(output_logits(states_BTD, params, self.dtype, present_BT), self.settings.output_cap)
             if isinstance(params.get("output_kernel"), packed.Packed):
                 log_probs_NV = kernels.log_softmax(logits_BTV.reshape(present_BT.size, -1), present_BT.ravel())
                 return jnp.take_along_axis(log_probs_NV, targets_BT.reshape(-1, 1), axis=1).reshape(targets_BT.shape)

@@ -11,8 +11,10 @@ import flax.linen as nn
 import jax.numpy as jnp
 from jax import Array
 
+from jaxdocmt.models.adapters import DOWN, UP
 from jaxdocmt.models.attention import AttentionSpec, KeyValues, Mark, Slots, WeightDropout, attention, weights
 from jaxdocmt.models.cache import Stored
+from jaxdocmt.models.positions import Turns, rotated
 from jaxdocmt.models.settings import ModelSettings
 from jaxdocmt.runtime import cpu_training, kernels, native
 from jaxdocmt.runtime.packed import Packed
@@ -30,6 +32,7 @@ class Dense(nn.Module):
     dtype: str
     biased: bool
     activation: Callable[[Array], Array] | None = None
+    rank: int = 0  # Of its adapter. Weights that are ready for search have theirs added to the matrix.
 
     @nn.compact
     def __call__(self, x: Array, present: Array | None = None) -> Array:
@@ -40,11 +43,16 @@ class Dense(nn.Module):
         bias_D = self.param("bias", nn.initializers.zeros, (self.features,)) if self.biased else None
         result = kernels.activation_dtype(self.dtype)
         x_ND = x.reshape(-1, x.shape[-1]).astype(result)
-        if self.dtype == "bfloat16" and cpu_training.multiplies():
+        adapted = self.rank and (self.is_initializing() or self.has_variable("params", DOWN))
+        if self.dtype == "bfloat16" and cpu_training.multiplies() and not adapted:
             rectified = self.activation is kernels.relu
             product = cpu_training.dense(x_ND, kernel, bias_D, rectified).reshape(*x.shape[:-1], self.features)
             return self.activation(product) if self.activation and not rectified else product
         product = kernels.matmul(x_ND, kernel, self.dtype, result, present)
+        if adapted:
+            down = self.param(DOWN, nn.initializers.lecun_normal(), (x.shape[-1], self.rank))
+            up = self.param(UP, nn.initializers.zeros, (self.rank, self.features))
+            product += kernels.matmul(kernels.matmul(x_ND, down, self.dtype, result), up, self.dtype, result)
         if bias_D is not None:
             bias = jnp.broadcast_to(bias_D, product.shape)
             # In this form cuBLAS adds the bias and applies a ReLU itself. Otherwise the next kernel adds it for free.
@@ -94,7 +102,7 @@ class FeedForward(nn.Module):
     @nn.compact
     def __call__(self, x_BLD: Array, present_BL: Array, seeds_B: Array | None = None) -> Array:
         settings = self.settings
-        dense = functools.partial(Dense, dtype=self.dtype, biased=settings.biases)
+        dense = functools.partial(Dense, dtype=self.dtype, biased=settings.biases, rank=settings.lora_rank)
         activation = ACTIVATIONS[settings.activation]
         inner = dense(settings.feed_forward, activation=activation, name="inner")(x_BLD, present_BL)
         if settings.gated:
@@ -107,22 +115,29 @@ class Attention(nn.Module):
     dtype: str
 
     def setup(self) -> None:
-        settings = self.settings
-        inner = settings.heads * settings.head_width or settings.width
-        self.query = Dense(inner, self.dtype, settings.biases)
-        self.key = Dense(inner, self.dtype, settings.biases)
-        self.value = Dense(inner, self.dtype, settings.biases)
-        self.output = Dense(settings.width, self.dtype, settings.biases)
+        settings, (groups, width) = self.settings, self.settings.stored_heads
 
-    def project_kv(self, x_BKD: Array, present_BK: Array) -> KeyValues:
+        def projection(name: str, features: int) -> Dense:
+            biased = settings.biases if settings.attention_biases is None else name in settings.attention_biases
+            return Dense(features, self.dtype, biased, rank=settings.lora_rank)
+
+        self.query = projection("query", settings.heads * width)
+        self.key = projection("key", groups * width)
+        self.value = projection("value", groups * width)
+        self.output = projection("output", settings.width)
+        self.query_norm = nn.RMSNorm(settings.norm_epsilon)
+        self.key_norm = nn.RMSNorm(settings.norm_epsilon)
+
+    def project_kv(self, x_BKD: Array, present_BK: Array, turns: Turns | None = None) -> KeyValues:
         keys_BHKE, values_BHKE = (self._split(dense(x_BKD, present_BK)) for dense in (self.key, self.value))
-        return KeyValues(keys_BHKE.swapaxes(2, 3), values_BHKE)
+        return KeyValues(self._placed(keys_BHKE, self.key_norm, turns).swapaxes(2, 3), values_BHKE)
 
     def __call__(self, x_BQD: Array, key_values: Stored, spec: AttentionSpec, seeds_B: Array | None = None) -> Array:
-        queries_BHQE = self._split(self.query(x_BQD, spec.queries.present))
-        queries_BHQE *= queries_BHQE.shape[-1] ** -0.5
+        queries_BHQE = self._placed(self._split(self.query(x_BQD, spec.queries.present)), self.query_norm, spec.turns)
+        queries_BHQE *= (self.settings.query_width or queries_BHQE.shape[-1]) ** -0.5
         mark, rate = None if spec.mark_D is None else self._project(spec.mark_D), self.settings.attention_dropout
-        if self.name == "cross_attention" and self.is_mutable_collection("attention") and not self.is_initializing():
+        reads_source = self.name == "cross_attention" or not self.settings.encoder_layers
+        if reads_source and self.is_mutable_collection("attention") and not self.is_initializing():
             self.sow("attention", "weights_BHQK", weights(queries_BHQE, key_values[0], spec, mark))  # To align.
         dropout = WeightDropout(rate, seeds_B, _salt(self)) if rate and seeds_B is not None else None
         # XLA's sums vary in their last bit with a batch's padding, and rounding to int8 would magnify that.
@@ -137,8 +152,16 @@ class Attention(nn.Module):
         return Mark(*(jnp.diff(self._split(dense(ends_12D))[0], axis=1) for dense in (self.key, self.value)))
 
     @nn.nowrap
+    def _placed(self, heads_BHLE: Array, norm: nn.Module, turns: Turns | None) -> Array:
+        """Returns queries or keys with their rotary positions, and with their norm, in a model that has those."""
+        dtype, order = heads_BHLE.dtype, self.settings.head_norm
+        heads_BHLE = norm(heads_BHLE) if order == "before" else heads_BHLE
+        heads_BHLE = rotated(heads_BHLE, turns) if turns else heads_BHLE
+        return (norm(heads_BHLE) if order == "after" else heads_BHLE).astype(dtype)
+
+    @nn.nowrap
     def _split(self, x_BLD: Array) -> Array:
-        return x_BLD.reshape(*x_BLD.shape[:2], self.settings.heads, -1).swapaxes(1, 2)
+        return x_BLD.reshape(*x_BLD.shape[:2], -1, self.settings.stored_heads[1]).swapaxes(1, 2)
 
 
 class Residual(nn.Module):
@@ -150,6 +173,8 @@ class Residual(nn.Module):
     def __call__(self, x_BLD: Array, sublayer: Callable[[Array], Array], seeds_B: Array | None) -> Array:
         norm = make_norm(self.settings, "norm")
         drop = Dropout(self.settings.dropout)
+        if self.settings.output_norms:
+            return x_BLD + drop(make_norm(self.settings, "output_norm")(sublayer(norm(x_BLD))), seeds_B)
         if self.settings.pre_norm:
             return x_BLD + drop(sublayer(norm(x_BLD)), seeds_B)
         return norm(x_BLD + drop(sublayer(x_BLD), seeds_B)).astype(x_BLD.dtype)
@@ -180,7 +205,7 @@ class Block(nn.Module):
         """In search, `with_past` adds the earlier tokens' keys and values to those of `x_BLD`."""
 
         def attend_to_self(x_BLD: Array) -> Array:
-            key_values = self.self_attention.project_kv(x_BLD, spec.queries.present)
+            key_values = self.self_attention.project_kv(x_BLD, spec.queries.present, spec.turns)
             return self.self_attention(x_BLD, with_past(key_values) if with_past else key_values, spec, seeds_B)
 
         x_BLD = self.around_self_attention(x_BLD, attend_to_self, seeds_B)

@@ -4,6 +4,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxdocmt.models.settings import Rotation
+
+Turns = tuple[Array, Array]  # The cosines and the sines of each token's angles, [B, L, E / 2].
+
 
 def sinusoids(positions: Array, width: int, fairseq: bool = False) -> Array:
     """Returns position vectors of sines, then cosines. They are computed, so that no input is too long.
@@ -13,6 +17,23 @@ def sinusoids(positions: Array, width: int, fairseq: bool = False) -> Array:
     frequencies = 10_000 ** -np.linspace(0, 1, width // 2, endpoint=fairseq, dtype=np.float32)
     angles = (positions[..., None] + 2 * fairseq) * frequencies
     return jnp.concatenate([jnp.sin(angles), jnp.cos(angles)], axis=-1)
+
+
+def turns(positions_BL: Array, rotation: Rotation, head_width: int) -> Turns:
+    frequencies = rotation.base ** -np.linspace(0, 1, head_width // 2, endpoint=False)
+    unslowed = 0.0
+    if rotation.long_wavelength:
+        ends = 1 / rotation.long_wavelength, 1 / rotation.short_wavelength
+        unslowed = np.interp(frequencies / (2 * np.pi), ends, (0, 1))
+    angles = positions_BL[..., None] * np.float32(frequencies * (unslowed + (1 - unslowed) / rotation.slowdown))
+    return jnp.cos(angles), jnp.sin(angles)
+
+
+def rotated(heads_BHLE: Array, by: Turns) -> Array:
+    """Turns each coordinate of a head's first half together with its partner in the second."""
+    (cosines, sines), (first, second) = (x[:, None] for x in by), jnp.split(heads_BHLE, 2, axis=-1)
+    halves = first * cosines - second * sines, second * cosines + first * sines
+    return jnp.concatenate(halves, axis=-1).astype(heads_BHLE.dtype)
 
 
 def distance_buckets(buckets: int, max_distance: int, causal: bool) -> np.ndarray:

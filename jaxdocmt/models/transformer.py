@@ -1,9 +1,11 @@
-"""The encoder-decoder. Without encoder layers it is a language model, which ignores its source.
+"""The encoder-decoder. Without encoder layers it is a decoder alone, which reads no source.
 
 Shapes: B rows, S source length, T target length, K hypotheses, D width, V vocabulary.
 """
 
+import dataclasses
 import functools
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import flax.linen as nn
@@ -12,11 +14,11 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxdocmt.data.batches import Batch
-from jaxdocmt.models.attention import AttentionSpec, KeyValues, Slots
-from jaxdocmt.models.cache import BeamAncestry, Cache, Past, Stored, with_entries, with_slots
+from jaxdocmt.models.attention import AttentionSpec, KeyValues, Slots, capped
+from jaxdocmt.models.cache import BeamAncestry, Cache, Past, Stored, with_entries, with_pieces, with_slots
 from jaxdocmt.models.layers import Block, Dropout, make_norm
-from jaxdocmt.models.positions import distance_buckets, sinusoids
-from jaxdocmt.models.settings import ModelSettings
+from jaxdocmt.models.positions import distance_buckets, sinusoids, turns
+from jaxdocmt.models.settings import ModelSettings, Rotation
 from jaxdocmt.models.token_positions import (
     TokenPositions,
     copy_bias,
@@ -58,10 +60,11 @@ class Stack(nn.Module):
 
     def add_positions(self, embedded_BLD: Array, positions: TokenPositions, seeds_B: Array | None = None) -> Array:
         width, kind = self.settings.width, self.settings.positions
-        x_BLD = embedded_BLD * width**0.5 if self.settings.scale_embeddings else embedded_BLD
+        x_BLD = embedded_BLD.astype(jnp.float32)  # A published table stays in the type that it came in.
+        x_BLD = x_BLD * width**0.5 if self.settings.scale_embeddings else x_BLD
         if kind == "learned":
             x_BLD += _look_up(self.positions, positions.position)
-        elif kind != "relative":
+        elif kind not in ("relative", "rotary"):
             x_BLD += (LOCAL_GAIN if self.settings.local else 1) * sinusoids(
                 positions.position, width, fairseq=kind == "fairseq"
             )
@@ -91,7 +94,21 @@ class Stack(nn.Module):
             most_sentences=self.most_sentences,
             bias_by_distance=by_distance,
             visible_BQK=visible_BQK,
+            cap=settings.attention_cap,
         )
+
+    @nn.nowrap
+    def layers_with(self, spec: AttentionSpec) -> Iterator[tuple[Block, AttentionSpec]]:
+        """Yields each layer with what its self-attention sees, since only some layers have the sliding window."""
+        settings = self.settings
+
+        def variant(window: int, rotation: Rotation | None) -> AttentionSpec:
+            own = turns(spec.queries.position, rotation, settings.stored_heads[1]) if rotation else None
+            return dataclasses.replace(spec, window=window, turns=own)
+
+        full = variant(0, settings.rotation)
+        windowed = variant(settings.window, settings.window_rotation or settings.rotation)
+        return ((x, windowed if at in settings.windowed_layers else full) for at, x in enumerate(self.layers))
 
     def final_norm(self, x_BLD: Array) -> Array:
         return self.norm(x_BLD) if self.settings.pre_norm and self.settings.final_norm else x_BLD
@@ -134,8 +151,8 @@ class Transformer(nn.Module):
             sources = [(own, self._source_spec(positions, source_positions)) for own in key_values]
         x_BTD = self.decoder.add_positions(_look_up(self.target_table, inputs_BT), positions, seeds_B)
         spec = self.decoder.self_attention_spec(positions, positions)
-        for layer, source in zip(self.decoder.layers, sources, strict=True):
-            x_BTD = layer(x_BTD, spec, source, seeds_B)
+        for (layer, own), source in zip(self.decoder.layers_with(spec), sources, strict=True):
+            x_BTD = layer(x_BTD, own, source, seeds_B)
         return self.decoder.final_norm(x_BTD)
 
     def start(self, source_BS: Array, present_BS: Array, hypotheses: int, slots: int, room: int) -> Cache:
@@ -148,12 +165,31 @@ class Transformer(nn.Module):
         positions = jax.tree.map(lambda x: jnp.pad(x, ((0, 0), (0, room - x.shape[1]))), positions)
         return Cache(positions, source, past, BeamAncestry.empty(len(source_BS), hypotheses, slots))
 
+    def start_without_source(self, rows: int, hypotheses: int, slots: int) -> Cache:
+        heads, width = self.settings.stored_heads
+        blank_BHNE = jnp.zeros((rows, heads, slots, width), kernels.activation_dtype(self.dtype))
+        blank = KeyValues(blank_BHNE.swapaxes(2, 3), blank_BHNE)
+        past = (Slots.of(blank) if self._by_kernels else blank,) * self.settings.decoder_layers
+        return Cache(None, (), past, BeamAncestry.empty(rows, hypotheses, slots))
+
+    def read_prompts(self, cache: Cache, tokens_RC: Array, rows_R: Array, starts_R: Array) -> Cache:
+        """Reads R pieces of prompts, padded with -1. A token's slot is its position, and a row may get several."""
+        slots = cache.ancestry.ancestors_BKN.shape[-1]
+        places_RC, places_1N = starts_R[:, None] + jnp.arange(tokens_RC.shape[1]), jnp.arange(slots)[None]
+        positions = TokenPositions(jnp.int32(tokens_RC >= 0), 0 * places_RC, places_RC)
+        keys, visible_RCN = positions._replace(position=places_1N), places_1N <= places_RC[..., None]
+        spec = dataclasses.replace(self.decoder.self_attention_spec(positions, keys, visible_RCN), rows_B=rows_R)
+        slots_RC = jnp.where(positions.present, places_RC, slots)
+        _, past = self._read(cache, tokens_RC, spec, lambda old, new: with_pieces(old, rows_R, slots_RC, new))
+        return cache._replace(past=past)
+
     def step(self, cache: Cache, last_BK: Array, parents_BK: Array) -> tuple[Array, Cache]:
         """[B, K, V]: the log-probabilities of the token that follows each hypothesis."""
         ancestry = cache.ancestry.extend(parents_BK, last_BK, self._opens_sentence(last_BK))
         x_BKD, past = self._read_into_slots(cache, last_BK, ancestry)
         states_ND, live_N = self.decoder.final_norm(x_BKD).reshape(last_BK.size, -1), last_BK.ravel() >= 0
         logits_NV = output_logits(states_ND, self.variables["params"], self.dtype, live_N)
+        logits_NV = capped(logits_NV, self.settings.output_cap)
         log_probs_BKV = kernels.log_softmax(logits_NV, live_N, self._by_kernels).reshape(*last_BK.shape, -1)
         return log_probs_BKV, cache._replace(past=past, ancestry=ancestry)
 
@@ -176,16 +212,23 @@ class Transformer(nn.Module):
             sentence=ancestry.sentences_BN, position=ancestry.positions_BN, before=ancestry.befores_BN
         )
         spec = self.decoder.self_attention_spec(positions, slots, ancestry.ancestors_BKN)
+        return self._read(cache, last_BK, spec, lambda old, new: with_entries(old, ancestry.slot_BK, new))
+
+    def _read(
+        self, cache: Cache, tokens_BK: Array, spec: AttentionSpec, write: Callable[[Stored, KeyValues], Stored]
+    ) -> tuple[Array, tuple[Stored, ...]]:
+        """Returns the tokens' last states, and the cache's layers with their keys and values written in."""
         past = list(cache.past)
 
         def with_past(index: int, new: KeyValues) -> Stored:
-            past[index] = with_entries(past[index], ancestry.slot_BK, new)
+            past[index] = write(past[index], new)
             return past[index]
 
-        x_BKD = self.decoder.add_positions(_look_up(self.target_table, last_BK), positions)
-        for index, layer in enumerate(self.decoder.layers):
-            source = (cache.source[index], self._source_spec(positions, cache.source_positions))
-            x_BKD = layer(x_BKD, spec, source, with_past=functools.partial(with_past, index))
+        x_BKD = self.decoder.add_positions(_look_up(self.target_table, tokens_BK), spec.queries)
+        of_source = self._source_spec(spec.queries, cache.source_positions)
+        for index, (layer, own) in enumerate(self.decoder.layers_with(spec)):
+            source = (cache.source[index], of_source) if cache.source else None
+            x_BKD = layer(x_BKD, own, source, with_past=functools.partial(with_past, index))
         return x_BKD, tuple(past)
 
     def read_after(self, past: Past, batch: Batch) -> tuple[Array, Past]:
@@ -210,8 +253,8 @@ class Transformer(nn.Module):
             return KeyValues(jnp.concatenate([old[0], new[0]], axis=3), jnp.concatenate([old[1], new[1]], axis=2))
 
         x_BTD = self.decoder.add_positions(_look_up(self.target_table, inputs_BT), positions)
-        for layer in self.decoder.layers:
-            x_BTD = layer(x_BTD, spec, with_past=with_past)
+        for layer, own in self.decoder.layers_with(spec):
+            x_BTD = layer(x_BTD, own, with_past=with_past)
         last_B = jnp.take_along_axis(batch.target_BT, positions.example.sum(axis=1, keepdims=True) - 1, axis=1)[:, 0]
         return self.decoder.final_norm(x_BTD), Past(tuple(added), TokenPositions(*positions[:4]), last_B)
 

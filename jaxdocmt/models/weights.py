@@ -37,7 +37,7 @@ def map_safetensors(path: Path) -> dict[str, np.ndarray]:
 
 def load_weights(path: Path) -> Params:
     params: Params = {}
-    for name, array in safetensors.numpy.load_file(path).items():
+    for name, array in map_safetensors(path).items():
         *modules, own = name.split("/")
-        functools.reduce(lambda inner, module: inner.setdefault(module, {}), modules, params)[own] = array
+        functools.reduce(lambda inner, module: inner.setdefault(module, {}), modules, params)[own] = np.array(array)
     return params

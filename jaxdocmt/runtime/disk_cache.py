@@ -50,8 +50,9 @@ def kept(kind: str, name: object, make: Callable[[], Value], version: object = N
     with contextlib.suppress(OSError, ValueError):
         return _read(path, key)
     value = make()
-    with contextlib.suppress(OSError, UserError):  # It is only slower without.
+    with contextlib.suppress(OSError, ValueError, UserError):  # It is only slower without.
         _write(path, key, value)
+        return _read(path, key) if kind == "weights" else value  # Mapped from the file, they need no copy for XLA.
     return value
 
 

@@ -32,7 +32,9 @@ if hasattr(layout, "AutoLayoutSingleton"):  # JAX 0.12 would unpickle a copy of 
 
 
 class KeptProgram:
-    """A function on one device. Its first `static` arguments must be hashable, and told apart by their repr."""
+    """A function whose programs for one device are kept. Its first `static` arguments must be hashable,
+    and told apart by their repr.
+    """
 
     def __init__(self, function: Callable[..., Any], static: int, donated: tuple[int, ...] = ()) -> None:
         function.__name__ = f"kept_{function.__name__}"  # So it is no program that JAX's own cache has.
@@ -53,6 +55,8 @@ class KeptProgram:
             code, operands, results = disk_cache.kept("program", name, compile_it)
             return serialize_executable.deserialize_and_load(code, operands, results, execution_devices=[device])
 
+        if jax.local_device_count() > 1 and len(_devices_of(jax.tree.leaves(arguments[self._static :]))) > 1:
+            return self.jitted(*arguments)  # Its operands' shardings may change from one call to the next.
         return self._once("program", arguments, load)(*arguments[self._static :])
 
     def eval_shape(self, *arguments: Any) -> Any:
@@ -67,7 +71,7 @@ class KeptProgram:
     def _once(self, kind: str, arguments: tuple[Any, ...], make: Callable[[Any, object], Any]) -> Any:
         fixed, (leaves, tree) = arguments[: self._static], jax.tree.flatten(arguments[self._static :])
         shapes = tuple((x.shape, x.dtype) if hasattr(x, "shape") else type(x) for x in leaves)
-        device: Any = next((x.device for x in leaves if isinstance(x, jax.Array)), None) or jax.local_devices()[0]
+        device = min(_devices_of(leaves), key=lambda x: x.id)
         settings = (native.name(), *map(jax.config.values.get, _SETTINGS))
         key = kind, fixed, tree, shapes, device, settings
         with self._locks[key]:
@@ -76,6 +80,10 @@ class KeptProgram:
                 where = device.id, device.device_kind, device.client.platform_version, os.environ.get("XLA_FLAGS")
                 self._found[key] = make(device, (names, tree, shapes, where, settings))
             return self._found[key]
+
+
+def _devices_of(leaves: list[Any]) -> set[Any]:
+    return next((x.devices() for x in leaves if isinstance(x, jax.Array)), None) or {jax.local_devices()[0]}
 
 
 def kept_program(static: int, donated: tuple[int, ...] = ()) -> Callable[[Callable[..., Any]], KeptProgram]:

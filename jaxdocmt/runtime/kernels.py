@@ -130,13 +130,20 @@ def top_allowed(
 
 
 def attend_to_slots(
-    queries_BQHE: Array, keys_BNHE: Array, values_BNHE: Array, visible_BQN: Array, bias_BHQN: Array | None
+    queries_BQHE: Array,
+    keys_BNGE: Array,
+    values_BNGE: Array,
+    visible_BQN: Array,
+    bias_BHQN: Array | None,
+    rows_B: Array | None = None,
+    cap: float = 0.0,
 ) -> Array:
     """Attention in float32 that reads only the visible slots. It needs the kernels, and has no gradient."""
-    _, slots, heads, _ = keys_BNHE.shape
+    (rows, _, heads, _), slots = queries_BQHE.shape, keys_BNGE.shape[1]
     results = [(queries_BQHE.shape, jnp.float32), ((slots,), jnp.int32), ((heads, slots), jnp.float32)]
-    operands = queries_BQHE, keys_BNHE, values_BNHE, visible_BQN, *([] if bias_BHQN is None else [bias_BHQN])
-    return jnp.asarray(native.call("attend", results, *operands)[0])
+    rows_B = jnp.arange(rows) if rows_B is None else rows_B
+    operands = queries_BQHE, keys_BNGE, values_BNGE, visible_BQN, rows_B, jnp.float32(cap)
+    return jnp.asarray(native.call("attend", results, *operands, *([] if bias_BHQN is None else [bias_BHQN]))[0])
 
 
 def _scramble(bits: Array) -> Array:

@@ -112,20 +112,28 @@ def by_row(mesh: Mesh, axis: int = 0) -> NamedSharding:
 
 
 def for_weights(mesh: Mesh, shapes: Any) -> Any:
-    """Returns a sharding for each weight, or array of an optimiser. The tensor axis splits heads and hidden units."""
+    """Returns a sharding for each weight, or array of an optimiser."""
+    return jax.tree.map_with_path(lambda path, array: weight_sharding(mesh, path, array.shape), shapes)
 
-    def sharding(path: Any, array: jax.ShapeDtypeStruct) -> NamedSharding:
-        if array.ndim < 2:
-            return NamedSharding(mesh, PartitionSpec())
-        layer, axes = getattr(path[-2], "key", "") if len(path) > 1 else "", list[str | None]([None, None])
-        side = int(layer in _BY_COLUMN)
-        if layer in _BY_COLUMN + _BY_ROW and array.shape[side] % mesh.shape["tensor"] == 0:
-            axes[side] = "tensor"
-        if free := [at for at in (0, 1) if not axes[at] and array.shape[at] % mesh.shape["params"] == 0]:
-            axes[max(free, key=lambda at: array.shape[at])] = "params"
-        return NamedSharding(mesh, PartitionSpec(*axes))
 
-    return jax.tree.map_with_path(sharding, shapes)
+def weight_sharding(mesh: Mesh | AbstractMesh, path: Sequence[Any], shape: Sequence[int]) -> NamedSharding:
+    """The tensor axis splits heads and hidden units, and the params axis any other side of a matrix."""
+    if len(shape) != 2:
+        return NamedSharding(mesh, PartitionSpec())
+    layer, axes = getattr(path[-2], "key", "") if len(path) > 1 else "", list[str | None]([None, None])
+    side = int(layer in _BY_COLUMN)
+    if layer in _BY_COLUMN + _BY_ROW and shape[side] % mesh.shape["tensor"] == 0:
+        axes[side] = "tensor"
+    if free := [at for at in (0, 1) if not axes[at] and shape[at] % mesh.shape["params"] == 0]:
+        axes[max(free, key=lambda at: shape[at])] = "params"
+    return NamedSharding(mesh, PartitionSpec(*axes))
+
+
+def by_head(group: Any, shape: Sequence[int]) -> Any:
+    """Returns where a cache's [B, H, ...] array goes: on the one device, or split by its heads over a group."""
+    if isinstance(group, NamedSharding) and shape[1] % group.mesh.shape["tensor"] == 0:
+        return NamedSharding(group.mesh, PartitionSpec(None, "tensor"))
+    return group
 
 
 def place(array: Any, sharding: NamedSharding) -> jax.Array:

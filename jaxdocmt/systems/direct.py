@@ -4,13 +4,15 @@ import dataclasses
 import functools
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
+from jaxdocmt.data.context import ContextScheme
 from jaxdocmt.engine.coroutines import run
 from jaxdocmt.engine.engine import Engine
 from jaxdocmt.errors import require
 from jaxdocmt.models.weights import Params
 from jaxdocmt.runtime.disk_cache import Stamp
+from jaxdocmt.systems import cautious_repair
 from jaxdocmt.systems.address import AddressKeeper
 from jaxdocmt.systems.driver import Order, Windowing, drive
 from jaxdocmt.systems.preprocessing import Preprocessor
@@ -36,6 +38,8 @@ _loading = threading.Lock()  # Threads that begin at once must get the same engi
 @dataclasses.dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class DirectSystem(System):
     kind = "direct"
+    model_class: ClassVar[type[WindowModel]] = WindowModel
+    translator_class: ClassVar[type[Translator]] = Translator
 
     settings: DirectSettings
     source_vocabulary: Vocabulary
@@ -75,7 +79,7 @@ class DirectSystem(System):
 
     @property
     def most_context(self) -> int | None:
-        return None if self.settings.target_frame.separator is None else super().most_context
+        return None if self.settings.joins_by_spaces else super().most_context
 
     @property
     def windowing(self) -> Windowing:
@@ -93,12 +97,16 @@ class DirectSystem(System):
         return self if self._chooses_pronouns else super().with_context(sentences)
 
     def with_search(self, **changes: Any) -> Self:
-        search, scheme = dataclasses.replace(self.settings.search, **changes), self.settings.context
-        if self.settings.target_frame.separator is None:  # A pretrained model takes sentences joined by a space.
-            scheme = dataclasses.replace(scheme, max_sentences=search.context_sentences + 1, stepwise=True)
+        search = dataclasses.replace(self.settings.search, **changes)
+        scheme = self._scheme_for(search.context_sentences)
         system = dataclasses.replace(self, settings=dataclasses.replace(self.settings, search=search, context=scheme))
         vars(system)["_load_engine"] = vars(self)["_load_engine"]
         return system
+
+    def _scheme_for(self, context_sentences: int) -> ContextScheme:
+        if not self.settings.joins_by_spaces:
+            return self.settings.context
+        return dataclasses.replace(self.settings.context, max_sentences=context_sentences + 1, stepwise=True)
 
     def reversed(self) -> Self:
         """Returns a bidirectional system in its other direction."""
@@ -117,16 +125,22 @@ class DirectSystem(System):
         )
 
     def translate_lines(self, blocks: Blocks) -> Iterator[Translation]:
-        translator, order = self._translator, Order.FROM_NOTHING
-        if self.settings.model.focused:
-            order = Order.INDEPENDENT
-        elif self.settings.target_frame.separator is None and not self.settings.search.temperature:
-            order = Order.FROM_DRAFTS
-        elif self.settings.search.temperature or self.settings.search.mbr_samples:  # A guess would never be right.
-            order = Order.IN_TURN
-        split = translator.preprocessor.split
-        lines = drive(blocks, self.windowing, split, translator.translate, order, self._revisers, self.align)
+        translator = self._translator
+        split, process = translator.preprocessor.split, translator.translate
+        if self.settings.search.edit_cost:
+            process = functools.partial(cautious_repair.repair, translator)
+        lines = drive(blocks, self.windowing, split, process, self._order, self._revisers, self.align)
         return (line.joined(self.settings.target_lang) for line in lines)
+
+    @property
+    def _order(self) -> Order:
+        search = self.settings.search
+        if self.settings.model.focused:
+            return Order.INDEPENDENT
+        if self.settings.joins_by_spaces and not search.temperature:
+            return Order.FROM_DRAFTS
+        is_drawn = search.temperature or search.mbr_samples  # A guess at it would never be right.
+        return Order.IN_TURN if is_drawn else Order.FROM_NOTHING
 
     def _revisers(self, row: Row) -> list[Reviser]:
         """Returns what goes over the drafts of the document that opens with this row, in order."""
@@ -203,7 +217,7 @@ class DirectSystem(System):
     @property
     def _chooses_pronouns(self) -> bool:
         """Only a model that began as a pretrained one has read sentences that a space joins."""
-        return self.revises and self.settings.target_frame.separator is None and not self.context_sentences
+        return self.revises and self.settings.joins_by_spaces and not self.context_sentences
 
     @property
     def _preprocessor(self) -> Preprocessor:
@@ -212,15 +226,15 @@ class DirectSystem(System):
     @property
     def _translator(self) -> Translator:
         model = self._model_in("int8") if self.searches_in_int8 else self.model
-        return Translator(model, self._preprocessor)
+        return self.translator_class(model, self._preprocessor)
 
     @property
     def _scorer(self) -> Translator:
         """Gives the scores that the user sees, which the default keeps out of int8."""
-        return Translator(self.model, self._preprocessor)
+        return self.translator_class(self.model, self._preprocessor)
 
     def _model_in(self, dtype: str | None) -> WindowModel:
-        return WindowModel(self.settings, self.source_vocabulary, self.target_vocabulary, self._engine(dtype))
+        return self.model_class(self.settings, self.source_vocabulary, self.target_vocabulary, self._engine(dtype))
 
     def _engine(self, dtype: str | None) -> Engine:
         """It is made on first use, and is shared with the systems that `with_search` returns."""

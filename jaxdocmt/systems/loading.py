@@ -13,8 +13,10 @@ import safetensors
 
 from jaxdocmt.errors import UserError, require
 from jaxdocmt.metrics.by_segment import UNTRUSTED
-from jaxdocmt.models.pretrained.checkpoint import CONFIG
+from jaxdocmt.models.pretrained.checkpoint import CONFIG, Checkpoint
 from jaxdocmt.models.pretrained.family import Direction
+from jaxdocmt.models.pretrained.peft import ADAPTER_CONFIG, base_of
+from jaxdocmt.prompts.prompting import read_prompt
 from jaxdocmt.runtime import disk_cache, native
 from jaxdocmt.runtime.sharding import start_devices
 from jaxdocmt.systems.direct import DirectSystem
@@ -35,6 +37,7 @@ def load_system(
     source_lang: str | None = None,
     target_lang: str | None = None,
     dtype: str | None = None,
+    prompt: str | os.PathLike[str] | None = None,
     **search: Any,
 ) -> System:
     """Opens a model, with the search settings in `search`. An option that is `None` stays as the system has it."""
@@ -45,7 +48,8 @@ def load_system(
         msgspec.convert({"source_lang": source_lang, "target_lang": target_lang}, dict[str, str | None])
     except msgspec.ValidationError as error:
         raise UserError(f"An option has the wrong type. {str(error).replace('`$.', '`')}.") from None
-    system = open_model(model, Direction(source_lang, target_lang))
+    wording = None if prompt is None else read_prompt(Path(prompt).expanduser())
+    system = open_model(model, Direction(source_lang, target_lang, prompt=wording))
     system = dataclasses.replace(_in_dtype(system, dtype), origin=model, context_given="context_sentences" in changes)
     system = system.with_search(**changes)
     if "mbr_metric" in changes:
@@ -73,13 +77,18 @@ def open_model(model: str, direction: Direction) -> System:
     start_devices()  # Before the model is read, which must not be blamed if there are none.
     try:
         stamp = disk_cache.Stamp.of(folder, "**/*" if read else "*")
-        system = read(folder) if read else read_pretrained(folder, model, direction, stamp)
+        system = read(folder) if read else _read_published(folder, model, direction, stamp)
+        stamp = getattr(system, "stamp", None) or stamp
         disk_cache.kept("checked", (stamp.folder, direction), lambda: validate(system), stamp)  # It reads every weight.
     except (PermissionError, jax.errors.JaxRuntimeError) as error:  # The latter is a device without enough memory.
         raise UserError(f"Cannot load the model in {folder}: {error}") from error
     except (OSError, ValueError, KeyError, TypeError, RuntimeError, safetensors.SafetensorError) as error:
         cause = f"no {error}" if isinstance(error, KeyError) else error
         raise UserError(f"The model in {folder} is damaged ({cause}).\nCopy the whole folder again.") from error
+    require(
+        not read or direction.prompt is None or direction.as_language_model,
+        f"{folder} is a saved system, which is asked as it was in training. Leave the prompt out.",
+    )
     for extension in extensions_of(system):
         extension.resolve()  # Missing code is reported now, and not in the middle of a document.
     direction = direction._replace(source=None) if isinstance(system, LanguageModel) else direction
@@ -94,6 +103,14 @@ def open_model(model: str, direction: Direction) -> System:
     return system
 
 
+def _read_published(folder: Path, name: str, direction: Direction, stamp: disk_cache.Stamp) -> System:
+    if (folder / CONFIG).is_file():
+        return read_pretrained(Checkpoint(folder), name, direction, stamp)
+    base = _find_folder(name := base_of(folder))
+    both = stamp._replace(files=stamp.files + disk_cache.Stamp.of(base, "*").files)
+    return read_pretrained(Checkpoint(base, adapter=folder), name, direction, both)
+
+
 def _find_folder(model: str) -> Path:
     folder = Path(os.path.expanduser(model))  # Unlike pathlib, it does not fail if there is no home folder.
     # If even its first part is on disk, it is a mistyped path, which the hub need not hear of.
@@ -102,7 +119,8 @@ def _find_folder(model: str) -> Path:
 
         return download(model)
     has_no_weights = folder.name == BESIDE_CHECKPOINTS and any(map(is_checkpoint, folder.parent.glob("[0-9]*")))
-    if ((folder / MANIFEST).is_file() and not has_no_weights) or (folder / CONFIG).is_file() or is_checkpoint(folder):
+    is_published = (folder / CONFIG).is_file() or (folder / ADAPTER_CONFIG).is_file()
+    if ((folder / MANIFEST).is_file() and not has_no_weights) or is_published or is_checkpoint(folder):
         return folder
     for place in (folder, folder.parent):
         steps = sorted(int(path.name) for path in place.glob("[0-9]*") if path.name.isdecimal() and is_checkpoint(path))

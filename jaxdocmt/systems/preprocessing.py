@@ -42,6 +42,7 @@ class Preprocessor:
             if is_in(settings.target_lang, words, rather_than=settings.source_lang):
                 sentence.fixed = self.as_target(sentence, sentence.source)
         for sentence in sentences:
+            sentence.formality = row.guidance.formality
             if row.guidance.glossary and not sentence.fixed:
                 sentence.terms = row.guidance.glossary.terms_in(sentence.source, row.kept.stand_ins)
         return sentences

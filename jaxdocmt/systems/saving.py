@@ -11,12 +11,14 @@ from typing import Any
 from jaxdocmt.data.examples import SIDES
 from jaxdocmt.errors import UserError, require
 from jaxdocmt.files.atomic import read_json, write_json
+from jaxdocmt.models import adapters
 from jaxdocmt.models.weights import load_weights, save_weights
 from jaxdocmt.settings import encode_settings
 from jaxdocmt.systems.direct import DirectSystem
 from jaxdocmt.systems.language_model import LanguageModel
 from jaxdocmt.systems.noisy_channel import NoisyChannel
 from jaxdocmt.systems.phrase_based import PhraseBased
+from jaxdocmt.systems.prompted import PromptedSystem
 from jaxdocmt.systems.repair import RepairSystem
 from jaxdocmt.systems.settings import DirectSettings, PhraseSettings
 from jaxdocmt.systems.system import System
@@ -27,9 +29,9 @@ from jaxdocmt.vocabulary.storage import read_vocabulary, write_vocabulary
 
 FORMAT_VERSION = 1
 MANIFEST = "system.json"
-BESIDE_CHECKPOINTS = "system"  # The folder that makes a model's checkpoints systems. It has all but the weights.
+BESIDE_CHECKPOINTS = "system"  # The folder that makes a model's checkpoints systems. It lacks the trained weights.
 _KINDS: dict[str, Any] = {
-    each.kind: each for each in (DirectSystem, LanguageModel, RepairSystem, NoisyChannel, PhraseBased)
+    each.kind: each for each in (DirectSystem, PromptedSystem, LanguageModel, RepairSystem, NoisyChannel, PhraseBased)
 }
 
 
@@ -118,7 +120,9 @@ def read_checkpoint(folder: Path) -> System:
     system = read_system(folder.resolve().parent / BESIDE_CHECKPOINTS)
     if not isinstance(system, DirectSystem):
         raise ValueError(f"{BESIDE_CHECKPOINTS} is not one model")
-    return dataclasses.replace(system, members=[read_weights(folder, param_shapes(system.settings.model))])
+    trained, _ = adapters.split(param_shapes(system.settings.model), system.settings.model)
+    (frozen,) = system.members or [{}]
+    return dataclasses.replace(system, members=[adapters.joined(read_weights(folder, trained), frozen)])
 
 
 def _read_combined(folder: Path, kind: Any, fields: dict[str, Any]) -> System:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from jaxdocmt.text.alignment import Alignment
 from jaxdocmt.text.documents import Row
 from jaxdocmt.text.glossary import Term
+from jaxdocmt.text.guidance import Formality
 from jaxdocmt.text.markup.stand_ins import Kept
 from jaxdocmt.text.sentences import has_letters, join_sentences
 from jaxdocmt.vocabulary.unknown_characters import Replacements
@@ -35,6 +36,7 @@ class Sentence:
     kept: Kept = dataclasses.field(default_factory=Kept)
     in_capitals: bool = False  # The model reads and writes it in sentence case.
     terms: Sequence[Term] = ()  # That its translation must have.
+    formality: Formality | None = None  # That the user asked for.
     fixed: Translation | None = None  # It needs no search: it is copied, or came with a translation.
     only_context: bool = False  # Its translation was in the file, or in a primer.
     offered: Sequence[Translation] = ()  # Candidates to choose among, with the scores that they came with.

@@ -8,6 +8,7 @@ from jaxdocmt.data.templates import OWN_TEMPLATE, Template
 from jaxdocmt.errors import require
 from jaxdocmt.extensions import Extension
 from jaxdocmt.models.settings import ModelSettings
+from jaxdocmt.prompts.prompting import Prompting
 from jaxdocmt.text.styles import Style
 
 MAX_BEAM_SIZE = 200
@@ -26,6 +27,7 @@ class SearchSettings:
     source_contrast: float = 0.0  # The weight against what an unrelated source would give.
     mbr_samples: int = 0  # Above 0, draw so many and keep the one that agrees best with the others.
     mbr_metric: str = "chrf"  # That measures their agreement.
+    edit_cost: float = 0.0  # Above 0, a repairer changes its draft only if context gains so many nats a changed word.
     guard: bool = False  # Pass over a hypothesis that changes the meaning. `jaxdocmt.load` turns it on.
     revise: bool = False  # Make the drafts fit each other. `jaxdocmt.load` turns it on, unless context is given.
 
@@ -36,6 +38,7 @@ class SearchSettings:
             f"mbr_samples is {self.mbr_samples}. Give 3 to {MAX_BEAM_SIZE}, or 0 for beam search.",
         )
         require(0 <= self.repetition_penalty <= 100, f"repetition_penalty is {self.repetition_penalty}. Give 0 to 100.")
+        require(0 <= self.edit_cost <= 100, f"edit_cost is {self.edit_cost}. Give 0 to 100.")
         require(1 <= self.beam_size <= MAX_BEAM_SIZE, f"beam_size is {self.beam_size}. Give 1 to {MAX_BEAM_SIZE}.")
         require(0 <= self.length_penalty <= 5, f"length_penalty is {self.length_penalty}. Give 0 to 5.")
         require(
@@ -57,9 +60,15 @@ class DirectSettings:
     max_sentence_tokens: int  # A longer source sentence is split: the model has seen none like it.
     length_ratio: float  # Target subwords for each source subword, in training.
     style: Style = dataclasses.field(default_factory=Style)  # Of its training text.
+    prompting: Prompting | None = None  # For a decoder alone that translates.
 
     def __post_init__(self) -> None:
         require_context(self.search.context_sentences, self.context)
+
+    @property
+    def joins_by_spaces(self) -> bool:
+        """Whether it is a pretrained sentence model, which has no better way to tell a window's sentences apart."""
+        return self.target_frame.separator is None and not self.prompting
 
 
 class Formula(enum.StrEnum):

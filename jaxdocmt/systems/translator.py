@@ -13,7 +13,7 @@ from jaxdocmt.systems.preprocessing import Preprocessor
 from jaxdocmt.systems.sentence import Line, Sentence, Translation, Window
 from jaxdocmt.systems.term_placing import TermPlacer, lacks_a_term
 from jaxdocmt.systems.warnings import CUT_SHORT, NOT_PLACED, NOT_WRITTEN, warnings_of
-from jaxdocmt.systems.window_model import Prompt, WindowModel
+from jaxdocmt.systems.window_model import Prompt, WindowModel, Wishes
 from jaxdocmt.vocabulary.unknown_tokens import UNWRITTEN, Gap, filled, gaps, with_source_words
 
 MOST_WITH_TERMS = 4  # Of an n-best list that lacks a term, so many are searched again.
@@ -43,9 +43,9 @@ class Translator:
         sentence = window.sentences[len(known)]
         if not sentence.terms:
             return draft
-        prompt = Prompt(_sources(window), [x.ids for x in known], banned=sentence.banned)
-        if self.model.settings.target_frame.separator is None:  # It might go on to translate another sentence.
-            prompt = prompt._replace(sources=[sentence.source_ids], known=())
+        # After sentences that only a space joins, it might go on to translate another.
+        alone = self.model.settings.joins_by_spaces
+        prompt = (prompt_for(Window([], [sentence]), ()) if alone else prompt_for(window, known))._replace(draw=0)
         return await TermPlacer(self.model, self.preprocessor, self._restored, sentence, prompt).placed(draft)
 
     async def keep_glossary(self, lines: Sequence[Line]) -> None:
@@ -63,24 +63,24 @@ class Translator:
         """Gives each sentence scored candidates, after the best translations of those before it."""
 
         async def candidates(sentence: Sentence, known: Sequence[Translation]) -> Translation:
-            found = [sentence.fixed] if sentence.fixed else await self._search_list(window, known, count, guarded)
-            scored = await self._scored(window, known, found)
+            found = [sentence.fixed] if sentence.fixed else await self.search_list(window, known, count, guarded)
+            scored = await self.scored(window, known, found)
             return scored[0]._replace(candidates=scored)
 
-        return await self._in_turn(window, candidates)
+        return await self.in_turn(window, candidates)
 
     async def pick_candidates(self, window: Window) -> list[Translation]:
         """Ranks the offered candidates as search ranks hypotheses, and adds the scores that they came with."""
         penalty = self.model.settings.search.length_penalty
 
         async def pick(sentence: Sentence, known: Sequence[Translation]) -> Translation:
-            scored = await self._scored(window, known, sentence.offered)
+            scored = await self.scored(window, known, sentence.offered)
             totals = [
                 x.score / (len(x.ids) + 1) ** penalty + y.score for x, y in zip(scored, sentence.offered, strict=True)
             ]
             return scored[totals.index(max(totals))]._replace(candidates=scored)
 
-        return await self._in_turn(window, pick)
+        return await self.in_turn(window, pick)
 
     def fits(self, window: Window) -> bool:
         """Whether the model can read a window's sentences, and their translations, as one."""
@@ -117,7 +117,7 @@ class Translator:
 
     def _prompt(self, window: Window) -> Prompt:
         sources, known = _sources(window), [sentence.target.ids for sentence in window.context]
-        for at, sentence in enumerate(window.context) if self.model.settings.target_frame.separator is None else ():
+        for at, sentence in enumerate(window.context) if self.model.settings.joins_by_spaces else ():
             # Only punctuation parts this model's sentences. After a heading it would go on with a comma.
             if sentence.source[-1].isalnum() and sentence.target.text[-1].isalnum():
                 target = self.model.target_vocabulary
@@ -196,11 +196,11 @@ class Translator:
         warnings |= set() if all(characters.values()) else {NOT_WRITTEN}
         return self.preprocessor.restored(sentence, filled(written, characters), warnings)
 
-    async def _search_list(
+    async def search_list(
         self, window: Window, known: Sequence[Translation], count: int, guarded: bool
     ) -> list[Translation]:
         sentence = window.sentences[len(known)]
-        prompt = Prompt(_sources(window), [x.ids for x in known], draw=window.number)
+        prompt = prompt_for(window, known)._replace(banned=())
         beam = self._beam(sentence, [ids for (ids,) in await self.model.search(prompt, count)])
         faults = {text: self._original(sentence).faults(text) if guarded else set() for text in beam}
         mildest = min(faults.values(), key=sum)  # A reranker may choose only among the hypotheses that have no worse.
@@ -214,7 +214,7 @@ class Translator:
             translations.setdefault(translation.text, translation)
         return [*translations.values()][:count]
 
-    async def _scored(
+    async def scored(
         self, window: Window, known: Sequence[Translation], candidates: Sequence[Translation]
     ) -> list[Translation]:
         """Gives each candidate the score that `score` would: of its text, with no stand-ins and in its own case."""
@@ -224,7 +224,7 @@ class Translator:
         scores = await self.model.score([(sources, [*before, encode(x.text)]) for x in candidates])
         return [candidate._replace(score=own[-1]) for candidate, own in zip(candidates, scores, strict=True)]
 
-    async def _in_turn(self, window: Window, step: Step) -> list[Translation]:
+    async def in_turn(self, window: Window, step: Step) -> list[Translation]:
         """Takes a step for each new sentence, with the translations before it. A focused model reads none of those."""
         if self.model.settings.model.focused:
             first = len(window.context)
@@ -233,6 +233,13 @@ class Translator:
         for sentence in window.new:
             known.append(await step(sentence, known))
         return known[len(window.context) :]
+
+
+def prompt_for(window: Window, known: Sequence[Translation]) -> Prompt:
+    """Asks for the one sentence of a window that follows the known translations."""
+    wishes = [Wishes([(x.source, x.targets[0]) for x in own.terms], own.formality) for own in window.sentences]
+    banned = window.sentences[len(known)].banned
+    return Prompt(_sources(window), [x.ids for x in known], draw=window.number, banned=banned, wishes=wishes)
 
 
 def _sources(window: Window) -> list[Sequence[int]]:

@@ -11,7 +11,6 @@ from jaxdocmt.errors import UserError
 from jaxdocmt.extensions import Extension
 from jaxdocmt.metrics.by_segment import SegmentMetric, utility_named
 from jaxdocmt.systems.direct import DirectSystem
-from jaxdocmt.systems.language_model import LanguageModel
 from jaxdocmt.systems.noisy_channel import NoisyChannel
 from jaxdocmt.systems.phrase_based import PhraseBased
 from jaxdocmt.systems.system import System
@@ -19,7 +18,7 @@ from jaxdocmt.systems.system import System
 Settings = TypeVar("Settings")
 Range = tuple[str, float, float, float]  # A setting's name and value, and the least and most that it may be.
 
-_POSITIONS = ("sinusoids", "fairseq", "learned", "relative")
+_POSITIONS = ("sinusoids", "fairseq", "learned", "relative", "rotary")
 _LARGEST = 1e30  # Of a number that only has to be finite.
 
 
@@ -83,12 +82,14 @@ def _model_ranges(system: DirectSystem) -> Iterator[Range]:
     settings, model = system.settings, system.settings.model
     arrays = jax.tree.leaves(system.members[0])
     longest = max((size for array in arrays for size in array.shape), default=0)
-    translates, relative = not isinstance(system, LanguageModel), model.positions == "relative"
+    has_encoder, relative = type(system) is DirectSystem, model.positions == "relative"
     for name, least, most in [
         *((name, 1, longest) for name in ("width", "heads", "feed_forward", "target_vocabulary")),
         ("source_vocabulary", 1, longest),
         ("head_width", 0, longest),
-        ("encoder_layers", translates, len(arrays) * translates),
+        ("key_value_heads", 0, model.heads),
+        ("lora_rank", 0, longest),
+        ("encoder_layers", has_encoder, len(arrays) * has_encoder),
         ("decoder_layers", 1, len(arrays)),
         ("position_rows", 4 if relative else model.positions == "learned", longest),
         ("max_distance", (model.position_rows // 2 + 1) * relative, 100_000),
@@ -118,6 +119,8 @@ def _check_model(system: DirectSystem) -> None:
     model = system.settings.model
     _expect(model.activation in ACTIVATIONS, f"model.activation is {model.activation!r}")
     _expect(model.positions in _POSITIONS, f"model.positions is {model.positions!r}")
+    is_prompted = system.kind == "prompted"
+    _expect(bool(system.settings.prompting) == model.prompted == is_prompted, "its prompting does not fit its kind")
     shapes = [jax.tree.map(lambda array: array.shape, params) for params in (param_shapes(model), *system.members)]
     _expect(shapes.count(shapes[0]) == len(shapes), "its weights do not match its settings")
     for array in map(np.asarray, jax.tree.leaves(system.members)):

@@ -27,17 +27,27 @@ from jaxdocmt.models.pretrained.checkpoint import SAFE_WEIGHTS
 from jaxdocmt.models.weights import Params
 from jaxdocmt.runtime import disk_cache, native
 from jaxdocmt.runtime.kernels import fastest_dtype
-from jaxdocmt.systems.alignment_heads import alignment_heads, at_both_steps
+from jaxdocmt.runtime.sharding import count_weights
+from jaxdocmt.systems.alignment_heads import Framed, alignment_heads
 from jaxdocmt.systems.settings import DirectSettings
 from jaxdocmt.text.alignment import Alignment, word_alignment
+from jaxdocmt.text.guidance import Formality
 from jaxdocmt.vocabulary.subwords import Vocabulary
 
 SHORTEST_OPENING_ROW = 64  # Openings of one source differ only at their ends, so they pack into few tokens.
 SHORTEST_ENDING = 10  # The tokens that may follow a forced beginning, however long that is.
+MOST_IN_FLOAT32 = 10**9  # A model with more weights scores in int8 too on a CPU, unless told otherwise.
 
 Sentences = Sequence[Sequence[int]]
 
 _spellings = weakref.WeakKeyDictionary[Vocabulary, Spelling]()
+
+
+class Wishes(NamedTuple):
+    """What a model that reads instructions is told of a sentence."""
+
+    terms: Sequence[tuple[str, str]]
+    formality: Formality | None
 
 
 class Prompt(NamedTuple):
@@ -49,6 +59,7 @@ class Prompt(NamedTuple):
     draw: int = 0  # With `fresh_samples`, prompts that differ only in this get different samples.
     banned: Sequence[str] = ()  # Whole words, in their case: "Sie" bans neither "sie" nor "Sieg".
     begun: Sequence[int] = ()  # The tokens that the first wanted sentence must begin with.
+    wishes: Sequence[Wishes] = ()  # For each source.
 
 
 def make_engine(
@@ -58,22 +69,33 @@ def make_engine(
     stamp: disk_cache.Stamp | None,
     dtype: str | None,
 ) -> Engine:
-    # On a CPU, our kernel multiplies float32 faster than XLA does bfloat16.
-    member = TransformerDecoder(settings.model, dtype or ("float32" if native.has_fast_products() else fastest_dtype()))
+    if not dtype and native.has_fast_products():  # Our kernel multiplies float32 faster than XLA does bfloat16.
+        dtype = "float32" if count_weights(members[0]) <= MOST_IN_FLOAT32 else "int8"
+    member = TransformerDecoder(settings.model, dtype or fastest_dtype())
+    is_kept = dtype == "int8"  # Other weights take little time to prepare, and much room.
 
-    def prepare() -> tuple[list[Params], np.ndarray, np.ndarray]:
+    def prepare() -> tuple[Sequence[Params], TokenMasks]:
         if stamp and stamp.was_written_to(SAFE_WEIGHTS):  # They are mapped from there.
             raise UserError(f"The weights in {stamp.folder} have changed since they were loaded. Load them again.")
-        ids_V = np.arange(settings.model.target_vocabulary)
-        words_V = np.isin(ids_V, target.writable)
-        return [*map(member.cast, members)], words_V, words_V & np.isin(ids_V, target.visible)
+        return [*map(member.cast, members)] if stamp and is_kept else members, _vocabulary_masks(settings, target)
 
-    if stamp and dtype == "int8":  # Other weights take little time to prepare, and much room.
-        weights, words_V, visible_V = disk_cache.kept("weights", (stamp.folder, native.name()), prepare, stamp)
+    if stamp and is_kept:
+        weights, masks = disk_cache.kept("weights", (stamp.folder, native.name()), prepare, stamp)
     else:
-        weights, words_V, visible_V = prepare()
-    masks = TokenMasks(words_V, visible_V, settings.model.start_id, settings.target_frame.terminator(last=False))
+        weights, masks = prepare()
+    stops = settings.prompting and np.array([*settings.prompting.stops, *masks.stops], np.int32)
+    masks = masks._replace(
+        start=settings.model.start_id, separator=settings.target_frame.terminator(False), stops=stops
+    )
     return Engine(member, weights, masks, settings.source_frame.eos)
+
+
+def _vocabulary_masks(settings: DirectSettings, target: Vocabulary) -> TokenMasks:
+    """Returns what depends on the vocabulary alone. Its `stops` are the tokens that begin a new line."""
+    ids_V = np.arange(settings.model.target_vocabulary)
+    words_V = np.isin(ids_V, target.writable)
+    breaks = [index for index, text in target.texts.items() if text.lstrip(" ").startswith(("\n", "\r"))]
+    return TokenMasks(words_V, words_V & np.isin(ids_V, target.visible), None, None, stops=breaks)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -89,10 +111,8 @@ class WindowModel:
 
     async def search(self, prompt: Prompt, keep: int = 1) -> list[list[list[int]]]:
         """Returns hypotheses, best first, and at least `keep` if there are so many. Each is a list of sentences."""
-        hypotheses = await ask(self.engine, self._request(prompt, keep))
-        if not hypotheses:  # Each reached its length limit with a banned word.
+        if not (found := await self._found(prompt, keep)):  # Each reached its length limit with a banned word.
             return await self.search(prompt._replace(banned=()), keep)
-        found = [self.settings.target_frame.split([*prompt.begun, *x.tokens]) for x in hypotheses]
         if not self.settings.search.mbr_samples:
             return found
         texts = [" ".join(map(self.target_vocabulary.decode, sentences)) for sentences in found]
@@ -102,6 +122,10 @@ class WindowModel:
             utility_named(self.settings.search.mbr_metric),
         )
         return [found[index] for index in np.argsort(-agreement(texts, source, metric).round(9), kind="stable")]
+
+    async def _found(self, prompt: Prompt, keep: int) -> list[list[list[int]]]:
+        hypotheses = await ask(self.engine, self._request(prompt, keep))
+        return [self.settings.target_frame.split([*prompt.begun, *x.tokens]) for x in hypotheses]
 
     async def score(self, windows: Sequence[tuple[Sentences, Sentences]]) -> list[list[float]]:
         """Returns the log-probability of each target sentence, with its terminator. The targets may stop short."""
@@ -122,13 +146,17 @@ class WindowModel:
 
     async def align(self, source: Sequence[int], target: Sequence[int]) -> np.ndarray:
         """Returns [target, source]: how much each subword of a translation attends to each of its sentence."""
-        settings = self.settings
-        pair = tuple(settings.source_frame.join([source])), tuple(settings.target_frame.join([target]))
-        self._check_length(*pair)
-        heads = alignment_heads(self.engine, settings, self.source_vocabulary, self.target_vocabulary)
-        (attention_2TS,) = await ask(self.engine, AttentionRequest([pair], heads))
-        predicting_2TS, reading_2TS = at_both_steps(attention_2TS, settings)
+        framed, vocabularies = self.framed(source, target), (self.source_vocabulary, self.target_vocabulary)
+        self._check_length(*framed.pair)
+        heads = alignment_heads(self.engine, self.settings.model, self.framed, *vocabularies)
+        (attention_2TS,) = await ask(self.engine, AttentionRequest([framed.pair], heads))
+        predicting_2TS, reading_2TS = framed.at_both_steps(attention_2TS)
         return np.asarray(predicting_2TS[0] + reading_2TS[1])
+
+    def framed(self, source: Sequence[int], target: Sequence[int]) -> Framed:
+        of_source, of_target = self.settings.source_frame, self.settings.target_frame
+        pair = tuple(of_source.join([source])), tuple(of_target.join([target]))
+        return Framed(pair, slice(len(of_target.opening), None), slice(len(of_source.opening), -1))
 
     async def align_words(
         self, source: str, target: str, source_ids: Sequence[int] = (), target_ids: Sequence[int] = ()
@@ -200,7 +228,8 @@ class WindowModel:
         length, most = max(len(source), len(target)), max(MAX_SCORED_TOKENS, 2 * self.settings.context.max_tokens)
         self._check_positions(length)
         if length > most:
-            opening = self.source_vocabulary.decode(source[len(self.settings.source_frame.opening) : -1][:40])[:40]
+            start = len(self.settings.source_frame.opening)
+            opening = self.source_vocabulary.decode((source or target)[start:-1][:40])[:40]
             raise UserError(
                 f"The pair that begins {opening!r} has {length:,} subwords on one side, and the limit for scoring is "
                 f"{most:,}. Put its sentences on separate lines."

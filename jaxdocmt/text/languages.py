@@ -63,6 +63,27 @@ def written_code(code: str) -> str:
 
 
 @functools.cache
+def language_name(code: str, locale: str = "en") -> str:
+    """`German` for `de`, and `Brazilian Portuguese` for `pt-BR`. An unknown code stays as it is."""
+    import babel  # Slow to import.
+
+    names, tag = babel.Locale(locale).languages, standard_code(code).replace("-", "_")
+    return str(names.get(tag) or names.get(base_language(code)) or code)
+
+
+def parallel_names(one: str, other: str) -> tuple[list[str], list[str]]:
+    """Returns the countries' names in two languages, as a sample of each. Both are empty if either is not known."""
+    import babel
+
+    try:
+        first, second = (babel.Locale.parse(base_language(code)).territories for code in (one, other))
+    except (babel.UnknownLocaleError, ValueError):
+        return [], []
+    both = sorted(first.keys() & second.keys())
+    return [first[x] for x in both], [second[x] for x in both]
+
+
+@functools.cache
 def writing_direction(code: str) -> str:
     """Returns HTML's `dir` for a language."""
     if not langcodes.tag_is_valid(code) or base_language(code) == "und":

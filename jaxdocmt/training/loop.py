@@ -19,6 +19,7 @@ from jaxdocmt.data.noise import Noise
 from jaxdocmt.data.variations import BATCHES_A_GROUP, TOKENS_A_GROUP
 from jaxdocmt.errors import UserError
 from jaxdocmt.extensions import Extension
+from jaxdocmt.models import adapters
 from jaxdocmt.models.settings import ModelSettings
 from jaxdocmt.models.transformer import Transformer
 from jaxdocmt.models.weights import Params
@@ -44,7 +45,7 @@ _log = logging.getLogger(__name__)
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Job:
     model: Transformer
-    initial_params: Callable[[], Params]  # Not called when the run resumes.
+    initial_params: Callable[[], Params]  # A run that resumes needs only those that are frozen.
     examples: packing.ExampleSource
     dev_examples: packing.ExampleSource | None
     settings: TrainSettings
@@ -61,7 +62,7 @@ class Job:
 
 
 def train(job: Job, on_step: Callable[[History], None] = lambda history: None) -> tuple[Params, History]:
-    """Returns the best or the averaged weights. `on_step` is called at the start and as each update is started.
+    """Returns the best or the averaged weights, without frozen ones. `on_step` is called first and at each update.
 
     The devices never wait for the host: batches are sent ahead, and losses are read only to log, validate or save.
     """
@@ -73,7 +74,8 @@ def train(job: Job, on_step: Callable[[History], None] = lambda history: None) -
         checkpoints = stack.enter_context(contextlib.closing(Checkpoints(job.checkpoint_folder, train_step.layout)))
         curves = job.curve_folder and stack.enter_context(contextlib.closing(Curves(job.curve_folder, settings)))
         _copy_shorter_run(job, train_step, checkpoints)
-        state, history = checkpoints.latest() or (train_step.start(job.initial_params()), History())
+        state, history = checkpoints.latest() or (train_step.start(_initial(job)[0]), History())
+        frozen = train_step.place_frozen(_initial(job)[1]) if job.model.settings.lora_rank else {}
         if history.step:
             _log.info(f"Resuming at step {history.step:,}.")
 
@@ -93,7 +95,7 @@ def train(job: Job, on_step: Callable[[History], None] = lambda history: None) -
                 unread[-UPDATES_AHEAD].loss.block_until_ready()
             stopping = notice.is_due(history.step + 1)
             rows, history.cursor = next(batches)
-            state, metrics = train_step.update(state, rows, settings, history)
+            state, metrics = train_step.update(state, rows, settings, history, frozen)
             unread.append(metrics)
             history.step += 1
             validating = history.step % settings.validate_every == 0 or history.step == settings.steps
@@ -103,13 +105,13 @@ def train(job: Job, on_step: Callable[[History], None] = lambda history: None) -
                 _read(unread, history)
                 checkpoints.check()
                 if validating and job.dev_examples:
-                    history.validated(*_validate(job, train_step, state.params, history.step))
+                    history.validated(*_validate(job, train_step, state.params, frozen, history.step))
                 if history.step % run.log_every == 0:
                     history.log()
                 history.seconds += next(laps)
             if saving:
                 # The last loss was taken before its update, and these weights are about to replace good ones.
-                _finite(float(train_step.measure(state.params, rows)[0]), history.step)
+                _finite(float(train_step.measure(state.params, rows, frozen)[0]), history.step)
                 checkpoints.save(state, history, history.steps_to_keep(settings) | _asked_for(run, checkpoints))
             report()
             if stopping:
@@ -121,7 +123,7 @@ def train(job: Job, on_step: Callable[[History], None] = lambda history: None) -
         if curves:
             curves.update(history)
         del state  # The checkpoints that are averaged need its room.
-        _choose_steps(job, train_step, checkpoints, history)
+        _choose_steps(job, train_step, checkpoints, history, frozen)
         params = checkpoints.average(history.chosen_steps)
     if notice.given:
         signals.stop()
@@ -180,7 +182,7 @@ def _batches(
 ) -> Iterator[tuple[Rows, packing.Cursor]]:
     """Yields the batches that follow a step, on the devices."""
     settings, share = job.settings, None if job.noise else train_step.own_rows  # Noise draws on the whole batch.
-    batches = packing.batches(job.examples, settings.batch_tokens, settings.seed, start, share)
+    batches = packing.batches(job.examples, settings.batch_tokens, settings.seed, start, share, _shortest_row(job))
     for done, (batch, cursor) in enumerate(batches, start=step):
         if job.noise:
             batch = job.noise.add_to(batch, np.random.default_rng([settings.seed, done, 1]))
@@ -212,7 +214,7 @@ def _read(unread: list[Metrics], history: History) -> None:
     unread.clear()
 
 
-def _choose_steps(job: Job, train_step: TrainStep, checkpoints: Checkpoints, history: History) -> None:
+def _choose_steps(job: Job, train_step: TrainStep, checkpoints: Checkpoints, history: History, frozen: Params) -> None:
     """Chooses the steps to average: the last checkpoints, unless the best one beats their mean on dev."""
     last, best = history.steps_to_average(job.settings), history.best_step(job.settings)
     if not history.dev:
@@ -221,21 +223,28 @@ def _choose_steps(job: Job, train_step: TrainStep, checkpoints: Checkpoints, his
     results: dict[tuple[int, ...], tuple[float, dict[str, float]]] = {(best,): history.at(best)}
     if last:  # It comes first, so it wins a tie.
         mean = train_step.place(checkpoints.average(last))
-        results = {tuple(last): _validate(job, train_step, mean, last[-1])} | results
+        results = {tuple(last): _validate(job, train_step, mean, frozen, last[-1])} | results
     steps = min(results, key=lambda steps: cost(job.settings.choose_by, *results[steps]))
     history.chosen_steps, (history.chosen_loss, history.chosen_scores) = [*steps], results[steps]
 
 
-def _validate(job: Job, train_step: TrainStep, params: Params, step: int) -> tuple[float, dict[str, float]]:
+def _validate(
+    job: Job, train_step: TrainStep, params: Params, frozen: Params, step: int
+) -> tuple[float, dict[str, float]]:
     assert job.dev_examples
-    loss = _finite(_dev_loss(train_step, params, job.dev_examples, job.settings), step)
+    batches = packing.one_pass(job.dev_examples, job.settings.batch_tokens, train_step.own_rows, _shortest_row(job))
+    measured = [train_step.measure(params, train_step.send(batch), frozen) for batch in batches]
+    losses, tokens = np.array(jax.device_get(measured)).T
+    loss = _finite(float(losses.sum() / tokens.sum()), step)
     return loss, job.score_dev(jax.tree.map(on_host, params)) if job.score_dev else {}
 
 
-def _dev_loss(train_step: TrainStep, params: Params, examples: packing.ExampleSource, settings: TrainSettings) -> float:
-    batches = packing.one_pass(examples, settings.batch_tokens, train_step.own_rows)
-    losses, tokens = np.array(jax.device_get([train_step.measure(params, train_step.send(x)) for x in batches])).T
-    return float(losses.sum() / tokens.sum())
+def _initial(job: Job) -> tuple[Params, Params]:
+    return adapters.split(job.initial_params(), job.model.settings)
+
+
+def _shortest_row(job: Job) -> int:
+    return packing.shortest_row(job.model.settings.positions == "rotary", job.settings.batch_tokens)
 
 
 def _finite(value: float, step: int) -> float:

@@ -18,12 +18,14 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from jaxdocmt.data.batches import Batch
 from jaxdocmt.errors import UserError, require
+from jaxdocmt.models import adapters
 from jaxdocmt.models.transformer import Transformer, param_shapes
 from jaxdocmt.models.weights import Params
 from jaxdocmt.runtime import cluster, sharding
+from jaxdocmt.runtime.kernels import activation_dtype
 from jaxdocmt.training.footprint import memory_of
 from jaxdocmt.training.history import History
-from jaxdocmt.training.objective import Loss, summed_loss
+from jaxdocmt.training.objective import Loss, learnt_tokens, summed_loss
 from jaxdocmt.training.optimizer import clip_factor, learning_rate
 from jaxdocmt.training.reconstruction import Reconstruction
 from jaxdocmt.training.settings import TrainSettings
@@ -43,7 +45,7 @@ _log = logging.getLogger(__name__)
 
 
 class State(NamedTuple):
-    params: Params
+    params: Params  # Those that are trained.
     optimizer: Any
 
 
@@ -76,7 +78,17 @@ class TrainStep:
     def __init__(self, model: Transformer, step_settings: StepSettings, mesh: Mesh, device_tokens: int) -> None:
         self._model, self._settings, self._mesh, self._device_tokens = model, step_settings, mesh, device_tokens
         fresh_state = functools.partial(_fresh_state, step_settings.optimizer)
-        shapes = jax.eval_shape(fresh_state, param_shapes(model.settings))
+        trained, frozen = adapters.split(param_shapes(model.settings), model.settings)
+        with jax.sharding.use_abstract_mesh(mesh.abstract_mesh):
+            of_matrices = activation_dtype(model.dtype)
+
+        def frozen_layout(path: Any, like: Any, where: NamedSharding) -> jax.ShapeDtypeStruct:
+            return jax.ShapeDtypeStruct(
+                like.shape, of_matrices if path[-1].key == "kernel" else like.dtype, sharding=where
+            )
+
+        self._frozen_layout = jax.tree.map_with_path(frozen_layout, frozen, sharding.for_weights(mesh, frozen))
+        shapes = jax.eval_shape(fresh_state, trained)
         shardings = sharding.for_weights(mesh, shapes)
         self.layout: State = jax.tree.map(
             lambda shape, where: jax.ShapeDtypeStruct(shape.shape, shape.dtype, sharding=where), shapes, shardings
@@ -91,7 +103,12 @@ class TrainStep:
         self._programs: dict[tuple[int, int], jax.stages.Compiled] = {}
 
     def place(self, params: Params) -> Params:
-        return jax.tree.map(sharding.place, params, self._shardings.params)
+        """Puts the weights that are trained on the devices."""
+        return _placed(params, self.layout.params)
+
+    def place_frozen(self, params: Params) -> Params:
+        """Puts there the weights that training with adapters leaves as they are."""
+        return _placed(params, self._frozen_layout)
 
     def start(self, params: Params) -> State:
         return self._fresh_state(self.place(params))
@@ -114,15 +131,18 @@ class TrainStep:
 
         return jax.tree.map(send, Rows(batch, seeds_B))
 
-    def update(self, state: State, rows: Rows, settings: TrainSettings, history: History) -> tuple[State, Metrics]:
+    def update(
+        self, state: State, rows: Rows, settings: TrainSettings, history: History, frozen: Params | None = None
+    ) -> tuple[State, Metrics]:
         """Starts the update that follows `history`. The old state's arrays are donated, and cannot be used again."""
         rate = learning_rate(settings, history.step + 1, history.dev)
-        return self.program(*rows.batch.target_BT.shape)(state, rows, np.float32(rate), np.float32(settings.clip_norm))
+        program = self.program(*rows.batch.target_BT.shape)
+        return program(state, frozen or {}, rows, np.float32(rate), np.float32(settings.clip_norm))
 
-    def measure(self, params: Params, rows: Rows) -> tuple[Array, Array]:
+    def measure(self, params: Params, rows: Rows, frozen: Params | None = None) -> tuple[Array, Array]:
         """Returns the summed loss, without dropout or smoothing, and the number of tokens."""
         count = self._micro_batches(*rows.batch.target_BT.shape)
-        return self._measure(self._model, self._mesh, count, params, rows)
+        return self._measure(self._model, self._mesh, count, adapters.joined(params, frozen or {}), rows)
 
     def program(self, rows: int, length: int) -> jax.stages.Compiled:
         """Returns the compiled update for batches of this shape."""
@@ -137,7 +157,7 @@ class TrainStep:
         shapes = Rows(Batch(ids, ids, ids, ids), array((rows,), jnp.uint32))
         model = self._model.clone(remat=True) if remat else self._model
         static = (model, self._settings, self._mesh, self._micro_batches(rows, length, tokens))
-        return self._update.trace(*static, self.layout, shapes, np.float32(0), np.float32(0))
+        return self._update.trace(*static, self.layout, self._frozen_layout, shapes, np.float32(0), np.float32(0))
 
     def _compile_to_fit(self, rows: int, length: int) -> jax.stages.Compiled:
         """Takes fewer rows at a time until the update fits each device's memory, and then recomputes layers.
@@ -184,19 +204,21 @@ def _compile(traced: jax.stages.Traced) -> jax.stages.Compiled | None:
         raise
 
 
+def _placed(params: Params, layout: Params) -> Params:
+    return jax.tree.map(lambda x, like: sharding.place(np.asarray(x, like.dtype), like.sharding), params, layout)
+
+
 def _fresh_state(optimizer: optax.GradientTransformation, params: Params) -> State:
     return State(params, optimizer.init(params))
 
 
-def _summed_over_rows(
-    function: Callable[[Params, Rows], Any], mesh: Mesh, count: int, params: Params, rows: Rows
-) -> Any:
+def _summed_over_rows(function: Callable[[Any, Rows], Any], mesh: Mesh, count: int, params: Any, rows: Rows) -> Any:
     """Adds up a function of `count` micro-batches on each copy of the weights, and then the copies' sums.
 
     Left to itself, the compiler would exchange the embeddings' gradient for each of their uses in each micro-batch.
     """
 
-    def accumulate(params: Params, rows: Rows) -> Any:
+    def accumulate(params: Any, rows: Rows) -> Any:
         if count == 1:  # Spares a small run the extra copy of the gradients.
             return function(params, rows)
         batches, once = jax.tree.map(functools.partial(_cut, count), rows), jax.jit(function)
@@ -230,13 +252,16 @@ def _update(
     mesh: Mesh,
     micro_batches: int,
     state: State,
+    frozen: Params,
     rows: Rows,
     rate: Array,
     clip_norm: Array,
 ) -> tuple[State, Metrics]:
-    with_gradients = jax.value_and_grad(functools.partial(_objective, model, step_settings))
-    loss, gradients = _summed_over_rows(with_gradients, mesh, micro_batches, state.params, rows)
-    tokens = (rows.batch.target_examples_BT > 0).sum()
+    def with_gradients(both: tuple[Params, Params], own: Rows) -> Any:
+        return jax.value_and_grad(lambda x: _objective(model, step_settings, adapters.joined(x, both[1]), own))(both[0])
+
+    loss, gradients = _summed_over_rows(with_gradients, mesh, micro_batches, (state.params, frozen), rows)
+    tokens = learnt_tokens(model, rows.batch).sum()
     norm = optax.tree.norm(gradients) / tokens
     gradients = optax.tree.scale(clip_factor(norm, clip_norm) / tokens, gradients)
     if step_settings.clip_value:
@@ -263,4 +288,4 @@ def _measure(model: Transformer, mesh: Mesh, micro_batches: int, params: Params,
     loss = _summed_over_rows(
         lambda own, x: summed_loss(model, own, x.batch, None, 0.0), mesh, micro_batches, params, rows
     )
-    return loss, (rows.batch.target_examples_BT > 0).sum()
+    return loss, learnt_tokens(model, rows.batch).sum()

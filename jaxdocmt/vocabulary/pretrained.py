@@ -1,7 +1,10 @@
 """The tokenisers of pretrained models. Unlike ours, they normalise text and can lack characters."""
 
+import bisect
 import functools
+import itertools
 import json
+import re
 from collections.abc import Sequence
 
 import sentencepiece
@@ -19,6 +22,8 @@ class JsonVocabulary(Vocabulary):
         spec = json.loads(serialized)
         model, specials = spec["model"], [token for token in spec["added_tokens"] if token["special"]]
         self.controls = {token["content"]: token["id"] for token in specials}
+        self.post_processor = spec.get("post_processor")  # What it would put around a text.
+        self._marks = [token | {"content": _mark(token["id"]), "special": False} for token in specials]
         if isinstance(model["vocab"], list):
             # A unigram model would find a typed </s> among its pieces. No piece with a plain space is ever found.
             for token in specials:
@@ -43,6 +48,37 @@ class JsonVocabulary(Vocabulary):
         pieces = [UNWRITTEN if index == self.unknown else self._tokenizer.id_to_token(index) for index in ids]
         return str(self._tokenizer.decoder.decode(pieces))
 
+    def with_controls(self, template: str) -> list[str | int]:
+        """Cuts text that is no user's at the control tokens in it, and returns their ids between the rest."""
+        parts = self._control.split(template.replace("\r", ""))
+        return [self.controls[part] if at % 2 else part for at, part in enumerate(parts) if part]
+
+    def encode_pieces(self, pieces: Sequence[str | int]) -> tuple[list[int], list[slice]]:
+        """Encodes texts without carriage returns, and control tokens, as one. Also returns each piece's tokens."""
+        (tokenizer, ids), texts = self._marked, [_mark(x) if isinstance(x, int) else x for x in pieces]
+        found = tokenizer.encode("".join(texts), add_special_tokens=False)
+        starts, stops = [x for x, _ in found.offsets], [x for _, x in found.offsets]
+        edges = itertools.pairwise(itertools.accumulate(map(len, texts), initial=0))
+        spans = [slice(bisect.bisect_right(stops, start), bisect.bisect_left(starts, stop)) for start, stop in edges]
+        return [ids.get(x, x) for x in found.ids], spans
+
+    @functools.cached_property
+    def line_feed(self) -> int:
+        return int(self._tokenizer.encode("a\n", add_special_tokens=False).ids[-1])
+
+    @functools.cached_property
+    def _control(self) -> re.Pattern[str]:
+        return re.compile(f"({'|'.join(map(re.escape, sorted(self.controls, key=len, reverse=True)))})")
+
+    @functools.cached_property
+    def _marked(self) -> tuple[tokenizers.Tokenizer, dict[int, int]]:
+        """A copy of the tokeniser that takes a mark for each control token, and those tokens by the marks' ids."""
+        tokenizer = tokenizers.Tokenizer.from_str(self._tokenizer.to_str())
+        tokenizer.encode_special_tokens = True
+        options = ("lstrip", "rstrip", "normalized")
+        tokenizer.add_tokens([tokenizers.AddedToken(x["content"], **{y: x[y] for y in options}) for x in self._marks])
+        return tokenizer, {tokenizer.token_to_id(x["content"]): x["id"] for x in self._marks}
+
     def piece_id(self, piece: str) -> int:
         return int(self.controls[piece] if piece in self.controls else self._tokenizer.get_vocab()[piece])
 
@@ -50,6 +86,10 @@ class JsonVocabulary(Vocabulary):
     def texts(self) -> dict[int, str]:
         words = sorted(set(range(len(self))) - set(self.controls.values()))
         return dict(zip(words, self._tokenizer.decode_batch([[index] for index in words]), strict=True))
+
+
+def _mark(control: int) -> str:
+    return f"<\r{control}\r>"
 
 
 class MappedVocabulary(Vocabulary):

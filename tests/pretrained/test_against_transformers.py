@@ -8,6 +8,7 @@ from jaxdocmt.data.batches import Batch
 from jaxdocmt.data.corpus import find_split
 from jaxdocmt.engine.coroutines import run
 from jaxdocmt.engine.requests import AttentionRequest
+from jaxdocmt.models.attention import capped
 from jaxdocmt.models.transformer import Transformer, output_logits
 from jaxdocmt.systems.loading import load_system
 from jaxdocmt.systems.window_model import Prompt
@@ -30,15 +31,6 @@ TRANSLATORS = {
 SOURCE, TARGET = (" ".join(side) for side in zip(*pairs(36), strict=True))
 
 
-@pytest.fixture
-def peer():
-    from tests.pretrained.random_models import torch, transformers
-
-    torch.set_num_threads(1)  # Its threads spin while they wait for one that another worker keeps off its core.
-    with torch.no_grad():
-        yield transformers
-
-
 def ours(folder, **options):
     return load_system(str(folder), source_lang="en", target_lang="de", dtype="float32", **options)
 
@@ -47,7 +39,7 @@ def logits(system, source, target):
     source, target, (params,) = np.array([source]), np.array([target]), system.members
     batch = Batch(source, np.ones_like(source), target, np.ones_like(target))
     states = jax.jit(Transformer(system.settings.model).apply)({"params": params}, batch)
-    return output_logits(states, params, "float32")[0]
+    return capped(output_logits(states, params, "float32")[0], system.settings.model.output_cap)
 
 
 @pytest.mark.parametrize("name", TRANSLATORS)

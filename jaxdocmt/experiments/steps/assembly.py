@@ -63,10 +63,9 @@ def assemble(run: RunContext, part: Model, label: str, members: list[TrainedMode
 def load_pretrained(setup: Setup) -> DirectSystem:
     name, data = setup.model.pretrained, setup.data
     require(name, "This config needs a model to start from. Give --config.model.pretrained.")
-    system = load_system(
-        name, source_lang=data.source_lang, target_lang=data.target_lang, dtype=setup.runtime.dtype or None
-    )
-    if type(system) is not DirectSystem:
+    languages: dict[str, Any] = {"source_lang": data.source_lang, "target_lang": data.target_lang}
+    system = load_system(name, **languages, dtype=setup.runtime.dtype or None, prompt=setup.model.prompt or None)
+    if not isinstance(system, DirectSystem) or isinstance(system, LanguageModel):
         raise UserError(f"model.pretrained is {name}, which is not one model that translates.")
     return system
 

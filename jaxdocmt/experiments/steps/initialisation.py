@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
@@ -15,11 +16,14 @@ from jaxdocmt.errors import UserError, require
 from jaxdocmt.experiments.parts import Model
 from jaxdocmt.experiments.settings import Setup
 from jaxdocmt.experiments.store import digest_of
+from jaxdocmt.models import adapters
 from jaxdocmt.models.pretrained.family import Direction
 from jaxdocmt.models.settings import SIZES, ModelSettings
-from jaxdocmt.models.transformer import initial_params
+from jaxdocmt.models.transformer import initial_params, param_shapes
 from jaxdocmt.models.weights import Params
+from jaxdocmt.prompts.prompting import Prompting, read_prompt, repair_prompt
 from jaxdocmt.systems.direct import DirectSystem
+from jaxdocmt.systems.language_model import LanguageModel
 from jaxdocmt.systems.loading import open_model
 from jaxdocmt.vocabulary.subwords import EOS, SEPARATOR, OwnVocabulary, Vocabulary
 
@@ -37,6 +41,7 @@ class InitialModel(NamedTuple):
     content: Any  # What the first weights depend on.
     sentence_tokens: int = 32  # It can take a source sentence of this length, however short its examples are.
     steps: int = 0  # Updates that its weights have had in the run's earlier models.
+    prompting: Prompting | None = None
 
 
 def from_scratch(setup: Setup, part: Model, tokenisers: Sequence[Tokeniser], seed: int) -> InitialModel:
@@ -65,11 +70,20 @@ def from_scratch(setup: Setup, part: Model, tokenisers: Sequence[Tokeniser], see
 def from_pretrained(setup: Setup, part: Model, member: int, seed: int) -> InitialModel:
     name, data = setup.pretrained(part), setup.data
     source, target = (data.source_lang, data.target_lang)[:: -1 if part.reverse else 1]
-    system = open_model(name, Direction(source, target, training=True))
+    prompt = read_prompt(Path(setup.model.prompt).expanduser()) if setup.model.prompt and part.translates else None
+    system = open_model(name, Direction(source, target, True, prompt, part.is_language_model))
     if not isinstance(system, DirectSystem):
         raise UserError(f"{name} is several models. Start from one of its folders: {', '.join(system.parts)}.")
-    has_encoder = system.settings.model.encoder_layers > 0
-    require(not (part.is_language_model and has_encoder), f"lm.pretrained is {name}, which is not a language model.")
+    prompting, translates = system.settings.prompting, not isinstance(system, LanguageModel)
+    require(not (part.is_language_model and translates), f"lm.pretrained is {name}, which is not a language model.")
+    require(
+        not (prompting and (part.both_ways or part.context.focused)),
+        f"{name} is a decoder alone, which cannot be Doc2Sent or a model of both directions. Leave those systems out.",
+    )
+    require(
+        translates or part.is_language_model or not (setup.model.lora_rank or system.settings.model.rotation),
+        f"{name} is a language model that takes no prompt. To translate, start from another or give model.lora_rank=0.",
+    )
     require(
         not part.regularized or all(map(_is_unigram, (system.source_vocabulary, system.target_vocabulary))),
         f"Subword regularization needs a unigram vocabulary that was trained here, and {name} has another.",
@@ -83,20 +97,43 @@ def from_pretrained(setup: Setup, part: Model, member: int, seed: int) -> Initia
         knows_separator=system.max_sentences > 1,
         content=digest_of_weights(params),
         sentence_tokens=system.settings.max_sentence_tokens,
+        prompting=prompting and dataclasses.replace(prompting, tuned=True),
     )
-    return start if has_encoder or part.is_language_model else _with_encoder(start, seed)
+    if start.settings.lora_rank:
+        settings = dataclasses.replace(start.settings, lora_rank=0, trained_whole=())
+        start = start._replace(settings=settings, params=lambda: adapters.merged(params))
+    return start if translates or part.is_language_model else _with_encoder(start, seed)
 
 
 def digest_of_weights(params: Any) -> str:
-    return digest_of(np.ascontiguousarray(array).data for array in jax.tree.leaves(params))
+    return digest_of(np.ascontiguousarray(array).view(np.uint8).data for array in jax.tree.leaves(params))
 
 
 def _is_unigram(vocabulary: Vocabulary) -> bool:
     return isinstance(vocabulary, OwnVocabulary) and vocabulary.is_unigram
 
 
-def fit_to(start: InitialModel, part: Model, scheme: ContextScheme) -> InitialModel:
-    """Returns the initial model with the tokens and weights added that the part's context and corpus need."""
+def fit_to(start: InitialModel, part: Model, setup: Setup, seed: int = 0) -> InitialModel:
+    """Returns the initial model with the tokens, weights and adapters added that its training needs."""
+    rank = setup.model.lora_rank if setup.pretrained(part) else 0
+    if start.prompting:
+        prompting = start.prompting if part.translates else dataclasses.replace(start.prompting, prompt=repair_prompt())
+        fitted = start._replace(prompting=prompting)
+    else:
+        fitted = _with_tokens(start, part, setup.scheme(part))
+    if not rank or start.settings.lora_rank:
+        return fitted
+    # A new token must come to differ from the one that it was copied from, and Doc2Sent's mark from zero.
+    has_new_tokens = (fitted.knows_separator, fitted.settings.target_vocabulary) != (
+        start.knows_separator,
+        start.settings.target_vocabulary,
+    )
+    whole = param_shapes(fitted.settings).keys() & {"focus_embedding", *(_TABLES if has_new_tokens else ())}
+    settings = dataclasses.replace(fitted.settings, lora_rank=rank, trained_whole=tuple(sorted(whole)))
+    return fitted._replace(settings=settings, params=lambda: adapters.with_new(fitted.params(), rank, seed))
+
+
+def _with_tokens(start: InitialModel, part: Model, scheme: ContextScheme) -> InitialModel:
     if not part.both_ways:
         start = _with_frames(start, *(dataclasses.replace(side.frame, turned_opening=None) for side in start[:2]))
     if not part.translates and start.source != start.target:

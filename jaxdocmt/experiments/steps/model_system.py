@@ -10,6 +10,7 @@ from jaxdocmt.experiments.steps.initialisation import InitialModel
 from jaxdocmt.models.weights import Params
 from jaxdocmt.systems.direct import DirectSystem
 from jaxdocmt.systems.language_model import LanguageModel
+from jaxdocmt.systems.prompted import PromptedSystem
 from jaxdocmt.systems.settings import DirectSettings, SearchSettings
 from jaxdocmt.text.styles import Style
 
@@ -30,8 +31,9 @@ def model_system(
         max_sentence_tokens=min(max(seen.longest_source_sentence, start.sentence_tokens), scheme.max_tokens),
         length_ratio=seen.target_tokens / seen.source_tokens,
         style=training_style(run),
+        prompting=start.prompting,
     )
-    return (LanguageModel if part.is_language_model else DirectSystem)(
+    return (LanguageModel if part.is_language_model else PromptedSystem if start.prompting else DirectSystem)(
         settings=settings,
         source_vocabulary=start.source.vocabulary,
         target_vocabulary=start.target.vocabulary,

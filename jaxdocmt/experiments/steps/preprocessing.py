@@ -6,13 +6,15 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from jaxdocmt.data.context import ContextScheme
-from jaxdocmt.data.examples import SIDES, Statistics, Tokeniser, write_examples
+from jaxdocmt.data.conversations import write_conversations
+from jaxdocmt.data.examples import SIDES, Examples, Statistics, Tokeniser, write_examples
 from jaxdocmt.data.upsampling import Cues
 from jaxdocmt.errors import require
 from jaxdocmt.experiments.context import RunContext
 from jaxdocmt.experiments.parts import Model
 from jaxdocmt.experiments.steps.datasets import Dataset
 from jaxdocmt.experiments.store import Step, digest_of
+from jaxdocmt.prompts.chat import Chat
 from jaxdocmt.text.documents import Row
 from jaxdocmt.text.moses import MosesPreprocessor, MosesSettings
 from jaxdocmt.vocabulary.storage import read_vocabulary, write_vocabulary
@@ -95,5 +97,21 @@ def encode_examples(
         "scheme": scheme,
         "pseudo_documents": pseudo_documents,
         "cues": cues,
+    }
+    return run.store.step("examples", inputs, make)
+
+
+def as_conversations(run: RunContext, examples: Step, chat: Chat) -> Step:
+    """Returns the step that holds the same examples as a prompted model reads them."""
+
+    def make(folder: Path) -> None:
+        write_conversations(folder, Examples.open(examples.folder), chat)
+
+    vocabulary = digest_of(chat.vocabulary.files.values())
+    inputs = {
+        "examples": examples.content,
+        "prompting": chat.prompting,
+        "languages": chat.languages,
+        "vocabulary": vocabulary,
     }
     return run.store.step("examples", inputs, make)

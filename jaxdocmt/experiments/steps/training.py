@@ -19,13 +19,15 @@ from jaxdocmt.experiments.settings import Hyperparameters
 from jaxdocmt.experiments.steps.datasets import Dataset
 from jaxdocmt.experiments.steps.initialisation import InitialModel
 from jaxdocmt.experiments.steps.model_system import model_system
-from jaxdocmt.experiments.steps.preprocessing import encode_examples
+from jaxdocmt.experiments.steps.preprocessing import as_conversations, encode_examples
 from jaxdocmt.experiments.store import VERSIONS, Step, as_json, digest_of
 from jaxdocmt.experiments.workdir import runs
 from jaxdocmt.files.atomic import atomic_folder
 from jaxdocmt.metrics.corpus import measure
+from jaxdocmt.models import adapters
 from jaxdocmt.models.transformer import param_shapes
 from jaxdocmt.models.weights import Params, load_weights, save_weights
+from jaxdocmt.prompts.chat import Chat
 from jaxdocmt.runtime import cluster
 from jaxdocmt.runtime.sharding import count_weights
 from jaxdocmt.systems.direct import DirectSystem
@@ -34,6 +36,7 @@ from jaxdocmt.training.curves import EVENT_FILES
 from jaxdocmt.training.history import History
 from jaxdocmt.training.loop import Job, model_to_train, train
 from jaxdocmt.training.reconstruction import Reconstruction
+from jaxdocmt.vocabulary.pretrained import JsonVocabulary
 from jaxdocmt.vocabulary.subwords import UNKNOWN, OwnVocabulary
 
 WEIGHTS = "weights.safetensors"
@@ -52,7 +55,12 @@ class TrainedModel(NamedTuple):
         return self.start.steps + int(self.step.result["steps"])
 
     def params(self) -> Params:
-        return load_weights(self.step.folder / WEIGHTS)
+        return adapters.joined(load_weights(self.step.folder / WEIGHTS), _frozen(self.start))
+
+
+def _frozen(start: InitialModel) -> Params:
+    """Returns the weights that training leaves as they are, which its step and its checkpoints do not hold."""
+    return adapters.split(start.params(), start.settings)[1] if start.settings.lora_rank else {}
 
 
 class TrainingData(NamedTuple):
@@ -86,6 +94,12 @@ def train_model(
         last_sentence=scheme.stepwise,
         respelling=setup.augment.respelling * (part.context.reads_documents and not part.context.focused),
     )
+    if start.prompting:
+        chat = Chat(start.prompting, cast(JsonVocabulary, start.target.vocabulary), setup.languages(part))
+        examples, dev = as_conversations(run, examples, chat), dev and as_conversations(run, dev, chat)
+        if noise.coword or noise.respelling:
+            _log.warning(f"{label} is a decoder alone, so it gets no train.coword_dropout or augment.respelling.")
+        noise = Noise(frame=noise.frame, mask=noise.mask)
     regularization = setup.regularization if part.regularized else None
     frames, vocabularies = [x.frame for x in tokenisers], cast(list[OwnVocabulary], [x.vocabulary for x in tokenisers])
     reconstruction = Reconstruction(setup.reconstruction, *frames) if part.reconstructs else None
@@ -95,17 +109,17 @@ def train_model(
 
     def make(folder: Path) -> dict[str, Any]:
         model = model_to_train(start.settings, setup.runtime, scheme.max_sentences)
-        weights = count_weights(param_shapes(start.settings))
-        _log.info(
-            f"{label}: {weights:,} weights, {model.dtype}, {jax.device_count()} x {jax.default_backend()}, in {folder}"
-        )
+        trained, left = map(count_weights, adapters.split(param_shapes(start.settings), start.settings))
+        size = f"{trained:,} weights" + f" beside {left:,} frozen ones" * bool(left)
+        _log.info(f"{label}: {size}, {model.dtype}, {jax.device_count()} x {jax.default_backend()}, in {folder}")
+        frozen = _frozen(start)
         store, bucket = run.store, run.store.bucket
         unsized = as_json(inputs | {"train": dataclasses.replace(settings, steps=1), "version": VERSIONS["model"]})
         shorter = runs.shorter_runs(store, folder, settings.steps, unsized)
         scores_dev = dev and not part.is_language_model and (setup.runtime.log_bleu or settings.choose_by != "loss")
         if cluster.is_leader():
             with atomic_folder(beside := folder / runs.CHECKPOINTS / BESIDE_CHECKPOINTS) as draft:
-                save_system(as_system([]), draft)
+                save_system(as_system([frozen] if frozen else []), draft)
             if bucket:
                 bucket.send_folder(beside, MANIFEST)
             runs.link_checkpoints(store, label, folder)
@@ -121,7 +135,7 @@ def train_model(
             noise=noise,
             reconstruction=reconstruction,
             losses=part.losses,
-            score_dev=(lambda params: _scores(as_system([params]), data.dev)) if scores_dev else None,
+            score_dev=(lambda x: _scores(as_system([adapters.joined(x, frozen)]), data.dev)) if scores_dev else None,
             shorter_runs=[(steps, runs.checkpoint_folder(store, own)) for steps, own in shorter],
         )
         with run.progress(f"Training {label}", settings.steps, "step") as advance:

@@ -75,6 +75,8 @@ def _searching(built: TrainedSystem, search: SearchSettings) -> TrainedSystem:
     )
     if not isinstance(model.target_vocabulary, OwnVocabulary):  # It began as a published model, which seldom repeats.
         del changes["repetition_penalty"]
+    if model.settings.source_lang != model.settings.target_lang:  # Only a repairer has a draft to keep.
+        del changes["edit_cost"]
     if not model.settings.context.stepwise:
         changes["context_sentences"] = min(context, built.system.max_sentences - 1)
     return built.with_search(**changes)

@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import json
 import pickle
+import re
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -11,21 +12,23 @@ from typing import Any
 import numpy as np
 
 from jaxdocmt.errors import UserError, require
+from jaxdocmt.models.pretrained.peft import with_adapter
 from jaxdocmt.models.weights import Params, map_safetensors
 
-CONFIG = "config.json"
+CONFIG, CHAT_TEMPLATE = "config.json", "chat_template.jinja"
 SAFE_WEIGHTS, TORCH_WEIGHTS = "model*.safetensors", "pytorch_model*.bin"  # One file, or its shards.
 
 
 @dataclasses.dataclass(frozen=True)
 class Checkpoint:
     folder: Path
+    adapter: Path | None = None  # The folder of one to add. It may have its own tokeniser and chat template.
 
     def read(self, name: str) -> bytes:
-        return (self.folder / name).read_bytes()
+        return self._path(name).read_bytes()
 
     def has(self, name: str) -> bool:
-        return (self.folder / name).is_file()
+        return self._path(name).is_file()
 
     @functools.cached_property
     def config(self) -> dict[str, Any]:
@@ -33,28 +36,46 @@ class Checkpoint:
 
     @functools.cached_property
     def tokenizer_config(self) -> dict[str, Any]:
-        return dict(json.loads(self.read("tokenizer_config.json"))) if self.has("tokenizer_config.json") else {}
+        return self._optional("tokenizer_config.json")
+
+    @property
+    def chat_template(self) -> str:
+        if self.has(CHAT_TEMPLATE):
+            return self.read(CHAT_TEMPLATE).decode()
+        found = (self._optional("chat_template.json") | self.tokenizer_config).get("chat_template") or ""
+        return found if isinstance(found, str) else str({x["name"]: x["template"] for x in found}.get("default", ""))
+
+    @property
+    def named_tokens(self) -> dict[str, str]:
+        """The control tokens that have a role, by names such as eos_token."""
+        named = self._optional("special_tokens_map.json") | self.tokenizer_config
+        texts = {x: y.get("content") if isinstance(y, dict) else y for x, y in named.items() if x.endswith("_token")}
+        return {name: text for name, text in texts.items() if isinstance(text, str)}
+
+    @property
+    def end_ids(self) -> set[int]:
+        configs = self.config, self._optional("generation_config.json")
+        return {int(x) for own in configs for x in np.ravel(own.get("eos_token_id")) if x is not None}
 
     @functools.cached_property
     def tensors(self) -> dict[str, np.ndarray]:
-        """The weights in float32, by their names without the prefix that depends on which class saved them."""
+        """The weights as they are stored, by their names without the prefix that depends on which class saved them."""
         safe = sorted(self.folder.glob(SAFE_WEIGHTS))
         shards = map(map_safetensors, safe) if safe else map(_read_torch, self.folder.glob(TORCH_WEIGHTS))
-        tensors = {
-            name.removeprefix("model.").removeprefix("transformer."): np.asarray(tensor, np.float32)
-            for shard in shards
-            for name, tensor in shard.items()
-        }
+        tensors = {_plain_name(name): tensor for shard in shards for name, tensor in shard.items()}
         if not tensors:
             raise ValueError("it has neither model.safetensors nor pytorch_model.bin")
-        return tensors
+        return with_adapter(tensors, self.adapter, _plain_name) if self.adapter else tensors
 
-    def tensor(self, *names: str) -> np.ndarray:
+    def stored(self, *names: str) -> np.ndarray:
         """Returns the first of these weights that the model has. Of tied weights, a file may hold any one."""
         for name in names:
             if name in self.tensors:
                 return self.tensors[name]
         raise ValueError(f"its weights lack {names[0]}")
+
+    def tensor(self, *names: str) -> np.ndarray:
+        return np.asarray(self.stored(*names), np.float32)
 
     def dense(self, name: str) -> Params:
         return {"kernel": self.tensor(f"{name}.weight").T, **self._bias(name)}
@@ -64,6 +85,16 @@ class Checkpoint:
 
     def _bias(self, name: str) -> Params:
         return {"bias": self.tensor(f"{name}.bias")} if f"{name}.bias" in self.tensors else {}
+
+    def _path(self, name: str) -> Path:
+        return self.adapter / name if self.adapter and (self.adapter / name).is_file() else self.folder / name
+
+    def _optional(self, name: str) -> dict[str, Any]:
+        return dict(json.loads(self.read(name))) if self.has(name) else {}
+
+
+def _plain_name(name: str) -> str:
+    return re.sub(r"^(?:(?:model|language_model|transformer)\.)*", "", name)
 
 
 def import_torch() -> ModuleType:

@@ -27,6 +27,8 @@ class Direction(NamedTuple):
     source: str | None
     target: str | None
     training: bool = False
+    prompt: str | None = None  # The user's, for a decoder alone.
+    as_language_model: bool = False  # Such a decoder is to score plain text, even if it can chat.
 
     def fits(self, source: str, target: str) -> bool:
         return all(

@@ -8,10 +8,19 @@ import huggingface_hub
 from huggingface_hub import constants
 
 from jaxdocmt.errors import UserError, require
-from jaxdocmt.models.pretrained.checkpoint import CONFIG, SAFE_WEIGHTS, TORCH_WEIGHTS, Checkpoint, import_torch
+from jaxdocmt.models.pretrained import peft
+from jaxdocmt.models.pretrained.checkpoint import (
+    CHAT_TEMPLATE,
+    CONFIG,
+    SAFE_WEIGHTS,
+    TORCH_WEIGHTS,
+    Checkpoint,
+    import_torch,
+)
 from jaxdocmt.models.pretrained.families import family_of
 
 _TOKENISERS = ("tokenizer.json", "*.model", "*.spm", "merges.txt")
+_CONVERTER = "SFconvertbot"  # The hub's own account, which offers safetensors for older models as pull requests.
 
 
 def download(name: str) -> Path:
@@ -26,17 +35,22 @@ def download(name: str) -> Path:
 def _cached(name: str) -> Path | None:
     """Reads the cache's documented layout, since the library's own way imports its HTTP client."""
     repository = Path(constants.HF_HUB_CACHE, f"models--{name.replace('/', '--')}")
-    with contextlib.suppress(OSError, ValueError):
-        folder = repository / "snapshots" / (repository / "refs/main").read_text(encoding="ascii").strip()
-        files = [path for path in folder.iterdir() if path.is_file()]
-        found = ([x.name for x in files if x.match(pattern)] for pattern in (SAFE_WEIGHTS, TORCH_WEIGHTS))
-        weights = next(filter(None, found), [])
-        shards = max((int(x) for name in weights for x in re.findall(r"-of-(\d+)\.", name)), default=1)
-        # transformers can leave weights in the cache without their tokeniser, and Ctrl-C some of the shards.
-        has_others = folder / CONFIG in files and any(file.match(x) for x in _TOKENISERS for file in files)
-        if len(weights) >= shards and has_others:
-            return folder
+    for reference in (repository / "refs/main", *sorted(repository.glob("refs/refs/pr/*"))):
+        with contextlib.suppress(OSError, ValueError):
+            if _is_whole(folder := repository / "snapshots" / reference.read_text(encoding="ascii").strip()):
+                return folder
     return None
+
+
+def _is_whole(folder: Path) -> bool:
+    """transformers can leave weights in the cache without their tokeniser, and Ctrl-C some of the shards."""
+    files = [path for path in folder.iterdir() if path.is_file()]
+    found = ([x.name for x in files if x.match(pattern)] for pattern in (SAFE_WEIGHTS, TORCH_WEIGHTS))
+    weights = next(filter(None, found), [])
+    shards = max((int(x) for name in weights for x in re.findall(r"-of-(\d+)\.", name)), default=1)
+    has_others = folder / CONFIG in files and any(file.match(x) for x in _TOKENISERS for file in files)
+    is_adapter = {folder / peft.ADAPTER_CONFIG, folder / peft.ADAPTER_WEIGHTS} <= set(files)
+    return is_adapter or (len(weights) >= shards and has_others)
 
 
 def _fetch(name: str) -> Path:
@@ -55,19 +69,44 @@ def _snapshot(name: str) -> Path:
     """Returns the model's folder, with one copy of its weights. A model that could not be used gets none."""
     from huggingface_hub import errors
 
-    folder = Path(huggingface_hub.hf_hub_download(name, CONFIG)).parent
-    family_of(Checkpoint(folder), name)
-    for weights in (SAFE_WEIGHTS, TORCH_WEIGHTS):
-        if weights == TORCH_WEIGHTS:
-            import_torch()  # If it is missing, say so before gigabytes are fetched.
-        # In two goes, so that a folder with weights has the other files too.
-        for patterns in (["*.json", *_TOKENISERS], [weights]):
-            huggingface_hub.snapshot_download(
-                name, revision=folder.name, allow_patterns=patterns, ignore_patterns=["*/*"]
-            )
-        if any(folder.glob(weights)):
-            return folder
+    try:
+        folder = Path(huggingface_hub.hf_hub_download(name, CONFIG)).parent
+    except errors.RemoteEntryNotFoundError:
+        folder = Path(huggingface_hub.hf_hub_download(name, peft.ADAPTER_CONFIG)).parent
+        peft.base_of(folder)
+        return _files(name, folder.name, peft.ADAPTER_WEIGHTS)
+    checkpoint = Checkpoint(folder)
+    family_of(checkpoint, name).settings(checkpoint)
+    if any(_files(name, folder.name, SAFE_WEIGHTS).glob(SAFE_WEIGHTS)):
+        return folder
+    if (copy := _converted(name, folder.name)) and any((own := _files(name, copy, SAFE_WEIGHTS)).glob(SAFE_WEIGHTS)):
+        return own
+    import_torch()  # If it is missing, say so before gigabytes are fetched.
+    if any(_files(name, folder.name, TORCH_WEIGHTS).glob(TORCH_WEIGHTS)):
+        return folder
     raise errors.EntryNotFoundError(name)
+
+
+def _files(name: str, revision: str, weights: str) -> Path:
+    """Fetches the weights last, so that a folder with weights has the other files too."""
+    for patterns in (["*.json", CHAT_TEMPLATE, *_TOKENISERS], [weights]):
+        folder = huggingface_hub.snapshot_download(
+            name, revision=revision, allow_patterns=patterns, ignore_patterns=["*/*"]
+        )
+    return Path(folder)
+
+
+def _converted(name: str, commit: str) -> str | None:
+    """Returns the pull request in which the hub has added safetensors to this commit, if there is one."""
+    from huggingface_hub import errors
+
+    with contextlib.suppress(errors.HfHubHTTPError):  # A mirror may not list them.
+        for offer in huggingface_hub.get_repo_discussions(name, author=_CONVERTER, discussion_type="pull_request"):
+            if offer.author == _CONVERTER and offer.status == "open":
+                commits = huggingface_hub.list_repo_commits(name, revision=offer.git_reference)
+                if [x.commit_id for x in commits[1:2]] == [commit]:
+                    return offer.git_reference
+    return None
 
 
 def _why(error: Exception) -> str:

@@ -4,6 +4,8 @@
 
 #define PANEL 64
 #define LARGEST_ROTATION 512
+#define SHARED_WIDTH 1024  // A matrix with at least so many rows and columns is worth sharing among threads,
+#define TASK_COLUMNS 256   // in pieces of this width.
 
 // A tile of the result is summed in registers, of which AVX-512 has 32 and AVX2 has 16.
 enum { TILE_ROWS = 6, TILE_VECTORS = LANES == 16 ? 4 : 2, TILE_COLUMNS = TILE_VECTORS * LANES };
@@ -87,7 +89,7 @@ typedef struct {
     const int32_t *left, *right;
     float *result;
     int32_t *rows;  // The numbers of those that are present.
-    int64_t cells, columns;
+    int64_t cells, columns, present;
     const float *row_scales, *column_scales;  // These are for int8.
     const int32_t *column_sums;
 } Product;
@@ -128,24 +130,41 @@ INLINE void multiply_tile(const Product *p, int in_int8, int64_t first, int rows
     }
 }
 
-INLINE void multiply(Arrays in, Arrays out, int in_int8, int tile_rows) {
-    Product p = {in[0]->data, in[2]->data, out[0]->data, out[1]->data, in[0]->dims[1], out[0]->dims[1]};
-    if (in_int8) p.cells /= 4, p.row_scales = in[3]->data, p.column_scales = in[4]->data, p.column_sums = in[5]->data;
-    int64_t rows = 0;
-    for (int64_t m = 0; m < in[0]->dims[0]; m++)
-        if (is_present(in[1], m)) p.rows[rows++] = m;
-        else memset(p.result + m * p.columns, 0, p.columns * sizeof(float));
-    for (int64_t column = 0; column < p.columns; column += TILE_COLUMNS) {
+INLINE void multiply_columns(const Product *p, int in_int8, int tile_rows, int64_t task) {
+    const int64_t rows = p->present, stop = lesser(p->columns, (task + 1) * TASK_COLUMNS);
+    for (int64_t column = task * TASK_COLUMNS; column < stop; column += TILE_COLUMNS) {
         int64_t at = 0;
-        for (; at + tile_rows <= rows; at += tile_rows) multiply_tile(&p, in_int8, at, tile_rows, column);
-        for (; at + 4 <= rows; at += 4) multiply_tile(&p, in_int8, at, 4, column);
-        for (; at + 2 <= rows; at += 2) multiply_tile(&p, in_int8, at, 2, column);
-        if (at < rows) multiply_tile(&p, in_int8, at, 1, column);
+        for (; at + tile_rows <= rows; at += tile_rows) multiply_tile(p, in_int8, at, tile_rows, column);
+        for (; at + 4 <= rows; at += 4) multiply_tile(p, in_int8, at, 4, column);
+        for (; at + 2 <= rows; at += 2) multiply_tile(p, in_int8, at, 2, column);
+        if (at < rows) multiply_tile(p, in_int8, at, 1, column);
     }
 }
 
+static void float_task(const void *job, int64_t task) {
+    const Product own = *(const Product *)job;  // A copy, which the compiler knows that no result overwrites.
+    multiply_columns(&own, 0, TILE_ROWS, task);
+}
+
+static void int8_task(const void *job, int64_t task) {
+    const Product own = *(const Product *)job;
+    multiply_columns(&own, 1, INT8_ROWS, task);
+}
+
+static void multiply(Arrays in, Arrays out, XLA_FFI_CallFrame *call, int in_int8) {
+    Product p = {in[0]->data, in[2]->data, out[0]->data, out[1]->data, in[0]->dims[1], out[0]->dims[1]};
+    if (in_int8) p.cells /= 4, p.row_scales = in[3]->data, p.column_scales = in[4]->data, p.column_sums = in[5]->data;
+    for (int64_t m = 0; m < in[0]->dims[0]; m++)
+        if (is_present(in[1], m)) p.rows[p.present++] = m;
+        else memset(p.result + m * p.columns, 0, p.columns * sizeof(float));
+    void (*work)(const void *, int64_t) = in_int8 ? int8_task : float_task;
+    const int64_t tasks = pieces(p.columns, TASK_COLUMNS);
+    if (lesser(in[0]->dims[1], p.columns) >= SHARED_WIDTH) in_parallel(call, tasks, work, &p);
+    else for (int64_t task = 0; task < tasks; task++) work(&p, task);
+}
+
 // [M, K], whether each row is present [M], a packed matrix -> [M, N] with zeros for absent rows, scratch [M]
-KERNEL(multiply_floats) { multiply(in, out, 0, TILE_ROWS); }
+KERNEL(multiply_floats) { multiply(in, out, call, 0); }
 
 // The same for `quantise`'s rows, and then their scales, the columns' scales and the columns' sums.
-KERNEL(multiply_int8) { multiply(in, out, 1, INT8_ROWS); }
+KERNEL(multiply_int8) { multiply(in, out, call, 1); }

@@ -1,0 +1,1 @@
+"""How a decoder-only model is asked to translate, and which models there are."""
