@@ -71,7 +71,7 @@ def read_cells(source: Source, tabs: bool) -> Iterator[Part]:
             stretches.append(Stretch(cell.start, cell.stop, [segment], functools.partial(_write, cell, delimiter)))
     part = part_of(text, stretches)
 
-    def write(translations: Sequence[Marked]) -> str:
+    def write(translations: Sequence[Marked]) -> str | bytes:
         if heading:
             names = "".join(f", the column {heading[at].text}" for at in sorted(keys))
             _log.info(f"Kept in {name_of(source.path)}: the heading on line {heading[0].line}{names}.")

@@ -1,5 +1,6 @@
 """Which format a file is in."""
 
+import pkgutil
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -8,21 +9,16 @@ import langcodes
 from identify import identify
 
 from jaxdocmt.errors import UserError
-from jaxdocmt.formats.cells import read_csv, read_tsv
-from jaxdocmt.formats.json_lines import has_text_field, read_json_lines
-from jaxdocmt.formats.line_by_line import read_line_by_line
-from jaxdocmt.formats.names import format_by_suffix, suffix_of
+from jaxdocmt.formats.json_lines import has_text_field
+from jaxdocmt.formats.names import KINDS, format_by_suffix, suffix_of
 from jaxdocmt.formats.parts import Format, Part, Source
-from jaxdocmt.formats.prose import read_prose
-from jaxdocmt.formats.sgml import read_sgml
-from jaxdocmt.formats.subtitles import read_srt, read_vtt
 from jaxdocmt.formats.wmt_xml import read_wmt_xml
 from jaxdocmt.formats.xliff import read_xliff
 from jaxdocmt.formats.xml_files import name, read_root, root_name
 from jaxdocmt.text.languages import same_language
 
 _NOT_PROSE = (  # Besides the kinds that `identify` knows.
-    "doc docx odt rtf epub xls xlsx ods ppt pptx odp mp3 mp4 mkv tmx pot strings stringsdict arb ftl ass ssa ttml sbv "
+    "doc rtf xls xlsx ods ppt mp3 mp4 mkv tmx strings stringsdict arb ftl ass ssa ttml sbv "
     "org textile rmd rdoc typ ltx cls wiki mediawiki lock mts cts lisp rkt vbs awk tcl cob haml slim tpl tmpl"
 )
 _READ_BY_PROGRAMS = re.compile(
@@ -32,43 +28,37 @@ _LEGAL = re.compile(  # A translation of these has no force. In lower case, noti
     r"(?i:(?:un)?licen[sc]es?|copying|third.?party.?(?:notices|licen[sc]es))"
     r"|(?:.+[-_.])?(?:LICEN[SC]ES?|COPYING|OFL)(?:[-_.].+)?|COPYRIGHT|NOTICES?|PATENTS|AUTHORS|CONTRIBUTORS"
 )
-_NOT_TEXT = (b"%PDF-", b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"{\\rtf")
+_LAID_OUT = {"html", "po", *(name for name, kind in KINDS.items() if kind.packed)}  # No other format could read them.
+_ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_NOT_TEXT = {  # By how such a file begins: what it is, and what to do.
+    b"%PDF-": "a PDF, which holds no paragraphs to translate.\n"
+    "Give the file that it was made from, or open it in Word and save it as DOCX",
+    b"{\\rtf": "in RTF, which cannot be translated. Save it as DOCX",
+    _OLD_OFFICE: "in an older binary format of Office, or encrypted. Save it as DOCX or PPTX, without a password",
+    _ZIP: "an archive of a kind that cannot be translated. Unpack it, or save a spreadsheet as CSV",
+}
 
 
-def _read_xml(source: Source) -> Iterator[Part]:
+def read_xml(source: Source) -> Iterator[Part]:
     root = read_root(source)
     return (read_xliff if name(root) == "xliff" else read_wmt_xml)(source, root)
 
 
-def _read_markdown(source: Source) -> Iterator[Part]:
-    from jaxdocmt.formats.markdown.reading import read_markdown  # Slow to import.
-
-    return read_markdown(source)
-
-
-FORMATS: dict[str, Format] = {
-    "lines": read_line_by_line,
-    "prose": read_prose,
-    "markdown": _read_markdown,
-    "srt": read_srt,
-    "vtt": read_vtt,
-    "xliff": read_xliff,
-    "sgml": read_sgml,
-    "xml": _read_xml,
-    "jsonl": read_json_lines,
-    "csv": read_csv,
-    "tsv": read_tsv,
-}
+def parts_of(source: Source, format: str) -> Iterator[Part]:
+    """A format's reader is imported only now, since some are slow to import."""
+    read: Format = pkgutil.resolve_name(f"{__package__}.{KINDS[format].reader}")
+    return read(source)
 
 
 def format_of(path: Path, asked: str | None, source_language: Callable[[], str] = str) -> str:
     """Returns the format of a file that was named alone. Code, and other files that are no prose, are refused."""
-    opening = _opening(path)
-    own = format_by_suffix(path)
-    if opening.startswith(_NOT_TEXT) or not (asked or own or _may_be_lines(path, opening, source_language)):
+    opening, own = _opening(path), format_by_suffix(path)
+    if problem := _why_not(opening, asked or own):
+        raise UserError(f"{path} is {problem}.")
+    if not (asked or own or _may_be_lines(path, opening, source_language)):
         raise UserError(
             f"{path} is a kind of file that cannot be translated. Export it to one that can.\n"
-            f"The formats are {', '.join(FORMATS)}. If it is in one of them, give --format."
+            f"The formats are {', '.join(KINDS)}. If it is in one of them, give --format."
         )
     return asked or own or "lines"
 
@@ -78,7 +68,8 @@ def format_in_folder(source: Source, asked: str | None, source_language: Callabl
     path, own = source.path, format_by_suffix(source.path)
     try:
         opening = _opening(path)
-        if opening.startswith(_NOT_TEXT) or _LEGAL.fullmatch(path.stem) or path.parent.name == "LICENSES":
+        is_packed = bool(own and KINDS[own].packed)
+        if (_why_not(opening, own) and not is_packed) or _LEGAL.fullmatch(path.stem) or path.parent.name == "LICENSES":
             return None
         if own in ("csv", "tsv"):
             return own if asked == own else None
@@ -90,11 +81,17 @@ def format_in_folder(source: Source, asked: str | None, source_language: Callabl
         return None
     override = None if asked in ("csv", "tsv") else asked
     if own:
-        return override or own
+        return own if own in _LAID_OUT else override or own
     is_text = suffix_of(path) in ("txt", "text") or _ends_in_language(path, source_language)
     if (is_text or (override and b"\0" not in opening)) and _may_be_lines(path, opening, source_language):
         return override or "lines"
     return None
+
+
+def _why_not(opening: bytes, format: str | None) -> str | None:
+    if format and KINDS[format].packed and opening.startswith(_ZIP):
+        return None
+    return next((problem for start, problem in _NOT_TEXT.items() if opening.startswith(start)), None)
 
 
 def _opening(path: Path) -> bytes:

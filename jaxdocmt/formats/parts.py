@@ -6,9 +6,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
+import webencodings
+
 from jaxdocmt.errors import UserError
-from jaxdocmt.files.lines import Saved, name_of, read_text
-from jaxdocmt.text.languages import same_language
+from jaxdocmt.files.lines import Saved, name_of, read_bytes, read_text
+from jaxdocmt.text.languages import same_language, writing_direction
 from jaxdocmt.text.markup.marks import Marked, words_of
 
 SYSTEM = "jaxdocmt"  # Its name in a submission to WMT.
@@ -45,7 +47,7 @@ class Part(NamedTuple):
     """
 
     segments: Sequence[Segment]
-    write: Callable[[Sequence[Marked]], str]
+    write: Callable[[Sequence[Marked]], str | bytes]
     declared: tuple[str, str] = ("", "")  # The source and target languages, where the file names them.
 
 
@@ -79,6 +81,26 @@ class Source:
         if text.count("\n") + text.count("\r") - text.count("\r\n") > most_lines:
             self.fail(most_lines + 1, "is past the limit for a file of its format. Split it into smaller files.")
         return text
+
+    def declaring(self, pattern: str) -> "Source":
+        """Returns the source in the encoding that its file declares, which is group 2 of the pattern."""
+        opening = next(read_bytes(self.path), b"").decode("latin-1") if self.path.is_file() else ""
+        found = re.search(pattern, opening)
+        encoding = found and webencodings.lookup(found[2])
+        if (
+            not encoding or encoding.name.startswith("utf-16") or self.encoding != "utf-8"
+        ):  # The user's word counts more.
+            return self
+        return dataclasses.replace(self, encoding=encoding.codec_info.name)
+
+    @property
+    def target_language(self) -> str:
+        """The code that a translated file is to name, or nothing if the model does not say."""
+        return "" if self.languages[1] == "und" else self.languages[1]
+
+    @property
+    def changes_direction(self) -> bool:
+        return (writing_direction(self.languages[0]) == "rtl") != (writing_direction(self.languages[1]) == "rtl")
 
     def fail(self, line: int, problem: str) -> NoReturn:
         raise UserError(f"Line {line:,} of {name_of(self.path)} {problem}")

@@ -10,7 +10,7 @@ from pathlib import Path
 from jaxdocmt.errors import UserError, require
 from jaxdocmt.files.lines import name_of, read_lines
 from jaxdocmt.formats import json_lines
-from jaxdocmt.formats.choosing import FORMATS
+from jaxdocmt.formats.choosing import parts_of
 from jaxdocmt.formats.cues import CUE_TAG, find_cues
 from jaxdocmt.formats.disguised import plain_lines
 from jaxdocmt.formats.names import SCORED_SUFFIXES, format_by_suffix, suffix_of
@@ -75,7 +75,7 @@ class Scored:
         if self.format in TABLES and self.source.field:
             return [*_column(self)]
         if self.format in ("markdown", "prose"):
-            segments = (segment for part in FORMATS[self.format](self.source) for segment in part.segments)
+            segments = (segment for part in parts_of(self.source, self.format) for segment in part.segments)
             return [Entry("", {"": " ".join(words_of(segment.content).split())}) for segment in segments]
         return [*read_entries(self.source, not self.is_reference, self.format)]
 

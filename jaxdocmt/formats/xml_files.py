@@ -64,8 +64,13 @@ def name(element: Element) -> str:
     return str(etree.QName(element).localname) if isinstance(element.tag, str) else ""
 
 
+def writable(text: str) -> str:
+    """Replaces the control characters that XML cannot hold."""
+    return _NOT_XML.sub(" ", text)
+
+
 def add_text(parent: Element, text: str) -> None:
-    text = _NOT_XML.sub(" ", text)
+    text = writable(text)
     if (last := next(parent.iterchildren(reversed=True), None)) is not None:  # `len` would count them all.
         last.tail = (last.tail or "") + text
     else:

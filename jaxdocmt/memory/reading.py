@@ -1,4 +1,4 @@
-"""Reads a translation memory from TMX, XLIFF or a table."""
+"""Reads a translation memory from TMX, XLIFF, PO or a table."""
 
 import logging
 import re
@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from jaxdocmt.errors import UserError, require
 from jaxdocmt.files.lines import name_of, read_bytes
+from jaxdocmt.formats.gettext_files import finished_messages
 from jaxdocmt.formats.glossaries import codes_named, names_language
 from jaxdocmt.formats.names import SUFFIXES, format_by_suffix, suffix_of
 from jaxdocmt.formats.parts import Source
@@ -21,7 +22,7 @@ _log = logging.getLogger(__name__)
 
 
 def format_of_memory(source: Source) -> str:
-    """Returns tmx, xliff, csv or tsv, or nothing for an empty file. A pipe goes by its name alone."""
+    """Returns tmx, xliff, po, csv or tsv, or nothing for an empty file. A pipe goes by its name alone."""
     path, by_suffix = source.path, format_by_suffix(source.path, SUFFIXES | {"tmx": ("tmx",)})
     require(not path.is_dir(), f"The memory {path} is a folder. Give each of its files as a memory of its own.")
     format = by_suffix or "tsv"
@@ -33,8 +34,8 @@ def format_of_memory(source: Source) -> str:
             format = root_name(source)
         elif opening.startswith((b"PK\x03\x04", b"SQLite format")):
             format = suffix_of(path)
-    if format not in ("tmx", "xliff", "csv", "tsv"):
-        raise UserError(f"{name_of(path)} is no translation memory that can be read. Give TMX, XLIFF, TSV or CSV.")
+    if format not in ("tmx", "xliff", "po", "csv", "tsv"):
+        raise UserError(f"{name_of(path)} is no translation memory that can be read. Give TMX, XLIFF, PO, TSV or CSV.")
     return format
 
 
@@ -45,7 +46,7 @@ def read_memory(source: Source) -> Iterator[Entry]:
         for row in table_entries(_with_codes(table_rows(source, tabs=format == "tsv"), source.languages), source):
             yield Entry([row.source], [next(filter(None, row.targets.values()), "")])
     elif format:
-        for entry in (_tmx if format == "tmx" else _xliff)(source, stated):
+        for entry in _tmx(source, stated) if format == "tmx" else _bilingual(source, format, stated):
             found = True
             yield entry
     if stated and not found:
@@ -72,8 +73,8 @@ def _tmx(source: Source, stated: set[str]) -> Iterator[Entry]:
             del body[: body.index(element)]
 
 
-def _xliff(source: Source, stated: set[str]) -> Iterator[Entry]:
-    for languages, content, known in finished_segments(source):
+def _bilingual(source: Source, format: str, stated: set[str]) -> Iterator[Entry]:
+    for languages, content, known in (finished_segments if format == "xliff" else finished_messages)(source):
         stated.update(languages)
         if (distance := distance_from(languages, source.languages)) is not None:
             yield Entry(content, known.content, machine=known.machine, distance=distance)

@@ -10,7 +10,7 @@ from tests.helpers import replace_alignment, replace_search
 
 def swap_case(text):
     """But for the stand-ins, which models copy."""
-    return re.sub(r"(?!\b[XYZ]\b).", lambda match: match[0].swapcase(), text)
+    return re.sub(r"(?!\b[XYZQ]\d*\b).", lambda match: match[0].swapcase(), text)
 
 
 @pytest.fixture

@@ -5,9 +5,11 @@ import json
 import random
 import re
 
+import polib
 import pytest
 
-from jaxdocmt.formats.choosing import FORMATS
+from jaxdocmt.formats.names import KINDS
+from tests.formats import documents
 
 WORDS = ["apple", "river", "window", "garden", "yellow", "market", "letter", "bridge"]
 POSITIONAL = ["%s", "%d", "%.2f", "%@"]
@@ -45,6 +47,12 @@ FILES = {
     "jsonl": (lambda text: json.dumps({"text": text}) + "\n", lambda output: [*json.loads(output).values()][-1]),
     "csv": ('id,text\n1,"{}"\n'.format, inside('\n1,"?([^"]*)')),
     "tsv": ("id\ttext\n1\t{}\n".format, inside("\n1\t(.*)")),
+    "html": ("<p>{}</p>".format, inside("<p>(.*)</p>", html.unescape)),
+    "po": (lambda text: f'msgid {json.dumps(text)}\nmsgstr ""\n', lambda output: polib.pofile(output)[0].msgstr),
+    "docx": (lambda text: documents.docx(f"<w:p>{documents.run(text)}</w:p>"), documents.all_text),
+    "pptx": (lambda text: documents.pptx([text]), documents.all_text),
+    "odf": (lambda text: documents.odt(f"<text:p>{text}</text:p>"), documents.all_text),
+    "epub": (lambda text: documents.epub(f"<p>{text}</p>"), documents.all_text),
 }
 
 
@@ -54,7 +62,7 @@ def backwards(text):
 
 
 def test_every_format_is_tried():
-    assert FILES.keys() == FORMATS.keys()
+    assert FILES.keys() == KINDS.keys()
 
 
 @pytest.mark.parametrize("format", FILES)
@@ -65,9 +73,8 @@ def test_spans_are_kept_and_words_are_translated(translate, format):
         words, spans = draw.sample(WORDS, 7), draw.sample(PROTECTED, 4)
         pieces = [f"{word} {span}" for word, span in zip(words, spans, strict=False)]
         source = " ".join([*pieces, words[4], draw.choice(FRAMES).format(*words[5:])])
-        output = " ".join(
-            find(translate("file", write(source), f"--format={format}", model=backwards).decode()).split()
-        )
+        written = translate("file", write(source), f"--format={format}", model=backwards)
+        output = " ".join(find(written if KINDS[format].packed else written.decode()).split())
 
         rest = output
         for span in sorted(spans, key=len, reverse=True):

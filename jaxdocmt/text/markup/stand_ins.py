@@ -8,9 +8,10 @@ import regex
 
 from jaxdocmt.text.sentences import has_letters
 
+COUNTS = ("1", "47", "83", "62", "3", "2", "21", "100", "0")  # Among them is one for each form of any plural.
 _IN_A_WORD = r"[\p{LC}\p{N}\u0300-\u036f]"  # Chinese and Korean may stand right beside a stand-in.
 # A letter may gain the s of a genitive.
-STAND_IN = rf"(?<!{_IN_A_WORD}|\d[.,])(?:[XYZQ][0-9]*+(?=s?(?!{_IN_A_WORD}))|(?:47|83|62|1)(?!\p{{N}}|[.,]\d))"
+STAND_IN = rf"(?<!{_IN_A_WORD}|\d[.,])(?:[XYZQ][0-9]*+(?=s?(?!{_IN_A_WORD}))|(?:{'|'.join(COUNTS)})(?!\p{{N}}|[.,]\d))"
 _STAND_IN = regex.compile(STAND_IN)
 _AFTER_A_STAND_IN = regex.compile(r"(?:['’]s)?[^\w\s]{0,3}")
 

@@ -1,0 +1,1 @@
+"""Word, PowerPoint and OpenDocument. Each says what is in a paragraph, and `paragraphs.py` does the rest."""
