@@ -179,6 +179,19 @@ def _report(parser: Parser) -> None:
     )
 
 
+def _serve(parser: Parser) -> None:
+    add = parser.add_argument
+    add("--model", required=True, action="append", metavar="M", help="as for translate; may be given again")
+    about = "to serve with a model that knows many, comma-separated"
+    add("--source_lang", default="", metavar="L,...", help=f"the source languages {about}")
+    add("--target_lang", default="", metavar="L,...", help="likewise")
+    add("--host", default="127.0.0.1", metavar="H", help="default: %(default)s; any other needs $JAXDOCMT_API_KEY")
+    add("--port", type=int, default=5000, metavar="N", help="default: %(default)s; 0 takes any that is free")
+    add("--glossaries", type=as_path, metavar="DIR", help="default: jaxdocmt/glossaries in $XDG_DATA_HOME")
+    add("--dtype", choices=["float32", "bfloat16", "int8"], help="as for translate")
+    _extensions(parser)
+
+
 def _models(parser: Parser) -> None:
     parser.add_argument("--source_lang", metavar="L", help="list only the models that translate from it, such as en")
     parser.add_argument("--target_lang", metavar="L", help="and into it")
@@ -224,6 +237,7 @@ COMMANDS = {
     "fetch": Command("Downloads a public corpus or test suite, and makes its folder.", _fetch),
     "models": Command("Lists the pretrained models for a pair of languages, with their sizes and licences.", _models),
     "translate": Command("Translates a file or a folder in its own format, with only the text changed.", _translate),
+    "serve": Command("Serves DeepL's and LibreTranslate's APIs, and a page for people.", _serve),
     "score": Command("Prints the log-probability of each target line.", _score),
     "rerank": Command("Picks a translation for each line from another toolkit's n-best list.", _rerank),
     "check": Command("Finds the doubtful lines of any engine's translation, and says why.", _check),

@@ -5,12 +5,13 @@ every coroutine until it waits, and only then submits all that they asked. async
 started inside a notebook's own loop.
 """
 
+import contextvars
 import dataclasses
 import queue
 import time
 import types
 from collections import Counter, defaultdict, deque
-from collections.abc import Coroutine, Generator, Iterable
+from collections.abc import Callable, Coroutine, Generator, Iterable
 from concurrent.futures import Future
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
@@ -19,6 +20,12 @@ from jaxdocmt.engine.requests import Request, SearchRequest
 
 Result = TypeVar("Result")
 Work = Coroutine[Any, Any, Result]
+
+_abandonment = contextvars.ContextVar[Future[None] | None]("abandonment", default=None)
+
+
+class Abandoned(Exception):
+    """Nobody waits for this work any more."""
 
 
 @dataclasses.dataclass(eq=False)
@@ -74,6 +81,15 @@ def run(coroutine: Work[Result]) -> Result:
     return task.results[0]
 
 
+def until(abandoned: Future[None], function: Callable[[], Result]) -> Result:
+    """Calls a function whose loops cancel their requests and raise `Abandoned` once another thread sets the future."""
+    if abandoned.done():
+        raise Abandoned
+    context = contextvars.copy_context()
+    context.run(_abandonment.set, abandoned)
+    return context.run(function)
+
+
 class Loop:
     """When it is left, after an error or Ctrl-C too, it cancels the requests that are still open."""
 
@@ -84,6 +100,8 @@ class Loop:
         self._answered = queue.SimpleQueue[Future[Any]]()
 
     def __enter__(self) -> Self:
+        if abandoned := _abandonment.get():
+            abandoned.add_done_callback(self._answered.put)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -123,6 +141,8 @@ class Loop:
         futures = [self._answered.get()]
         futures += [self._answered.get() for _ in range(self._answered.qsize())]
         for future in futures:
+            if future not in self._sent:
+                raise Abandoned
             tasks = self._sent.pop(future)
             self._sent_by_deadline[tasks[0].deadline] -= 1
             self._ready.extend((task, future.result()) for task in tasks)

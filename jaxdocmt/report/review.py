@@ -93,14 +93,7 @@ class Review(SideOutput):
     def add(self, file: TranslatedFile, system: System, guidance: Guidance) -> None:
         if not self._checker or self._checker[0] is not system:
             self._checker = system, _checker_of(system)
-        pairs = [x for x in file.pairs if has_letters(text_of(x.source)) or text_of(x.source) != text_of(x.target)]
-        if len(pairs) >= WORTH_A_NOTE:
-            _log.info(f"Checking {len(pairs):,} sentences for the report.")
-        if system.most_context and "draft" not in system.parts:
-            pairs = _with_drafts(pairs, system, guidance)
-        rows = [Row((text_of(x.source), text_of(x.target)), True, guidance=guidance) for x in pairs]
-        findings = zip(pairs, _findings(self._checker[1], rows), strict=True)
-        self._files.append((file, [_shown(next(self._numbers), file, pair, finding) for pair, finding in findings]))
+        self._files.append((file, reviewed(file, system, self._checker[1], guidance, self._numbers)))
 
     def write(self, failed: Mapping[Path, str]) -> None:
         files = sorted(self._files, key=lambda x: x[0].name)
@@ -122,6 +115,20 @@ class Review(SideOutput):
         with atomic_file(self.path) as file:
             file.buffer.write(page.encode(errors="replace"))  # A file's name may not be Unicode.
         _log.info(f"To check: {len(doubtful):,} of {len(sentences):,} sentences. See {self.path}.")
+
+
+def reviewed(
+    file: TranslatedFile, system: System, checker: Checker, guidance: Guidance, numbers: Iterator[int]
+) -> list[Shown]:
+    """Returns a file's sentences, each with the reasons to doubt it and the words that context changed."""
+    pairs = [x for x in file.pairs if has_letters(text_of(x.source)) or text_of(x.source) != text_of(x.target)]
+    if len(pairs) >= WORTH_A_NOTE:
+        _log.info(f"Checking {len(pairs):,} sentences for the report.")
+    if system.most_context and "draft" not in system.parts:
+        pairs = _with_drafts(pairs, system, guidance)
+    rows = [Row((text_of(x.source), text_of(x.target)), True, guidance=guidance) for x in pairs]
+    findings = zip(pairs, _findings(checker, rows), strict=True)
+    return [_shown(next(numbers), file, pair, finding) for pair, finding in findings]
 
 
 def side_outputs(input: Path, save_memory: PathLike | None, report: PathLike | None) -> list[SideOutput]:

@@ -103,6 +103,24 @@ class DirectSystem(System):
         vars(system)["_load_engine"] = vars(self)["_load_engine"]
         return system
 
+    def sharing_weights(self, other: System) -> Self:
+        """Returns this system on the engine of another, if that is the same published model in other languages."""
+        if not (
+            isinstance(other, DirectSystem)
+            and self.stamp
+            and self.stamp == other.stamp
+            and self.settings.model == other.settings.model
+        ):
+            return self
+        system = dataclasses.replace(
+            self,
+            members=other.members,
+            source_vocabulary=other.source_vocabulary,
+            target_vocabulary=other.target_vocabulary,
+        )
+        vars(system)["_load_engine"] = vars(other)["_load_engine"]
+        return system
+
     def _scheme_for(self, context_sentences: int) -> ContextScheme:
         if not self.settings.joins_by_spaces:
             return self.settings.context

@@ -12,7 +12,8 @@ from typing import NamedTuple, TextIO
 from jaxdocmt.errors import UserError
 from jaxdocmt.files.atomic import atomic_file
 from jaxdocmt.files.lines import STDIN, Saved, check_length, name_of
-from jaxdocmt.formats.choosing import FORMATS
+from jaxdocmt.formats.choosing import parts_of
+from jaxdocmt.formats.names import KINDS
 from jaxdocmt.formats.parts import Part, Segment, Source
 from jaxdocmt.systems.aids import Aids
 from jaxdocmt.systems.segments import Translated
@@ -20,6 +21,8 @@ from jaxdocmt.systems.system import System
 from jaxdocmt.systems.warnings import Warnings
 from jaxdocmt.text.documents import arriving_blocks
 from jaxdocmt.text.markup.marks import Marked, plain
+
+SAMPLE_SEGMENTS = 50
 
 
 class Job(NamedTuple):
@@ -32,6 +35,11 @@ class Job(NamedTuple):
     segments: int | None = None  # A pipe cannot be counted.
     has_targets: bool = False
     declared: tuple[str, str] = ("", "")  # The languages that the file names.
+
+    @property
+    def unit(self) -> str:
+        """What the numbers of its segments count."""
+        return "paragraph" if KINDS[self.format].packed else "line"
 
 
 class SharedStreamError(Exception):
@@ -50,13 +58,15 @@ def open_quietly(system: System, job: Job) -> Iterator[Output]:
         yield file, lambda *_: None
 
 
-def survey(job: Job) -> Job:
-    """Reads a file through, so that a fault in it shows before any work is done."""
+def survey(job: Job, sample: list[str] | None = None) -> Job:
+    """Reads a file through, so that a fault in it shows before any work is done. `sample` gets its first texts."""
     if not all(path.is_file() for path in (job.source.path, job.source.doc_ids) if path):
         return job
     count, has_targets, declared = 0, False, job.declared
-    for part in _parts(job):
+    for part in parts_in(job):
         count, declared = count + len(part.segments), part.declared
+        if sample is not None:
+            sample += [plain(x.content)[:1000] for x in part.segments[: max(0, SAMPLE_SEGMENTS - len(sample))]]
         has_targets = has_targets or any(segment.known is not None for segment in part.segments)
     return job._replace(segments=count, has_targets=has_targets, declared=declared)
 
@@ -71,7 +81,7 @@ def translate_jobs(system: System, jobs: Sequence[Job], aids: Aids) -> Iterator[
             owners.append((number, None))
             yield Segment([""])  # A blank also ends the document of the file before.
             try:
-                for part in _parts(job._replace(source=dataclasses.replace(job.source, languages=system.languages))):
+                for part in parts_in(job._replace(source=dataclasses.replace(job.source, languages=system.languages))):
                     owners.extend([(number, part)] * len(part.segments))
                     yield from (segment._replace(file=job.name) for segment in part.segments)
             except (UserError, OSError) as error:
@@ -110,17 +120,21 @@ def write_job(job: Job, pieces: Pieces, output: contextlib.AbstractContextManage
             found.append(translated.content)
             if len(found) == len(part.segments):
                 text, found = part.write(found), []
-                file.buffer.write(encode(text.removesuffix(job.source.saved.newline) + "\n" if piped else text))
+                if isinstance(text, str):
+                    text = encode(text.removesuffix(job.source.saved.newline) + "\n" if piped else text)
+                file.buffer.write(text)
                 if job.output == STDIN:
                     file.buffer.flush()
             advance(done, translated)
-    return warnings.messages() + job.source.warnings
+    return warnings.messages(job.unit) + job.source.warnings
 
 
-def _parts(job: Job) -> Iterable[Part]:
-    for part in FORMATS[job.format](job.source):
+def parts_in(job: Job) -> Iterable[Part]:
+    for part in parts_of(job.source, job.format):
         for segment in part.segments:
-            check_length(plain(segment.content), f"The text at line {segment.line:,} of {name_of(job.source.path)}")
+            check_length(
+                plain(segment.content), f"The text at {job.unit} {segment.line:,} of {name_of(job.source.path)}"
+            )
         yield part if part.segments else _without_text(part)
 
 

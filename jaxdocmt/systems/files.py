@@ -6,6 +6,7 @@ import functools
 import itertools
 import logging
 import os
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -13,9 +14,9 @@ from jaxdocmt.errors import UserError, require
 from jaxdocmt.files.folders import OutputFolder, is_hidden, listing_of
 from jaxdocmt.files.lines import STDIN, Saved, name_of
 from jaxdocmt.files.protection import ProtectedFiles, check_paths
-from jaxdocmt.formats.choosing import FORMATS, format_in_folder, format_of
+from jaxdocmt.formats.choosing import format_in_folder, format_of
 from jaxdocmt.formats.markdown.anchors import linked_fragments
-from jaxdocmt.formats.names import SUFFIXES, suffix_of
+from jaxdocmt.formats.names import KINDS, SUFFIXES, suffix_of
 from jaxdocmt.formats.parts import Source
 from jaxdocmt.formats.tsv import tsv_entries
 from jaxdocmt.systems.aids import NO_AIDS, Aids
@@ -35,7 +36,7 @@ from jaxdocmt.systems.side_outputs import SavedMemory, SideOutput
 from jaxdocmt.systems.system import System
 
 SystemFor = Callable[[tuple[str, str]], System]  # It gets the languages that a file declares, which may be empty.
-_OTHER_PAGES = ("mdx", "html", "htm")  # They are copied, but their links have to work too.
+_OTHER_PAGES = ("mdx", "html", "htm")  # Their links into Markdown pages have to work too.
 
 _log = logging.getLogger(__name__)
 
@@ -85,7 +86,7 @@ class FileTranslation:
     def job(self) -> Job:
         """Checks a lone file and its output. That is done before the model is loaded, which takes seconds."""
         source, output = self.source, self.output
-        require(self.format in (None, *FORMATS), f"The format is {self.format!r}. Use {', '.join(FORMATS)}.")
+        require(self.format in (None, *KINDS), f"The format is {self.format!r}. Use {', '.join(KINDS)}.")
         if self.into_folder:
             output.mkdir(exist_ok=True)
         if output.is_dir():
@@ -97,6 +98,8 @@ class FileTranslation:
         require(
             format == "lines" or not source.doc_ids, f"--doc_ids is for lines, and {format} has documents of its own."
         )
+        is_shown = KINDS[format].packed and output == STDIN and sys.stdout.isatty()
+        require(not is_shown, f"A terminal cannot show {format.upper()}. Give --output a file's name.")
         return survey(Job(source, format, output, _as_text(name_of(Path(source.path.name)))))
 
     @property
@@ -135,7 +138,9 @@ class FileTranslation:
         pieces, copies = itertools.tee(pieces)
         warnings = write_job(job, pieces, self.opener(system, job))
         pairs = [*sentence_pairs((translated for _, translated in copies), system.languages)]
-        file = TranslatedFile(job.name, system.languages, pairs, job.source.warnings)
+        file = TranslatedFile(
+            job.name, system.languages, pairs, job.source.warnings, job.unit.replace("paragraph", "¶")
+        )
         for side in self.side_outputs:
             side.add(file, system, self._aids.guidance(system.languages))
         return warnings

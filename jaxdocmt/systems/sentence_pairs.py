@@ -27,6 +27,7 @@ class TranslatedFile(NamedTuple):
     languages: tuple[str, str]
     pairs: Sequence[SentencePair]
     warnings: Sequence[str]  # Those of its format, which concern no one sentence.
+    unit: str = "line"  # What the pairs' numbers count.
 
     def entries(self) -> Iterator[Entry]:
         texts = [text_of(pair.source) for pair in self.pairs]

@@ -55,12 +55,12 @@ class Warnings:
                 self._counts[warning] += 1
                 self._lines[warning] += [line] if self._counts[warning] <= MOST_LINES else []
 
-    def messages(self) -> list[str]:
+    def messages(self, unit: str = "line") -> list[str]:
         messages = []
         for warning, count in sorted(self._counts.items()):
             lines = ", ".join(map(str, self._lines[warning]))
             others = f" and {count - MOST_LINES:,} more" if count > MOST_LINES else ""
-            messages.append(f"On line{'s' * (count > 1)} {lines}{others}, {warning}.")
+            messages.append(f"{'On' if unit == 'line' else 'In'} {unit}{'s' * (count > 1)} {lines}{others}, {warning}.")
         return messages
 
     def log(self) -> None:

@@ -1,6 +1,7 @@
-"""Tells which of a system's two languages a sentence is in."""
+"""Tells which of a few languages a text is in."""
 
 import functools
+from collections.abc import Sequence
 from typing import Any
 
 import regex
@@ -25,6 +26,14 @@ def is_in(language: str, text: str, *, rather_than: str, least: float | None = N
     return not common or _confidence(pair, common) > of_common
 
 
+def confidences(text: str, languages: Sequence[str]) -> list[tuple[str, float]]:
+    """Returns the languages, likeliest first, with confidences that add up to 1 at most. An unknown one gets 0."""
+    known = {x: _known().get(base_language(x)) for x in languages}
+    own = frozenset(filter(None, known.values()))
+    found = {x.language: x.value for x in _detector(own, False).compute_language_confidence_values(text)} if own else {}
+    return sorted(((x, float(found.get(known[x], 0))) for x in languages), key=lambda pair: -pair[1])
+
+
 def _confidence(pair: tuple[str, str], words: list[str], rough: bool = False) -> float:
     """Returns the confidence in the first of two languages, which is 0 if either is unknown."""
     if not words or not (identifier := _identifier(*pair, rough)):
@@ -35,10 +44,22 @@ def _confidence(pair: tuple[str, str], words: list[str], rough: bool = False) ->
 
 @functools.cache
 def _identifier(language: str, other: str, rough: bool) -> tuple[Any, Any] | None:
-    import lingua  # Only the guard needs it.
-
-    known = {x.iso_code_639_1.name.lower(): x for x in lingua.Language.all()} | {"no": lingua.Language.BOKMAL}
+    known = _known()
     if language == other or not {language, other} <= known.keys():
         return None
-    builder = lingua.LanguageDetectorBuilder.from_languages(known[language], known[other])
-    return (builder.with_low_accuracy_mode() if rough else builder).build(), known[language]
+    return _detector(frozenset([known[language], known[other]]), rough), known[language]
+
+
+@functools.cache
+def _known() -> dict[str, Any]:
+    import lingua  # Few commands need it.
+
+    return {x.iso_code_639_1.name.lower(): x for x in lingua.Language.all()} | {"no": lingua.Language.BOKMAL}
+
+
+@functools.cache
+def _detector(languages: frozenset[Any], rough: bool) -> Any:
+    import lingua
+
+    builder = lingua.LanguageDetectorBuilder.from_languages(*languages)
+    return (builder.with_low_accuracy_mode() if rough else builder).build()

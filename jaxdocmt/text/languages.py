@@ -14,6 +14,8 @@ from jaxdocmt.errors import UserError
 _ANOTHER_REGION = 5  # On CLDR's scale of distance, where another language is at 10 or more.
 _SAME_SCRIPT = {"Hang": "Kore"}  # NLLB names Korean's alphabet, and CLDR names that alphabet with its Chinese signs.
 _RIGHT_TO_LEFT = {"Adlm", "Arab", "Aran", "Hebr", "Mand", "Nkoo", "Rohg", "Samr", "Syrc", "Thaa"}
+_ASIAN = {"Hans", "Hant", "Jpan", "Kore"}
+_JOINED = {"Beng", "Deva", "Gujr", "Guru", "Khmr", "Knda", "Laoo", "Mlym", "Mymr", "Sinh", "Taml", "Telu", "Thai"}
 
 _log = logging.getLogger(__name__)
 
@@ -21,13 +23,17 @@ _log = logging.getLogger(__name__)
 class LanguageNeeded(UserError):
     """A model knows several languages, and none was asked for."""
 
+    def __init__(self, message: str, flag: str = "", known: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.flag, self.known = flag, known
+
 
 def standard_code(code: str) -> str:
     """`de` for `deu`, and `zh-Hant` for `zho_Hant`. What is no language tag stays as it is."""
     return str(Language.get(code).prefer_macrolanguage()) if langcodes.tag_is_valid(code) else code
 
 
-@functools.cache
+@functools.lru_cache(maxsize=1024)  # A server gets codes from anyone.
 def base_language(code: str) -> str:
     """`zh` for `zh-Hans`, `ZH_cn` or `cmn`."""
     return re.split("[-_]", standard_code(code))[0].lower()
@@ -37,7 +43,7 @@ def same_language(one: str, other: str) -> bool:
     return base_language(one) == base_language(other)
 
 
-@functools.cache
+@functools.lru_cache(maxsize=1024)
 def variety_distance(code: str, wanted: str) -> int | None:
     """Returns 0 for the same variety, more for another region, and None for another language or script."""
     if not all(map(langcodes.tag_is_valid, (code, wanted))):
@@ -91,6 +97,21 @@ def writing_direction(code: str) -> str:
     return "rtl" if _script(Language.get(standard_code(code))) in _RIGHT_TO_LEFT else "ltr"
 
 
+@functools.cache
+def regional_code(code: str) -> str:
+    """`de-DE` for `de`, as office programs want it."""
+    if not langcodes.tag_is_valid(code):
+        return code
+    tag = Language.get(standard_code(code))
+    return str(Language.make(tag.language, territory=tag.maximize().territory))
+
+
+def script_class(code: str) -> str:
+    """Returns western, asian or complex: the classes of script that office programs tell apart."""
+    script = _script(Language.get(standard_code(code))) if langcodes.tag_is_valid(code) else ""
+    return "asian" if script in _ASIAN else "complex" if script in _RIGHT_TO_LEFT | _JOINED else "western"
+
+
 def choose_language(asked: str | None, known: Sequence[str], flag: str) -> str:
     """Returns the one of a model's codes that is asked for, or else the nearest variety of that language."""
     if asked in known:
@@ -98,7 +119,8 @@ def choose_language(asked: str | None, known: Sequence[str], flag: str) -> str:
     chosen = _nearest(asked, known) if asked and langcodes.tag_is_valid(asked) else None
     if not (asked and chosen):
         problem = f"{flag} is {asked}, which this model does not know" if asked else f"This model needs {flag}"
-        raise (UserError if asked else LanguageNeeded)(f"{problem}.\nGive one of: {', '.join(sorted(known))}.")
+        message = f"{problem}.\nGive one of: {', '.join(sorted(known))}."
+        raise UserError(message) if asked else LanguageNeeded(message, flag, known)
     region = Language.get(asked, normalize=False).territory
     if region and region != Language.get(chosen).territory:
         _warn_of_region(asked, chosen)

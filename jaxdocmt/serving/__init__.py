@@ -1,0 +1,1 @@
+"""The server: DeepL's and LibreTranslate's APIs, and a page for people."""
