@@ -1,10 +1,12 @@
 """python -m benchmarks compile: estimates for an H100, from XLA's compiler. It needs no card."""
 
 import argparse
+import dataclasses
 import importlib.util
 import os
 import sys
 from pathlib import Path
+from typing import Any
 
 # Apart from the other packages, since JAX would look for a GPU at every start.
 COMPILER = Path(sys.prefix, "gpu-compiler")
@@ -21,6 +23,9 @@ def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks compile", description=__doc__.partition(": ")[2])
     add = parser.add_argument
     add("--size", choices=SIZES, default="big")
+    add("--model", type=Path, metavar="DIR", help="a decoder-only model, of which only config.json is read")
+    add("--lora_rank", type=int, default=16, help="for that model (default: %(default)s)")
+    add("--remat", action="store_true", help="recomputes layers in the backward pass")
     add("--length", type=int, default=1024, help="of a row, in subwords (default: %(default)s)")
     add("--tokens", type=int, default=8192, help="that a card takes at a time (default: %(default)s)")
     add("--accumulate", type=int, default=1, help="times that it does so in an update")
@@ -28,6 +33,7 @@ def main(arguments: list[str]) -> None:
     add("--param_shards", type=int, default=1)
     add("--tensor_shards", type=int, default=1)
     add("--hlo", type=Path, metavar="F", help="saves the training step's compiled text")
+    add("--notraining", action="store_true", help="compiles only search")
     add("--nosearch", action="store_true", help="compiles only the training step")
     options = parser.parse_args(arguments)
     if too_low := [name for name, value in vars(options).items() if type(value) is int and value < 1]:
@@ -39,17 +45,29 @@ def main(arguments: list[str]) -> None:
 
     from benchmarks.gpu import estimates, work
 
-    settings = work.model_settings(options.size)
+    settings = _decoder(options.model) if options.model else work.model_settings(options.size)
     mesh = estimates.h100_mesh(options.devices, options.param_shards, options.tensor_shards)
-    print(f"Estimates for the size {options.size} on each of {options.devices} x H100. Nothing is run.", flush=True)
-    try:
-        training = estimates.training(settings, mesh, options.length, options.tokens, options.accumulate)
-    except RuntimeError as error:
-        if "deviceless cuDNN" not in str(error):
-            raise
-        parser.error(f"{NEEDS_A_CARD}. Run: pip install 'jax<0.11' && make gpu-compiler")
-    print(training, flush=True)
-    if options.hlo:
-        options.hlo.write_text(training.program.as_text() or "", encoding="utf-8")
+    name = options.model or f"the size {options.size}"
+    print(f"Estimates for {name} on each of {options.devices} x H100. Nothing is run.", flush=True)
+    if not options.notraining:
+        trained = dataclasses.replace(settings, lora_rank=options.lora_rank if options.model else 0)
+        try:
+            training = estimates.training(
+                trained, mesh, options.length, options.tokens, options.accumulate, options.remat
+            )
+        except RuntimeError as error:
+            if "deviceless cuDNN" not in str(error):
+                raise
+            parser.error(f"{NEEDS_A_CARD}. Run: pip install 'jax<0.11' && make gpu-compiler")
+        print(training, flush=True)
+        if options.hlo:
+            options.hlo.write_text(training.program.as_text() or "", encoding="utf-8")
     if not options.nosearch:
-        print(estimates.search(settings))
+        print(*(estimates.prompted_search(settings) if options.model else [estimates.search(settings)]), sep="\n")
+
+
+def _decoder(folder: Path) -> Any:
+    from jaxdocmt.models.pretrained.checkpoint import Checkpoint
+    from jaxdocmt.models.pretrained.decoders import DECODERS
+
+    return dataclasses.replace(DECODERS.settings(Checkpoint(folder)), prompted=True, dropout=0.0)

@@ -20,7 +20,7 @@ _chosen: dict[str, Job] = {}  # Races on the same sentences share a trial.
 @dataclasses.dataclass(frozen=True)
 class Contestant:
     name: str
-    module: str  # Takes a job on standard input, and prints its result as JSON.
+    module: str  # Perhaps with arguments. It takes a job on standard input, and prints its result as JSON.
     needs: str  # A package without which it sits out.
     options: Job = dataclasses.field(default_factory=dict)
     settings: Sequence[Job] = ({},)  # It races with the one that is fastest in a trial.
@@ -82,7 +82,7 @@ def _best_setting(race: Race, contestant: Contestant) -> Job:
 
 
 def _run(race: Race, contestant: Contestant, job: Job, setting: Job) -> Run:
-    command, started = [sys.executable, "-m", contestant.module], time.perf_counter()
+    command, started = [sys.executable, "-m", *contestant.module.split()], time.perf_counter()
     given = json.dumps(job | contestant.options | setting)
     process = subprocess.run(command, input=given, capture_output=True, encoding="utf-8", check=True)
     elapsed = time.perf_counter() - started

@@ -23,7 +23,8 @@ def model_settings(size: str) -> ModelSettings:
 def operations_a_token(settings: ModelSettings, length: int) -> int:
     """Returns an update's arithmetic: 6 operations a weight, and 12 for each key and column of attention."""
     attentions = settings.encoder_layers + 2 * settings.decoder_layers
-    return 6 * count_weights(param_shapes(settings)) + 12 * attentions * length * settings.width
+    passes = 4 if settings.lora_rank else 6  # Frozen weights get no gradient.
+    return passes * count_weights(param_shapes(settings)) + 12 * attentions * length * settings.width
 
 
 def random_examples(count: int, longest: int) -> Examples:

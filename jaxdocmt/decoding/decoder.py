@@ -44,6 +44,15 @@ class Aligner(Protocol):
         """Returns [B, M, T, S]: M weighted sums of the cross-attention of the heads in the first L decoder layers."""
 
 
+class PromptReader(Protocol):
+    """A decoder alone, whose searches follow prompts."""
+
+    def start_without_source(self, params: Any, rows: int, hypotheses: int, slots: int) -> Any: ...
+
+    def read_prompts(self, params: Any, cache: Any, tokens_RC: Array, rows_R: Array, starts_R: Array) -> Any:
+        """Reads R pieces of prompts into the cache, each in its row and from its position on."""
+
+
 class Reader(Protocol):
     """A language model that goes on from what it has read. Every array of its past leads with the row."""
 

@@ -12,9 +12,9 @@ from jax import Array
 
 from jaxdocmt.decoding import search as searching
 from jaxdocmt.decoding.constraints import Goal
+from jaxdocmt.decoding.decoder import PromptReader
 from jaxdocmt.decoding.programs import Model, Shape, State
 from jaxdocmt.models.cache import BeamAncestry
-from jaxdocmt.models.inference import TransformerDecoder
 from jaxdocmt.runtime.kept_programs import kept_program
 
 
@@ -36,14 +36,14 @@ class Start(NamedTuple):
 
 
 @kept_program(static=2)
-def blank(member: TransformerDecoder, shape: Shape, model: Model, start: Start) -> State:
+def blank(member: PromptReader, shape: Shape, model: Model, start: Start) -> State:
     members, alphabet = model
     cache = tuple(member.start_without_source(own, shape.rows, shape.hypotheses, shape.slots) for own in members)
     return State(searching.start(start.goal, alphabet, shape.hypotheses), cache, jnp.zeros(shape.rows, bool))
 
 
 @kept_program(static=1, donated=(1,))
-def read(member: TransformerDecoder, pool: State, model: Model, pieces: Pieces) -> State:
+def read(member: PromptReader, pool: State, model: Model, pieces: Pieces) -> State:
     caches = zip(model[0], pool.cache, strict=True)
     return pool._replace(cache=tuple(member.read_prompts(params, cache, *pieces) for params, cache in caches))
 

@@ -21,7 +21,7 @@ def sinusoids(positions: Array, width: int, fairseq: bool = False) -> Array:
 
 def turns(positions_BL: Array, rotation: Rotation, head_width: int) -> Turns:
     frequencies = rotation.base ** -np.linspace(0, 1, head_width // 2, endpoint=False)
-    unslowed = 0.0
+    unslowed = np.zeros_like(frequencies)
     if rotation.long_wavelength:
         ends = 1 / rotation.long_wavelength, 1 / rotation.short_wavelength
         unslowed = np.interp(frequencies / (2 * np.pi), ends, (0, 1))

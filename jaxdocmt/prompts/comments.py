@@ -32,7 +32,11 @@ def without_comments(source: str, answer: str, language: str) -> str:
         )
         answer = answer[: note.start()] if all(added) else answer
     is_quoted = len(answer) > 2 and answer[0] in _QUOTES and answer.rstrip(".")[-1] in _QUOTES
-    if is_quoted and source[0] not in _QUOTES and not _count(_QUOTES.replace("'", ""), source):
+    if (
+        is_quoted
+        and source[0] not in _QUOTES
+        and not _count(_QUOTES.replace("'", ""), source + answer.rstrip(".")[1:-1])
+    ):
         answer = answer.rstrip(".")[1:-1].strip() or answer
     return answer
 

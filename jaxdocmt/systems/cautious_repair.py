@@ -27,8 +27,10 @@ async def repair(translator: Translator, window: Window) -> list[Translation]:
         offers = await translator.search_list(window, known, search.beam_size, translator.guards)
         texts = dict.fromkeys(x for offer in offers for x in (offer.text, word_for_word(draft.text, offer.text)))
         options = [draft, *(translator.preprocessor.as_target(sentence, x) for x in texts if x != draft.text)]
-        readings = (window, known), (Window([], [sentence]), [])
-        in_context, alone = await gather(translator.scored(*reading, options) for reading in readings)
+        lone = Window([], [sentence])
+        in_context, alone = await gather(
+            [translator.scored(window, known, options), translator.scored(lone, (), options)]
+        )
 
         def merit(at: int) -> float:
             return in_context[at].score - alone[at].score - search.edit_cost * changes(draft.text, options[at].text)

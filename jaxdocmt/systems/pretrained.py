@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+from pathlib import Path
 from typing import cast
 
 from jaxdocmt.data.context import ContextScheme
@@ -69,7 +70,9 @@ def read_pretrained(checkpoint: Checkpoint, name: str, direction: Direction, sta
 
 def _advice(checkpoint: Checkpoint, name: str, direction: Direction) -> Advice | None:
     """Returns how to ask a decoder, or None if it is to be a plain language model, as one that cannot chat is."""
-    advice = advice_for(name, checkpoint.config.get("_name_or_path") or "", *checkpoint.folder.resolve().parts[-3:])
+    folder = checkpoint.folder.resolve()
+    in_cache = folder.parents[1].name if folder.parent.name == "snapshots" else ""
+    advice = advice_for(Path(name).name, Path(checkpoint.config.get("_name_or_path") or "").name, folder.name, in_cache)
     is_asked = advice or checkpoint.chat_template or direction.prompt is not None or direction.training
     return (advice or default_advice()) if is_asked and not direction.as_language_model else None
 
@@ -79,7 +82,8 @@ def _prompted(
 ) -> DirectSettings:
     if not (direction.source and direction.target):
         flags = " and ".join(direction.flag(side) for side in ("source", "target"))
-        raise LanguageNeeded(f"This model needs {flags}.\nGive their codes, such as en and de.")
+        message = f"This model needs {flags}.\nGive their codes, such as en and de."
+        raise LanguageNeeded(message, direction.flag("target" if direction.source else "source"))
     languages = written_code(direction.source), written_code(direction.target)
     for side, code in zip(("source", "target"), languages, strict=True):
         require(language_name(code) != code, f"{direction.flag(side)} is {code}. Give a language's code, such as de.")

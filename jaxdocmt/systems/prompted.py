@@ -73,8 +73,9 @@ class PromptedModel(WindowModel):
     async def _answers(self, prompt: Prompt, keep: int, asked: list[int]) -> list[list[int]]:
         sources, is_growing = prompt.sources, len(prompt.sources) > 1 and not self.settings.context.stepwise
         room = sum((1 + self.settings.length_ratio) * len(ids) + REQUEST_TOKENS for ids in sources)
+        fields: dict[str, Any] = vars(self._request(prompt, keep)) | {"source": asked, "prefix": ()}
         request = PromptRequest(
-            **vars(self._request(prompt, keep)) | {"source": asked, "prefix": ()},
+            **fields,
             conversation=zlib.crc32(repr(sources).encode()),
             goes_on=is_growing and len(prompt.known) + 1 < len(sources),
             room=max(math.ceil(room), SHORTEST_CONVERSATION * (self.settings.context.max_sentences > 1)),

@@ -71,7 +71,7 @@ class JsonVocabulary(Vocabulary):
         return re.compile(f"({'|'.join(map(re.escape, sorted(self.controls, key=len, reverse=True)))})")
 
     @functools.cached_property
-    def _marked(self) -> tuple[tokenizers.Tokenizer, dict[int, int]]:
+    def _marked(self) -> tuple[tokenizers.Tokenizer, dict[int | None, int]]:
         """A copy of the tokeniser that takes a mark for each control token, and those tokens by the marks' ids."""
         tokenizer = tokenizers.Tokenizer.from_str(self._tokenizer.to_str())
         tokenizer.encode_special_tokens = True

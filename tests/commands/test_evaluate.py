@@ -158,7 +158,7 @@ def test_quotes_that_are_text_stay(evaluate):
         (("a.tsv", table(SOURCES, HYPS)), ("a.tsv", table(SOURCES, REFS)), "--ref_format=csv"),
         (("a.csv", "Shop,\nid,text\n1,Ja.\n"), ("a.csv", "Shop,\nid,text\n1,Nein.\n"), "title"),
         (("a", "# Ja.\n"), ("a.md", "# Ja.\n"), "--hyp_format=markdown"),
-        (("a.html", "<p>Ja.</p>\n"), ("a.html", "<p>Nein.</p>\n"), "cannot be scored"),
+        (("a.rst", "Ja.\n"), ("a.rst", "Nein.\n"), "cannot be scored"),
         (("a.srt", ""), ("a.srt", ""), "no text"),
     ],
 )

@@ -1,9 +1,7 @@
 """Every config of the document-level paper, for a few steps."""
 
 import json
-from collections import Counter
 
-import numpy as np
 import pytest
 
 from jaxdocmt.data.examples import Examples
@@ -183,22 +181,10 @@ def test_back_translation_is_greedy_only_at_temperature_0_and_a_round_trip_never
     assert (back / "source").read_text("utf-8") != greedily("sent", there / "source")
 
 
-def test_rehearsal_adds_the_true_pairs_as_lone_sentences(cli, corpus, tmp_path):
-    def sizes(workdir):
-        ranges = (Examples.open(folder).ranges_N2 for folder in workdir.glob("steps/examples-*"))
-        return max(
-            (Counter(np.diff(own).ravel().tolist()) for own in ranges if np.diff(own).max() > 1), key=Counter.total
-        )
+def test_own_targets_are_back_translated_as_documents_and_repeated(cli, corpus, tmp_path):
+    def windows(workdir):
+        return max(len(Examples.open(folder)) for folder in workdir.glob("steps/examples-*"))
 
-    for rehearsal in (0, 2):
-        cli(*job(corpus, tmp_path / f"{rehearsal}", "doc_bt", data__mono=corpus, augment__rehearsal=rehearsal))
-    assert sizes(tmp_path / "2") - sizes(tmp_path / "0") == {1: 2 * 40}
-
-
-def test_a_repairer_of_variants_reads_its_own_target_where_a_round_trip_says_something_else(cli, corpus, tmp_path):
-    cli(*job(corpus, tmp_path, "doc_repair", data__mono=corpus, augment__variants_only=True))
-    steps = [x.parent for x in tmp_path.glob("steps/corpus-*/step.json") if "variants of" in x.read_text()]
-    assert len(steps) == 2  # For training, and for dev.
-    for folder in steps:
-        words = zip(*((folder / side).read_text().split() for side in ("source", "target")), strict=True)
-        assert np.mean([one == other for one, other in words]) > 0.8
+    for times in (0, 2):
+        cli(*job(corpus, tmp_path / f"{times}", "doc_bt", data__mono=corpus, augment__own_targets=times))
+    assert windows(tmp_path / "2") == 3 * windows(tmp_path / "0")

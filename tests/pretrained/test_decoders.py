@@ -136,15 +136,15 @@ def test_each_published_config_is_read_as_transformers_reads_it_or_refused_by_na
     for path in (real_data / "models/configs").glob("*.config.json"):
         shutil.copy(path, tmp_path / "config.json")
         checkpoint = Checkpoint(tmp_path)
-        try:
-            found = family_of(checkpoint, "It").settings(checkpoint)
-        except UserError as error:
-            assert f"type {checkpoint.config['model_type']}," in str(error)
-            outcomes.add(checkpoint.config["model_type"])
+        if (kind := checkpoint.config["model_type"]) in ("gemma4", "qwen3_5"):
+            with pytest.raises(UserError, match=f"type {kind},"):
+                family_of(checkpoint, "It")
             continue
+        found = family_of(checkpoint, "It").settings(checkpoint)
+        outcomes.add(kind)
         peer.AutoConfig.from_pretrained(tmp_path).to_json_file(tmp_path / "config.json", use_diff=False)
         assert found == family_of(checkpoint, "It").settings(Checkpoint(tmp_path))
-    assert outcomes == {"gemma4", "qwen3_5"}
+    assert outcomes == {"gemma2", "llama", "qwen2", "qwen3"}
 
 
 @pytest.mark.parametrize("name", ["qwen3", "marian"])

@@ -1,5 +1,8 @@
+import contextlib
 import fnmatch
+import json
 import sys
+from types import SimpleNamespace
 
 import huggingface_hub
 import pytest
@@ -8,15 +11,27 @@ from jaxdocmt.errors import UserError
 from jaxdocmt.models.pretrained import hub
 from jaxdocmt.models.pretrained.hub import download
 
+MARIAN = {"model_type": "marian", "activation_function": "relu", "scale_embedding": True, "decoder_start_token_id": 0}
+MARIAN |= {f"{x}_{y}": 2 for x in ("encoder", "decoder") for y in ("attention_heads", "ffn_dim", "layers")}
+LLAMA = {"model_type": "llama", "hidden_size": 8, "intermediate_size": 8, "vocab_size": 8}
+LLAMA |= {"num_hidden_layers": 1, "num_attention_heads": 1}
+CONFIGS = {
+    "some/model": MARIAN | {"d_model": 8, "vocab_size": 8},
+    "some/mixture": {"model_type": "hy_v3"},
+    "some/long": LLAMA | {"rope_scaling": {"type": "yarn"}},
+    "some/small": LLAMA | {"quantization_config": {"quant_method": "awq"}},
+}
+
 
 @pytest.fixture
 def fetched(monkeypatch, tmp_path):
     """The folder into which a stand-in hub puts the files of a model that has no safetensors."""
 
-    def snapshot(name, allow_patterns, **options):
-        for file in ("config.json", "source.spm", "pytorch_model.bin"):
+    def snapshot(name, allow_patterns, revision="main", **options):
+        for file in ("config.json", "source.spm", "model.safetensors" if "/pr/" in revision else "pytorch_model.bin"):
             if any(fnmatch.fnmatch(file, pattern) for pattern in allow_patterns):
-                (tmp_path / file).write_text('{"model_type": "marian"}')
+                (tmp_path / file).write_text(json.dumps(CONFIGS[name]))
+        return tmp_path
 
     def one_file(name, file):
         snapshot(name, [file])
@@ -24,7 +39,27 @@ def fetched(monkeypatch, tmp_path):
 
     monkeypatch.setattr(huggingface_hub, "snapshot_download", snapshot)
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", one_file)
+    monkeypatch.setattr(huggingface_hub, "get_repo_discussions", lambda name, **options: [])
     return tmp_path
+
+
+@pytest.mark.parametrize(("author", "is_current"), [("SFconvertbot", True), ("SFconvertbot", False), ("other", True)])
+def test_only_the_hub_s_own_conversion_of_the_same_commit_replaces_torch(fetched, monkeypatch, author, is_current):
+    offer = SimpleNamespace(author=author, status="open", git_reference="refs/pr/3")
+    commits = [SimpleNamespace(commit_id=x) for x in ("new", fetched.name if is_current else "old")]
+    monkeypatch.setattr(huggingface_hub, "get_repo_discussions", lambda name, **options: [offer])
+    monkeypatch.setattr(huggingface_hub, "list_repo_commits", lambda name, revision: commits)
+    monkeypatch.setitem(sys.modules, "torch", None)
+    with contextlib.suppress(UserError):
+        download("some/model")
+    assert (fetched / "model.safetensors").exists() == (author == "SFconvertbot" and is_current)
+
+
+@pytest.mark.parametrize(("name", "cause"), [("some/mixture", "hy_v3"), ("some/long", "yarn"), ("some/small", "awq")])
+def test_another_architecture_is_refused_by_name_before_its_weights_come(fetched, name, cause):
+    with pytest.raises(UserError, match=cause):
+        download(name)
+    assert {path.name for path in fetched.iterdir()} == {"config.json"}
 
 
 def test_torch_weights_are_not_downloaded_without_torch(fetched, monkeypatch):

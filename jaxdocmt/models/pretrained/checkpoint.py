@@ -55,7 +55,7 @@ class Checkpoint:
     @property
     def end_ids(self) -> set[int]:
         configs = self.config, self._optional("generation_config.json")
-        return {int(x) for own in configs for x in np.ravel(own.get("eos_token_id")) if x is not None}
+        return {int(x) for own in configs for x in np.ravel(own.get("eos_token_id", [])) if x is not None}
 
     @functools.cached_property
     def tensors(self) -> dict[str, np.ndarray]:

@@ -76,7 +76,8 @@ def _snapshot(name: str) -> Path:
         peft.base_of(folder)
         return _files(name, folder.name, peft.ADAPTER_WEIGHTS)
     checkpoint = Checkpoint(folder)
-    family_of(checkpoint, name).settings(checkpoint)
+    with contextlib.suppress(KeyError):  # A damaged config is reported as the model is read.
+        family_of(checkpoint, name).settings(checkpoint)  # It refuses what it does not support.
     if any(_files(name, folder.name, SAFE_WEIGHTS).glob(SAFE_WEIGHTS)):
         return folder
     if (copy := _converted(name, folder.name)) and any((own := _files(name, copy, SAFE_WEIGHTS)).glob(SAFE_WEIGHTS)):

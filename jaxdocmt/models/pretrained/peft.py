@@ -42,7 +42,7 @@ def with_adapter(tensors: dict[str, np.ndarray], folder: Path, renamed: Callable
             patterns = (config.get("alpha_pattern") or {}).items()
             alpha = next((y for x, y in patterns if re.fullmatch(rf"(.*\.)?(?:{x})", layer)), config["lora_alpha"])
             scale = alpha / len(down) ** (0.5 if config.get("use_rslora") else 1)
-            change, old = np.float32(scale) * np.float32(up) @ np.float32(down), merged[renamed(f"{layer}.weight")]
+            change, old = scale * up.astype("f") @ down.astype("f"), merged[renamed(f"{layer}.weight")]
             change = change.T if found[2] or config.get("fan_in_fan_out") else change
             merged[renamed(f"{layer}.weight")] = (old + change).astype(np.float32 if is_small else old.dtype)
     return merged
