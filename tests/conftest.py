@@ -108,28 +108,35 @@ def corpus(tmp_path):
 
 
 @pytest.fixture(scope="module")
-def visit():
-    """Opens a file in headless Chromium, which can reach no host. The page must ask for nothing, and run no dialog."""
+def browser():
+    """Headless Chromium, which can reach no host but loopback."""
     from playwright.sync_api import sync_playwright
 
     program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
     if not program:
         pytest.skip("Chromium is not installed")
-    offline = ["--host-resolver-rules=MAP * ~NOTFOUND", "--disable-background-networking", "--no-proxy-server"]
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program, args=offline) as browser:
+    rules = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+    offline = [rules, "--disable-background-networking", "--no-proxy-server"]
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program, args=offline) as started:
+        yield started
 
-        @contextlib.contextmanager
-        def open_page(path, **device):
-            with browser.new_context(**device) as context:
-                page, requests, faults = context.new_page(), set(), []
-                page.on("request", lambda request: requests.add(request.url))
-                for event in ("dialog", "pageerror", "console"):  # A request that the page's policy stops is logged.
-                    page.on(event, lambda fault: faults.append(fault))
-                page.goto(path.as_uri())
-                yield page
-                assert ({x for x in requests if not x.startswith(("data:", "blob:"))}, faults) == ({path.as_uri()}, [])
 
-        yield open_page
+@pytest.fixture(scope="module")
+def visit(browser):
+    """Opens a file in the browser. The page must ask for nothing, and run no dialog."""
+
+    @contextlib.contextmanager
+    def open_page(path, **device):
+        with browser.new_context(**device) as context:
+            page, requests, faults = context.new_page(), set(), []
+            page.on("request", lambda request: requests.add(request.url))
+            for event in ("dialog", "pageerror", "console"):  # A request that the page's policy stops is logged.
+                page.on(event, lambda fault: faults.append(fault))
+            page.goto(path.as_uri())
+            yield page
+            assert ({x for x in requests if not x.startswith(("data:", "blob:"))}, faults) == ({path.as_uri()}, [])
+
+    return open_page
 
 
 @pytest.fixture(scope="session")

@@ -30,8 +30,7 @@ def run(options: argparse.Namespace) -> None:
         service = Service(translators, options.glossaries or _default_folder(), key)
         _log.info(f"Preparing {', '.join(' → '.join(pair) for pair in translators.pairs)}.")
         logs.keep_texts_out()
-        for system in translators.systems:
-            server.warm_up(system)
+        server.warm_up(translators)
         server.serve(service, listener, lambda address: print(address, flush=True))
 
 

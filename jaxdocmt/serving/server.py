@@ -24,8 +24,8 @@ from jaxdocmt.serving.guards import Guard, is_loopback, parameters
 from jaxdocmt.serving.logs import log
 from jaxdocmt.serving.service import Service, service_of
 from jaxdocmt.serving.texts import Reading, translate_texts
+from jaxdocmt.serving.translators import Translators
 from jaxdocmt.systems.aids import NO_AIDS
-from jaxdocmt.systems.system import System
 
 KEY_VARIABLE = "JAXDOCMT_API_KEY"
 FETCH_SECONDS = 20  # For which a stopping server keeps a finished document. Clients ask every 5.
@@ -52,11 +52,13 @@ def bound(host: str, port: int, key: str) -> socket.socket:
     return listener
 
 
-def warm_up(system: System) -> None:
-    """Compiles the programs that most requests need, since clients wait only a few seconds."""
+def warm_up(translators: Translators) -> None:
+    """Compiles and loads what most requests need, since clients wait only a few seconds."""
     many = [f"{_WARM_UP[:20]} for {number}." for number in range(32)]
-    for texts in (many, [_WARM_UP], [" ".join([_WARM_UP[22:-1]] * 4)]):
-        translate_texts(system, texts, Reading(Tags()), NO_AIDS)
+    for system in translators.systems:
+        for texts in (many, [_WARM_UP], [" ".join([_WARM_UP[22:-1]] * 4)]):
+            translate_texts(system, texts, Reading(Tags()), NO_AIDS)
+    translators.detect(_WARM_UP)
 
 
 def application(service: Service, on_loopback: bool) -> Starlette:

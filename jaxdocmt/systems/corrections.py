@@ -14,6 +14,7 @@ import regex
 
 from jaxdocmt.errors import require
 from jaxdocmt.files.atomic import atomic_file
+from jaxdocmt.memory.wording import untyped
 from jaxdocmt.systems.file_jobs import Job, Pieces, parts_in, write_job
 from jaxdocmt.systems.segments import Translated
 from jaxdocmt.systems.sentence_pairs import SentencePair, sentence_pairs
@@ -53,10 +54,11 @@ class Correctable:
 
 
 def editable(marked: Marked) -> str:
-    return "".join(map(as_shown, marked))
+    """What was typed in the text, such as a placeholder, is shown as it was typed."""
+    return "".join(map(_as_shown, untyped(marked)))
 
 
-def as_shown(item: str | Mark) -> str:
+def _as_shown(item: str | Mark) -> str:
     if isinstance(item, str):
         return item
     if item.role is Role.CHARACTER:
@@ -66,7 +68,7 @@ def as_shown(item: str | Mark) -> str:
 
 def with_text(marked: Marked, text: str) -> Marked:
     """Returns a text with the marks of an earlier version of it. None is lost, and tags keep their order."""
-    old, offsets = editable(marked), itertools.accumulate((len(as_shown(x)) for x in marked), initial=0)
+    old, offsets = editable(marked), itertools.accumulate((len(_as_shown(x)) for x in marked), initial=0)
     marks = [(at, x) for at, x in zip(offsets, marked, strict=False) if isinstance(x, Mark)]
     words, changes = [x for _, x in marks if x.role is Role.WORD], [*_changes(old, text)]
     items, done = list[str | Mark](), 0
@@ -83,7 +85,7 @@ def with_text(marked: Marked, text: str) -> Marked:
             place = low + at - start if old[start:stop] == text[low:high] else low if at == start else high
             add(text[done : (done := max(done, place))])
             items.append(mark)
-            done += bool(as_shown(mark)) and text.startswith(" ", done)  # A line break stood as that space.
+            done += bool(_as_shown(mark)) and text.startswith(" ", done)  # A line break stood as that space.
     add(text[done:])
     return joined([*items, *words])
 
@@ -107,4 +109,4 @@ def _corrected(content: Marked, pairs: Sequence[SentencePair], corrections: Mapp
         new = corrections.get(str(pair.line))
         pieces += [whole[done:start], old if new is None else regex.sub(r"[\r\n]+", " ", new).strip() or old]
         done = start + len(old)
-    return with_text(content, "".join(pieces) + whole[done:])
+    return with_text(untyped(content), "".join(pieces) + whole[done:])

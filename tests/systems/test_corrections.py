@@ -1,0 +1,22 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from jaxdocmt.systems.corrections import SIGN, editable, with_text
+from jaxdocmt.text.markup.marks import Mark, Role
+
+OPEN, CLOSE, FIELD = Mark("<b>", Role.OPEN, "b"), Mark("</b>", Role.CLOSE, "b"), Mark("PAGE", Role.WORD)
+OLD = ["See the ", OPEN, "red lamp", CLOSE, " on page ", FIELD, "."]
+
+
+def test_tags_stay_at_their_words_and_a_field_goes_where_its_sign_is():
+    new = with_text(OLD, f"Page {SIGN} has the red bulb on it.")
+    assert new == ["Page ", FIELD, " has the ", OPEN, "red bulb", CLOSE, " on it."]
+    assert with_text(OLD, editable(OLD)) == OLD
+
+
+@given(st.lists(st.sampled_from(["See", "the", "red", "lamp", " ", ".", SIGN, "<b>"]), max_size=12).map("".join))
+def test_any_correction_is_kept_and_no_mark_is_lost(text):
+    new = with_text(OLD, text)
+    assert [x for x in new if x in (OPEN, CLOSE)] == [OPEN, CLOSE]
+    assert new.count(FIELD) == 1
+    assert editable(new).replace(SIGN, "") == text.replace(SIGN, "")
