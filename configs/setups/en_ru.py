@@ -33,6 +33,6 @@ def get_config() -> ConfigDict:
     config.augment.temperature = 0.0  # With the next, it gains BLEU. Alone it gave no clear gain.
     config.augment.update(upsample=4, own_targets=4)  # The true documents then have about as many lines as the plays.
     config.augment.round_trip_lines = 40_000  # For time.
-    config.search.length_penalty = 1.0
+    config.search.update(length_penalty=1.0, edit_cost=1.0)
     config.rerank.nbest = 10
     return config
