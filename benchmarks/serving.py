@@ -113,7 +113,9 @@ def _body(text: str) -> str:
 def _peer_seconds(work: Work, lines: Sequence[str], threads: int) -> float:
     job = {"model": str(work.model), "converted": str(work.converted(work.model)), "dtype": "float32", "scoring": False}
     job |= {"workers": 1, "threads": threads, "batch": 1, "lines": lines, "warm_up": lines[:2]}
-    output = subprocess.check_output([sys.executable, "-m", "benchmarks.translators.ct2"], input=json.dumps(job).encode())
+    output = subprocess.check_output(
+        [sys.executable, "-m", "benchmarks.translators.ct2"], input=json.dumps(job).encode()
+    )
     return float(json.loads(output)["seconds"]) / len(lines)
 
 

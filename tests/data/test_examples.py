@@ -139,3 +139,11 @@ def test_batches_are_those_that_the_checkpoints_of_the_first_release_go_on_with(
     examples = Examples(tuple(sides), np.array([[first, first + 1 + first % 3] for first in range(400)]))
     run = itertools.islice(packing.batches(VariedExamples(examples), 1024, 7, packing.Cursor(1, 2, 3)), 40)
     assert f"{zlib.crc32(b''.join(np.array(batch[:4]).tobytes() for batch, _ in run)):08x}" == expected
+
+
+def test_a_word_with_a_minus_takes_a_sentences_cue_away():
+    cues = Cues(("it:er", "-he"), 2)
+    found = [
+        cues.marks_of(x) for x in [("It fell.", "Er fiel."), ("He saw it.", "Er sah es."), ("He ran.", "Er lief.")]
+    ]
+    assert found == [1, 0, 0]
