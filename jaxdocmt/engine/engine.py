@@ -137,7 +137,7 @@ class Engine:
                     pools.clear()
                     return
                 job = self._jobs.popleft() if self._jobs else None
-                running = [kind for kind, pool in pools.items() if pool.occupants]
+                running = [kind for kind, pool in pools.items() if pool.load]
                 urgent = sorted(self._queues, key=lambda kind: self._queues[kind][0][:3])
                 kinds = [*dict.fromkeys(running + urgent[: max(1, MOST_POOLS - len(running))])]
                 if set(kinds) - pools.keys():  # An empty pool is kept only until its memory is needed.

@@ -19,7 +19,7 @@ from jaxdocmt.errors import UserError
 STDIN = Path("-")
 MAX_LINE_BYTES = 100_000  # As UTF-8. About forty pages.
 MAX_FILE_BYTES = 100_000_000  # Of a file that is read whole, once it is unzipped.
-_GZIP_MAGIC = b"\x1f\x8b"
+GZIP_MAGIC = b"\x1f\x8b"
 _LF = re.compile(r"\r?\n")
 _LF_OR_CR = re.compile(r"\r\n?|\n")
 
@@ -92,7 +92,7 @@ def read_whole(path: Path, most_bytes: int = MAX_FILE_BYTES) -> Iterator[bytes]:
 def read_bytes(path: Path) -> Iterator[bytes]:
     try:
         with open(0 if path == STDIN else path, "rb", closefd=path != STDIN) as file:
-            stream: io.BufferedIOBase = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == _GZIP_MAGIC else file
+            stream: io.BufferedIOBase = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == GZIP_MAGIC else file
             yield from iter(lambda: stream.read1(1 << 16), b"")
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise UserError(f"{name_of(path)} is a damaged gzip file ({error}). Copy or compress it again.") from None

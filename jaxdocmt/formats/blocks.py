@@ -23,18 +23,18 @@ def part_of_blocks(blocks: Iterable[Block], finish: Callable[[], str | bytes]) -
 
     `finish` returns the file once the translations have been put in.
     """
-    worded = (block for block in blocks if has_letters(words_of(block.content)))
-    originals, copies, first = list[Block](), list[tuple[Block, int]](), dict[Hashable, int]()
-    for block in sorted(worded, key=lambda block: block.aside):
+    worded = [block for block in blocks if has_letters(words_of(block.content))]
+    originals, places, first = list[Block](), dict[int, int](), dict[Hashable, int]()
+    for number, block in sorted(enumerate(worded), key=lambda each: each[1].aside):
         wording = tuple(x if isinstance(x, str) else x.role for x in block.content)
-        if block.repeats and wording in first:
-            copies.append((block, first[wording]))
-        else:
+        if not (block.repeats and wording in first):
             first[wording] = len(originals)
             originals.append(block)
+        places[number] = first[wording]
 
     def write(translations: Sequence[Marked]) -> str | bytes:
-        for block, at in [*((block, at) for at, block in enumerate(originals)), *copies]:
+        for number in reversed(range(len(worded))):  # A paragraph may copy an element whose attribute is a later block.
+            block, at = worded[number], places[number]
             if translations[at] is not originals[at].content:
                 pairs = zip(originals[at].content, block.content, strict=True)
                 own: dict[str | Mark, str | Mark] = {x: y for x, y in pairs if isinstance(x, Mark)}

@@ -19,7 +19,8 @@ from jaxdocmt.text.markup.typed import MANY, Typed
 MOST_FORMS = 6
 _CHARSET = r'(?m)^("Content-Type:[^\n]*?charset=)(?!CHARSET)([\w.-]+)'
 _CREDITS = {"translator-credits", "translator_credits", "Your names", "Your emails"}  # They ask who the translator is.
-_FORMAT = regex.compile(r"%(?:\(\w+\)|\d+\$)?[\d.]*l{0,2}[sdiu]|\{\w*\}")
+_RARE_ESCAPE = r"\\\\|\\([a0-7x])"  # polib reads these as a backslash and a letter.
+_FORMAT = regex.compile(r"%(?:\(\w+\)|\d+\$)?[\d.]*l{0,2}[sdiu]|[%$#]?\{\w*\}")
 
 
 class _Lines(str):
@@ -48,7 +49,10 @@ class Catalogue:
             line = int("".join(re.findall(r"line (\d+)", str(error))[:1]) or 1)
             source.fail(line, "is not part of a PO file's syntax. Check it with msgfmt.")
         self.header: dict[str, str] = messages.metadata
-        self.language = re.sub("[@.].*", "", self.header.get("Language", "")).replace("_", "-")
+        by_folder = source.path.parent.parent.name if source.path.parent.name == "LC_MESSAGES" else ""
+        self.language = re.sub("[@.].*", "", self.header.get("Language") or by_folder).replace("_", "-")
+        if not self.language and (done := messages.translated_entries()):
+            source.fail(max(1, done[0].linenum), "has a translation, but the header names no Language. Add it there.")
         self.source_language = self.header.get("X-Source-Language", "en").replace("_", "-")
         starts = [line.start() for line in lines_of(self.text)]
         edges = [*(starts[max(0, x.linenum - 1)] for x in messages), len(self.text)]
@@ -58,10 +62,8 @@ class Catalogue:
 
 def read_gettext(source: Source) -> Iterator[Part]:
     catalogue, (original, target) = Catalogue(source), source.languages
-    # A catalogue in the source's own language serves as a template.
-    stated = (
-        "" if same_language(catalogue.language or "und", original or catalogue.source_language) else catalogue.language
-    )
+    is_template = not catalogue.language or same_language(catalogue.language, original or catalogue.source_language)
+    stated = "" if is_template else catalogue.language
     declared = catalogue.source_language, stated
     if not source.fits(1, stated):
         source.warnings.append(
@@ -69,15 +71,17 @@ def read_gettext(source: Source) -> Iterator[Part]:
         )
         yield Part([], lambda _: catalogue.text, declared)
         return
-    is_own = bool(stated) or not catalogue.language
-    rule = _plural_rule(catalogue.header.get("Plural-Forms", "") if is_own else "", target)
+    rule = _plural_rule("" if is_template else catalogue.header.get("Plural-Forms", ""), target)
     entries, counts = [x for x in catalogue.entries if x.message.msgid not in _CREDITS], _sample_counts(rule)
-    finished = {x for x in entries if is_own and x.message.translated()}
+    finished = {x for x in entries if not is_template and x.message.translated()}
     memory = {x.key: _translations(x.message) for x in reversed(entries) if x in finished}
     known = [_translations(x.message) if x in finished else memory.get(x.key) for x in entries]
     segments = list[list[Segment]]()
     for entry, texts in zip(entries, known, strict=True):
-        contents = [_form(entry.message, x) for x in counts] if entry.message.msgid_plural else [[entry.message.msgid]]
+        one, several = entry.key
+        if is_template and entry.message.translated():  # The message may be only a key for this text.
+            one, several = _translations(entry.message)[0], several and _translations(entry.message)[-1]
+        contents = [_form(one, several, x) for x in counts] if several else [[one]]
         line = max(1, entry.message.linenum)
         segments.append(
             [Segment(contents[0], line, known=Known([texts[0]]))] if texts else [Segment(x, line) for x in contents]
@@ -88,7 +92,7 @@ def read_gettext(source: Source) -> Iterator[Part]:
         for entry, own, texts in zip(entries, segments, known, strict=True):
             new = [_as_text(next(found)) for _ in own]
             if entry not in finished:
-                splices.append(_filled(catalogue.text, entry, texts or new, source.saved.newline, is_own))
+                splices.append(_filled(catalogue.text, entry, texts or new, source.saved.newline, not is_template))
         return spliced(catalogue.text, splices)
 
     yield Part([segment for own in segments for segment in own], write, declared)
@@ -128,10 +132,10 @@ def _sample_counts(rule: str) -> list[list[str]]:
     return [[x for x in COUNTS if form_of(int(x)) == form] or [MANY] for form in range(int(found[1]))]
 
 
-def _form(message: Any, counts: Sequence[str]) -> Marked:
+def _form(one: str, several: str, counts: Sequence[str]) -> Marked:
     """Returns the source of one plural form. For the count, the model reads a number that takes this form."""
-    is_singular = counts[0] == "1" and MANY not in counts and (len(counts) == 1 or _FORMAT.search(message.msgid))
-    text = message.msgid if is_singular else message.msgid_plural
+    is_singular = counts[0] == "1" and MANY not in counts and (len(counts) == 1 or _FORMAT.search(one))
+    text = one if is_singular else several
     number = "1" if is_singular else next((x for x in counts if x != "1"), MANY)
     found = [*_FORMAT.finditer(text)]
     count = next((x for x in found if placeholders.is_count(x[0])), found[0] if len(found) == 1 else None)
@@ -158,11 +162,13 @@ def _filled(text: str, entry: _Entry, translations: Sequence[str], newline: str,
     flags = ", ".join(dict.fromkeys(["fuzzy", *entry.message.flags]))
     keys = [f"msgstr[{at}]" for at in range(len(translations))] if entry.message.msgid_plural else ["msgstr"]
     new = [line for key, own in zip(keys, translations, strict=True) for line in _field(key, own)]
+    for escape in {*filter(None, re.findall(_RARE_ESCAPE, text[entry.start : entry.stop]))}:
+        new = [line.replace(f"\\\\{escape}", f"\\{escape}") for line in new]
     return Splice(entry.start, entry.stop, newline.join([*comments, f"#, {flags}", *lines[first:old], *new, *rest, ""]))
 
 
 def _with_header(catalogue: Catalogue, language: str, rule: str, newline: str) -> Splice:
-    is_same = catalogue.language and same_language(catalogue.language, language)
+    is_same = catalogue.header.get("Language") and same_language(catalogue.language, language)
     fields = catalogue.header | {"Content-Type": "text/plain; charset=UTF-8", "Plural-Forms": rule}
     fields |= {} if is_same else {"Language": language.replace("-", "_")}
     old = catalogue.text[: catalogue.header_stop]

@@ -6,13 +6,16 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+import regex
+
 from jaxdocmt.formats.blocks import Block, part_of_blocks
 from jaxdocmt.formats.entities import with_entities
 from jaxdocmt.formats.html_tokens import Token, tokens_of
 from jaxdocmt.formats.parts import Part, Source
 from jaxdocmt.formats.xml_files import writable
 from jaxdocmt.text.languages import writing_direction
-from jaxdocmt.text.markup.marks import Mark, Marked, Role, joined, plain, words_of
+from jaxdocmt.text.markup.marks import LINE_BREAK, Mark, Marked, Role, joined, plain, words_of
+from jaxdocmt.text.markup.typed import BLOCK_BREAK
 from jaxdocmt.text.sentences import has_letters
 
 
@@ -25,7 +28,7 @@ _CLOSE_A_PARAGRAPH = _names(
     "address article aside blockquote center dd details dialog div dl dt fieldset figcaption figure footer form h1 h2 "
     "h3 h4 h5 h6 header hgroup hr li main menu nav ol p pre section summary table ul"
 )
-_ASIDES = _names("aside button caption desc figcaption footer label legend nav option rt td text textarea th title")
+_ASIDES = _names("aside caption desc figcaption footer label legend nav option td text textarea th title")
 _BLOCKS = (
     _CLOSE_A_PARAGRAPH
     | _ASIDES
@@ -33,10 +36,16 @@ _BLOCKS = (
 )
 _ENDED_BY = {"p": _CLOSE_A_PARAGRAPH, "li": {"li"}, "option": {"option", "optgroup"}, "tr": {"tr", "tbody", "tfoot"}}
 _ENDED_BY |= dict.fromkeys(("dd", "dt"), _names("dd dt")) | dict.fromkeys(("td", "th"), _names("td th tr tbody tfoot"))
-_NEVER_PROSE, _CODE = _names("iframe math script style xmp"), _names("code kbd pre samp tt var")
+_UNREAD = _names("rp rt script style")
+_NEVER_PROSE, _CODE = _UNREAD | _names("iframe math xmp"), _names("code kbd pre samp tt var")
 _SHOWN = ("alt", "title", "placeholder", "label", "summary", "abbr", "aria-label", "aria-description", "aria-valuetext")
 _SHOWN_META = re.compile(r"(?i)(?:og:|twitter:)?(?:description|title|image:alt)")
-_CHARSET = r"""(?i)(<meta\b[^<>]*?charset\s*=\s*["']?|^<\?xml[^<>]*?encoding\s*=\s*["'])([\w:.-]+)"""
+_CHARSET = (
+    r"(?is)(?:<!--.*?(?:-->|$)|<script\b.*?(?:</script|$))(*SKIP)(*FAIL)"
+    r"""|(<meta\b[^<>]*?charset\s*=\s*["']?|^<\?xml[^<>]*?encoding\s*=\s*["'])([\w:.-]+)"""
+)
+# A template's code, whose signs must not be escaped, or a line break.
+_TEMPLATE, _NEW_LINE = r"\{%[^{}]*[<>&][^{}]*%\}|\{\{[^{}]*[<>&][^{}]*\}\}", r"(?<![ \t])[ \t]*\r?\n\s*"
 _SPACE = " \t\r\n\f"
 
 
@@ -53,6 +62,7 @@ class Tags(NamedTuple):
     splitting: frozenset[str] = frozenset()  # No sentence runs across them,
     not_splitting: frozenset[str] = frozenset()  # or one may.
     finds_outline: bool = True  # In XML, an element with no text beside it splits.
+    by_lines: bool = False  # A line break ends a sentence.
 
 
 _OF_HTML = Tags()
@@ -82,8 +92,9 @@ class Page:
         """Yields the text between the tags that begin or end a line, and the attributes that are shown."""
         run, aside, before = list[tuple[Token, bool]](), False, Token("other", "", {}, 0)
         for token in self._tokens:
+            is_frame = token.name == "iframe" and not self._open[-1].is_kept  # Only its title is shown.
             inside = self._enter(token)
-            if token.kind in ("start", "empty") and not (inside.is_kept or self._tags.is_xml):
+            if token.kind in ("start", "empty") and (is_frame or not inside.is_kept) and not self._tags.is_xml:
                 yield from _attributes(token)
             if token.name in self._splitting:
                 yield from (x for own in _apart(run) for x in self._block(own, aside, before))
@@ -136,7 +147,10 @@ class Page:
             return
         tokens, whole = [token for token, _ in run], "".join(token.source for token, _ in run)
         lead, trail = whole[: len(whole) - len(whole.lstrip(_SPACE))], whole[len(whole.rstrip(_SPACE)) :]
-        content = joined(_items(run, self._tags.is_xml))
+        content = joined(_items(run, self._tags._replace(by_lines=True) if opening.name == "textarea" else self._tags))
+        for edge in (0, -1):  # `lead` and `trail` have these line breaks.
+            if isinstance(mark := content[edge], Mark) and mark.value.isspace():
+                del content[edge]
         content[0] = content[0].lstrip(" ") if isinstance(content[0], str) else content[0]
         content[-1] = content[-1].rstrip(" ") if isinstance(content[-1], str) else content[-1]
 
@@ -145,13 +159,17 @@ class Page:
             if (opening.kind, opening.name) == ("start", "option") and "value" not in opening.attributes:
                 opening.set("value", words_of(content))  # Or the form would send the translation.
 
+        aside |= tokens[-1].name == "button"
         yield Block(joined(content), put, tokens[0].line + lead.count("\n"), aside, repeats=opening.name == "title")
 
     def _name_language(self, language: str) -> None:
         for token in (x for x in self._tokens if x.kind in ("start", "empty")):
             own, is_root = token.attributes, token.name == "html"
+            if is_root and own.get("translate") == "no" and not self._replaced:
+                self._source.warnings.append('The page is marked translate="no", so it is left as it is.')
+                return
             names = [x for x in ("lang", "xml:lang") if x in own and (is_root or self._source.fits(0, own[x]))]
-            for name in names or ["lang"] * is_root:
+            for name in names or (["lang"] if is_root else []):
                 token.set(name, language)
             if self._source.changes_direction and (is_root or own.get("dir", "auto") != "auto") and token.name != "bdo":
                 token.set("dir", writing_direction(language))
@@ -166,8 +184,8 @@ def read_html(source: Source) -> Iterator[Part]:
 def in_unicode(page: str, encoding: str) -> str:
     """Makes a page say the encoding that it is written in. A browser would take one that says none for windows-1252."""
     name = "utf-16" if encoding.startswith("utf-16") else "utf-8"
-    if re.search(_CHARSET, page):
-        return re.sub(_CHARSET, lambda x: x[0] if x[2].lower() == name else x[1] + name, page)
+    if regex.search(_CHARSET, page):
+        return regex.sub(_CHARSET, lambda x: x[0] if x[2].lower() == name else x[1] + name, page)
     head = (
         re.search(r"(?i)<head(?:\s[^<>]*)?>", page)
         or re.search(r"(?i)<html(?:\s[^<>]*)?>", page)
@@ -177,14 +195,14 @@ def in_unicode(page: str, encoding: str) -> str:
 
 
 def _apart(run: list[tuple[Token, bool]]) -> list[list[tuple[Token, bool]]]:
-    """Cuts a row of links with no words between them, such as a menu, into one block for each."""
+    """Cuts a row of links or buttons with no words between them, such as a menu, into one block for each."""
     links, depth = [list[tuple[Token, bool]]()], 0
     for token, is_kept in run:
-        depth += token.name == "a" and token.kind == "start"
+        depth += token.name in ("a", "button") and token.kind == "start"
         if token.kind == "text" and depth <= 0 and has_letters(html.unescape(token.source)):
             return [run]
         links[-1].append((token, is_kept))
-        if token.name == "a" and token.kind == "end":
+        if token.name in ("a", "button") and token.kind == "end":
             depth -= 1
             links.append([])
     return links
@@ -207,19 +225,18 @@ def _outline(tokens: Sequence[Token]) -> set[str]:
     return names - inline.union(*(children for children, texts in levels if texts))
 
 
-def _items(run: Sequence[tuple[Token, bool]], is_xml: bool) -> Iterator[str | Mark]:
-    kept = list[Token]()
+def _items(run: Sequence[tuple[Token, bool]], tags: Tags) -> Iterator[str | Mark]:
+    kept, is_xml = list[Token](), tags.is_xml
     for token, is_kept in [*run, (Token("text", "", {}, 0), False)]:
         if is_kept:
             kept.append(token)
             continue
         if kept:
-            is_shown = is_xml or (any(x.kind == "text" for x in kept) and kept[0].name not in ("script", "style"))
+            is_shown = is_xml or (any(x.kind == "text" for x in kept) and kept[0].name not in _UNREAD)
             yield _Tags("".join(x.source for x in kept), Role.WORD if is_shown else Role.POINT, tokens=kept)
             kept = []
-        if token.kind == "text":  # A hint for breaking a word is of no use in another word.
-            items = with_entities(re.sub(f"[{_SPACE}]+", " ", re.sub("&shy;|\xad", "", token.source)))
-            yield from (html.unescape(x) if isinstance(x, str) else x for x in items)
+        if token.kind == "text":
+            yield from _text_items(token.source, tags)
         elif is_xml or token.name != "wbr":
             is_pair = token.kind in ("start", "end") and (is_xml or token.name not in _VOID)
             role = Role.POINT if not is_pair else Role.OPEN if token.kind == "start" else Role.CLOSE
@@ -227,12 +244,24 @@ def _items(run: Sequence[tuple[Token, bool]], is_xml: bool) -> Iterator[str | Ma
             yield _Tags(token.source, role, name, token.name == "a" and "href" in token.attributes, [token])
 
 
+def _text_items(source: str, tags: Tags) -> Iterator[str | Mark]:
+    keeps_lines = tags.is_xml or tags.by_lines
+    for at, piece in enumerate(re.split(f"({_TEMPLATE}|{_NEW_LINE})" if keeps_lines else f"({_TEMPLATE})", source)):
+        if not at % 2:  # A hint for breaking a word is of no use in another word.
+            items = with_entities(re.sub(f"[{_SPACE}]+", " ", re.sub("&shy;|\xad", "", piece)))
+            yield from (html.unescape(x) if isinstance(x, str) else x for x in items)
+        elif piece.isspace():
+            yield Mark(piece, Role.POINT, BLOCK_BREAK if tags.by_lines or piece.count("\n") > 1 else LINE_BREAK)
+        else:
+            yield Mark(piece, Role.WORD if piece.startswith("{{") else Role.POINT)
+
+
 def _attributes(token: Token) -> Iterator[Block]:
     own, names = token.attributes, [*_SHOWN]
-    names += ["value"] * (token.name == "input" and own.get("type", "").lower() in ("button", "reset", "submit"))
-    names += ["content"] * (
-        token.name == "meta" and bool(_SHOWN_META.fullmatch(own.get("name") or own.get("property", "")))
-    )
+    if token.name == "input" and own.get("type", "").lower() in ("button", "reset", "submit"):
+        names.append("value")
+    if token.name == "meta" and _SHOWN_META.fullmatch(own.get("name") or own.get("property", "")):
+        names.append("content")
 
     def block(name: str) -> Block:
         return Block([own[name]], lambda x: token.set(name, writable(plain(x))), token.line, aside=True, repeats=True)

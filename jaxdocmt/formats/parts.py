@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
+import regex
 import webencodings
 
 from jaxdocmt.errors import UserError
@@ -85,11 +86,10 @@ class Source:
     def declaring(self, pattern: str) -> "Source":
         """Returns the source in the encoding that its file declares, which is group 2 of the pattern."""
         opening = next(read_bytes(self.path), b"").decode("latin-1") if self.path.is_file() else ""
-        found = re.search(pattern, opening)
+        found = regex.search(pattern, opening)
         encoding = found and webencodings.lookup(found[2])
-        if (
-            not encoding or encoding.name.startswith("utf-16") or self.encoding != "utf-8"
-        ):  # The user's word counts more.
+        is_named = self.encoding != "utf-8"  # The user's word counts more.
+        if is_named or not encoding or encoding.name.startswith("utf-16"):
             return self
         return dataclasses.replace(self, encoding=encoding.codec_info.name)
 

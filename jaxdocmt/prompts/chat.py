@@ -69,7 +69,7 @@ class Chat:
         """What the template puts between the prompt and an answer: a space, or nothing."""
         (asked, _), (answered, slots) = (self._rendered([Turn("a", "b")], open_ended) for open_ended in (True, False))
         before = answered[slots["answer", 0] - 1]
-        return " " if str(before).endswith(" ") and not str(asked[-1]).endswith(" ") else ""
+        return " " if before in (" ", f"{asked[-1]} ") else ""
 
     def _rendered(self, turns: Sequence[Turn], open_ended: bool) -> tuple[list[str | int], dict[Any, int]]:
         """Returns texts and control tokens, and the place among them of each turn's source and answer."""
@@ -82,8 +82,9 @@ class Chat:
         messages: list[Any] = [] if (own := self.prompting.system) is None else [{"role": "system", "content": own}]
         for at, turn in enumerate(turns):
             terms = [(slot(None, x), slot(None, y)) for x, y in turn.terms]
-            wishes = {"text": slot(("source", at), turn.source), "terms": terms, "formality": turn.formality}
-            request = _render(self.prompting.prompt, "prompt", **self._names, **wishes, first=not at)
+            wishes = {"text": slot(("source", at), turn.source), "terms": terms, "formality": turn.formality or ""}
+            prompt = "{{ text }}" if self.prompting.with_codes else self.prompting.prompt
+            request = _render(prompt, "prompt", **self._names, **wishes, first=not at)
             messages.append({"role": "user", "content": self._as_content(request)})
             messages.append({"role": "assistant", "content": slot(("answer", at), turn.answer)})
         rendered = _render(
@@ -95,12 +96,17 @@ class Chat:
             date_string=f"{DATE:%d %b %Y}",
             **dict(self.prompting.tokens),
         )
-        pieces, slots = list[str | int](), {}
+        if rendered.rstrip().endswith("<think>"):  # Some models are made to reason, whatever they are told.
+            rendered += "\n</think>\n\n"
+        pieces, slots, key = list[str | int](), {}, None
         for at, part in enumerate(_SLOT.split(rendered)):
             if at % 2:
                 key, text = texts[int(part)]
                 slots[key] = len(pieces)
                 pieces.append(re.sub("[\r\n]", " ", text))
+            elif part.startswith("\n") and key and key[0] == "answer":
+                # A tokeniser would join it to the answer's last sign, which search could then not write.
+                pieces += [self.vocabulary.line_feed, *self.vocabulary.with_controls(part[1:])]
             else:
                 pieces += self.vocabulary.with_controls(part)
         require(

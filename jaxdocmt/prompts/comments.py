@@ -1,20 +1,30 @@
-"""Takes out what a chat model says around its translation. Search has ended the answer at its first line break."""
+"""Takes out what a general chat model says around its translation. Search has ended the answer at a line break.
+
+A right translation may look like a remark, so nothing is cut unless that brings the answer nearer its source's length.
+"""
+
+import math
 
 import regex
+from anyascii import anyascii
 
-_COLONS, _BRACKETS, _QUOTES = ":：", "([（【", "\"'“”„«»「」『』"
+_COLONS, _QUOTES = (":", "："), "\"'“”„‘’«»‹›「」『』《》"
 _ANNOUNCING = regex.compile(
     r"translat|übersetz|tradu[ciktzç]|vertal|tłumacz|překlad|перев[ое]д|переклад|翻译|译文|翻訳|번역"
     r"|^(?:sure|certainly|of course|okay|here(?: is|'s)|answer|corrected|output)\b",
     regex.IGNORECASE,
 )
-_NOTE = regex.compile(r"(?<=\S)\s*(?:[(\[（【][^()\[\]（）【】]*[)\]）】]?\.?|\b(?:Note|Explanation):.*)$")
+_REMARK = regex.compile(r"(.*?)[:：](?![0-9/])\**\s*(\S.*)")
+_NOTE = regex.compile(
+    r"(?<=[.!?。！？\"“”»」])\s*(?:[(\[（【][^()\[\]（）【】]*[)\]）】]?\.?|\b(?:Note|Explanation):.*)$"
+)
 _NOTING = regex.compile(r"\b(?:note|literally|meaning|explanation|formal|informal)\b", regex.IGNORECASE)
 
 
 def is_announcement(source: str, answer: str) -> bool:
     """Whether an answer only says that the translation follows on a later line."""
-    return answer.rstrip("* ").endswith(tuple(_COLONS)) and not _count(_COLONS, source)
+    is_added = not source.rstrip().endswith(_COLONS) and not _ANNOUNCING.search(source)
+    return is_added and answer.rstrip("* ").endswith(_COLONS) and bool(_ANNOUNCING.search(answer.strip()))
 
 
 def without_comments(source: str, answer: str, language: str) -> str:
@@ -22,24 +32,25 @@ def without_comments(source: str, answer: str, language: str) -> str:
 
     `language` is the English name of the answer's language, which a model may repeat from its prompt.
     """
-    remark, *rest = regex.split(f"[{_COLONS}]\\**(?![0-9/])", answer, maxsplit=1)
-    announces = _ANNOUNCING.search(remark) or remark.strip("* ").endswith(language)
-    if rest and rest[0].strip() and announces and _count(_COLONS, answer) > _count(_COLONS, source):
-        answer = rest[0].strip()
-    if (note := _NOTE.search(answer)) and (_NOTING.search(note[0]) or _ANNOUNCING.search(note[0])):
-        added = (
-            _count(signs, answer) > _count(signs, source) for signs in (_BRACKETS, _COLONS) if _count(signs, note[0])
-        )
-        answer = answer[: note.start()] if all(added) else answer
-    is_quoted = len(answer) > 2 and answer[0] in _QUOTES and answer.rstrip(".")[-1] in _QUOTES
-    if (
-        is_quoted
-        and source[0] not in _QUOTES
-        and not _count(_QUOTES.replace("'", ""), source + answer.rstrip(".")[1:-1])
-    ):
-        answer = answer.rstrip(".")[1:-1].strip() or answer
-    return answer
+
+    def distance(text: str) -> float:
+        return abs(math.log((1 + len(anyascii(text))) / (1 + len(anyascii(source)))))
+
+    answer = min(answer, _without_remark(answer, language), key=distance)
+    answer = min(answer, _without_note(answer), key=distance)
+    return answer if regex.search(f"^[—–-]|[{_QUOTES}](?!\\w)", source) else _without_quotes(answer)
 
 
-def _count(signs: str, text: str) -> int:
-    return sum(map(text.count, signs))
+def _without_remark(answer: str, language: str) -> str:
+    found = _REMARK.fullmatch(answer)
+    return found[2] if found and (_ANNOUNCING.search(found[1]) or found[1].strip("* ").endswith(language)) else answer
+
+
+def _without_note(answer: str) -> str:
+    note = _NOTE.search(answer)
+    return answer[: note.start()] if note and (_NOTING.search(note[0]) or _ANNOUNCING.search(note[0])) else answer
+
+
+def _without_quotes(answer: str) -> str:
+    found = regex.fullmatch(f"[{_QUOTES}]\\s*((?:[^{_QUOTES}]|\\b['’]\\b)+?)\\s*[{_QUOTES}]\\.?", answer)
+    return found[1] if found else answer

@@ -23,10 +23,15 @@ class Prompting:
     chat_template: str
     prompt: str  # Of one request.
     system: str | None = None  # A turn before the first request.
-    with_codes: bool = False  # The chat template writes the request itself, from the text and the languages' codes.
+    only_translates: bool = False  # It was made for that, and adds no remarks.
     tokens: tuple[tuple[str, str], ...] = ()  # The chat template's names for control tokens, such as bos_token.
     stops: tuple[int, ...] = ()  # The control tokens by which the model may end an answer.
     tuned: bool = False  # It was trained here, and reads as many sentences as it did then.
+
+    @property
+    def with_codes(self) -> bool:
+        """Whether the chat template writes the request itself, from the text and the languages' codes."""
+        return "source_lang_code" in self.chat_template
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -36,7 +41,6 @@ class Advice:
     prompt: str
     names: str = ""
     system: str | None = None
-    with_codes: bool = False
     chat_template: str = ""
     beam_size: int = 1
     context_sentences: int = 2

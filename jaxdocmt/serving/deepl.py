@@ -88,14 +88,12 @@ async def document_of(request: Request) -> Document:
 
 
 def _reading(given: Parameters) -> Reading:
-    kind, split = (
-        given.choice("tag_handling", "", "html", "xml"),
-        given.choice("split_sentences", "1", "0", "nonewlines"),
-    )
+    kind = given.choice("tag_handling", "", "html", "xml")
+    split = given.choice("split_sentences", *(("nonewlines", "1") if kind == "html" else ("1", "nonewlines")), "0")
     ignored, splitting, inline = map(given.names, ("ignore_tags", "splitting_tags", "non_splitting_tags"))
     require(kind or not (ignored or splitting or inline), "Lists of tags need 'tag_handling'.")
     finds_outline = given.choice("outline_detection", "1", "true", "0", "false") in ("1", "true")
-    tags = Tags(kind == "xml", ignored, splitting, inline, finds_outline) if kind else None
+    tags = Tags(kind == "xml", ignored, splitting, inline, finds_outline, by_lines=split == "1") if kind else None
     return Reading(tags, given.text("context", ""), by_lines=split == "1", by_sentences=split != "0")
 
 
@@ -105,5 +103,5 @@ ROUTES = [
     Route("/v2/usage", usage, methods=["GET", "POST"]),
     Route("/v2/document", upload, methods=["POST"]),
     Route("/v2/document/{id}", status, methods=["GET", "POST"]),
-    Route("/v2/document/{id}/result", result, methods=["GET", "POST"]),
+    Route("/v2/document/{id}/result", result, methods=["POST"]),
 ]

@@ -35,8 +35,8 @@ def _of_version(version: int) -> list[Route]:
         return JSONResponse(described(service.glossaries.create(given.text("name"), dictionaries)), 201)
 
     def listed(service: Service, given: Parameters, id: str) -> Response:
-        own = [x for x in service.glossaries.all() if version == 3 or len(x.dictionaries) == 1]
-        return JSONResponse({"glossaries": [*map(described, own)]})
+        own = (described(x) for x in service.glossaries if version == 3 or len(x.dictionaries) == 1)
+        return JSONResponse({"glossaries": sorted(own, key=lambda x: x["creation_time"])})
 
     def show(service: Service, given: Parameters, id: str) -> Response:
         return JSONResponse(described(service.glossaries.get(id)))

@@ -14,8 +14,9 @@ from pathlib import Path
 from typing import IO, Any
 
 from jaxdocmt.engine.coroutines import Abandoned, until
-from jaxdocmt.errors import UserError
+from jaxdocmt.errors import UserError, require
 from jaxdocmt.files.atomic import atomic_file
+from jaxdocmt.files.lines import GZIP_MAGIC
 from jaxdocmt.formats.choosing import format_of
 from jaxdocmt.formats.names import suffix_of
 from jaxdocmt.formats.parts import Source
@@ -25,9 +26,11 @@ from jaxdocmt.systems.aids import Aids
 from jaxdocmt.systems.file_jobs import Job, Output, survey, translate_jobs, write_job
 from jaxdocmt.systems.segments import Translated
 from jaxdocmt.systems.system import System
+from jaxdocmt.text.languages import same_language
 from jaxdocmt.text.markup.marks import words_of
 
 AT_ONCE, MOST_UNFINISHED, MOST_KEPT, KEPT_SECONDS = 4, 32, 256, 3600
+FAILED_SECONDS = 300  # For which a failed document's message is kept.
 
 Choose = Callable[[str], tuple[System, Aids]]  # From a sample of the text.
 
@@ -44,9 +47,11 @@ class Document:
     total: int = 0
     characters: int = 0
     finished_at: float = 0.0
+    warnings: list[str] = dataclasses.field(default_factory=list)  # About the whole file.
     review: Any = None  # For the page.
     abandoned: Future[None] = dataclasses.field(default_factory=Future)
     finished: asyncio.Future[None] = dataclasses.field(default_factory=asyncio.Future)
+    writing: asyncio.Lock = dataclasses.field(default_factory=asyncio.Lock)
 
     @property
     def input(self) -> Path:
@@ -66,11 +71,8 @@ class Documents:
     def __init__(self, on_done: Callable[[int], None]) -> None:
         """`on_done` gets the number of characters in each document that has been translated."""
         self._folder = tempfile.TemporaryDirectory(prefix="jaxdocmt-")  # Only its owner can open it.
-        self._threads, self._kept, self._on_done = (
-            ThreadPoolExecutor(AT_ONCE, "document"),
-            dict[str, Document](),
-            on_done,
-        )
+        self._threads = ThreadPoolExecutor(AT_ONCE, "document")
+        self._kept, self._on_done = dict[str, Document](), on_done
 
     def __iter__(self) -> Iterator[Document]:
         return iter([*self._kept.values()])
@@ -114,7 +116,8 @@ class Documents:
 
     def delete_old(self) -> None:
         for document in self:
-            if document.finished_at and time.monotonic() - document.finished_at > KEPT_SECONDS:
+            seconds = FAILED_SECONDS if document.error else KEPT_SECONDS
+            if document.finished_at and time.monotonic() - document.finished_at > seconds:
                 self.delete(document)
 
     def close(self) -> None:
@@ -126,6 +129,8 @@ class Documents:
 
 def _stored(document: Document, content: IO[bytes]) -> str:
     """Returns the file's format."""
+    require(content.read(2) != GZIP_MAGIC, f"{document.name} is gzipped. Send it unpacked.")
+    content.seek(0)
     with open(document.input, "wb") as file:
         shutil.copyfileobj(content, file)
     try:
@@ -161,8 +166,11 @@ def _translate(document: Document, format: str, choose: Choose, reviewer: Review
     document.status = "translating"
     job = survey(Job(Source(document.input), format, document.output, document.name), sample)
     document.total, (system, aids) = job.segments or 0, choose(" ".join(sample))
+    stated, target = job.declared[1], system.languages[1]
+    require(not stated or same_language(stated, target), f"{document.name} asks for {stated}, and not for {target}.")
     for _, pieces in translate_jobs(system, [job], aids):
         write_job(job, pieces, opened())
+    document.warnings = [*dict.fromkeys(job.source.warnings)]
     if reviewer:
         document.review = reviewer(job, system, aids, translations)
     else:

@@ -6,7 +6,7 @@ import functools
 import io
 import re
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import filelock
@@ -20,7 +20,7 @@ from jaxdocmt.systems.aids import Aids
 from jaxdocmt.text.guidance import Formality
 from jaxdocmt.text.languages import base_language
 
-MOST_GLOSSARIES, MOST_TERM_BYTES = 1000, 1024
+MOST_GLOSSARIES, MOST_TERM_BYTES, MAX_GLOSSARY_BYTES = 1000, 1024, 10 * 2**20
 _ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
@@ -80,9 +80,9 @@ class Glossaries:
         self._folder = folder
         self._aids = functools.lru_cache(maxsize=16)(self._read_aids)
 
-    def all(self) -> list[StoredGlossary]:
-        found = (self._find(path.stem) for path in self._folder.glob("*.json"))
-        return sorted(filter(None, found), key=lambda glossary: glossary.creation_time)
+    def __iter__(self) -> Iterator[StoredGlossary]:
+        """Reads one at a time."""
+        return filter(None, (self._find(path.stem) for path in self._folder.glob("*.json")))
 
     def get(self, id: str) -> StoredGlossary:
         if not (glossary := self._find(id)):
@@ -123,6 +123,8 @@ class Glossaries:
 
     def _saved(self, glossary: StoredGlossary) -> StoredGlossary:
         require(len(glossary.name.encode()) <= MOST_TERM_BYTES, "The glossary's name is too long.")
+        if len(msgspec.json.encode(glossary)) > 2 * MAX_GLOSSARY_BYTES:  # JSON needs more room than TSV.
+            raise Refusal(413, "The glossary would be too large.")
         write_json(self._path(glossary.glossary_id), msgspec.to_builtins(glossary))
         return glossary
 

@@ -1,5 +1,6 @@
 """Who may ask, and how much: the key, the checks on loopback, and the limits on bodies."""
 
+import asyncio
 import contextlib
 import ipaddress
 import secrets
@@ -13,13 +14,15 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from jaxdocmt.errors import UserError
+from jaxdocmt.serving.glossaries import MAX_GLOSSARY_BYTES
 from jaxdocmt.serving.logs import log_fault
 from jaxdocmt.serving.parameters import Parameters
 from jaxdocmt.serving.refusals import Refusal, refused
 from jaxdocmt.serving.service import Service, service_of
 
-MAX_BODY_BYTES, MAX_GLOSSARY_BYTES, MAX_FILE_BYTES = 128 * 2**10, 10 * 2**20, 50 * 2**20
+MAX_BODY_BYTES, MAX_FILE_BYTES = 128 * 2**10, 50 * 2**20
 MOST_UPLOADS = 32  # Large bodies that are read at once.
+SILENT_SECONDS = 20  # For which a client may pause within its body.
 HUNG_UP = 499  # Only for the metrics.
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
@@ -52,23 +55,43 @@ def _require_key(key: str, sent: str) -> None:
         raise Refusal(403, "The API key is missing or wrong.")
 
 
+class _Body:
+    """Passes a request's body on, within the limits of size and time."""
+
+    def __init__(self, receive: Receive, most_bytes: int, uploads: set["_Body"]) -> None:
+        """`uploads` has all the large bodies that are still arriving."""
+        self._receive, self.most_bytes, self._uploads = receive, most_bytes, uploads
+        self._size, self._is_whole = 0, False
+
+    async def receive(self) -> Message:
+        try:
+            message = await asyncio.wait_for(self._receive(), None if self._is_whole else SILENT_SECONDS)
+        except TimeoutError:
+            raise Refusal(408, "The request broke off.") from None
+        self._size += len(message.get("body", b""))
+        self._is_whole = not message.get("more_body")
+        _require_size(self._size, self.most_bytes)
+        self._uploads.discard(self)
+        if self._size > MAX_BODY_BYTES and not self._is_whole:
+            if len(self._uploads) >= MOST_UPLOADS:
+                raise Refusal(429, "Too many uploads are in hand. Try again in a moment.")
+            self._uploads.add(self)
+        return message
+
+
 class Guard:
     """Stands before all routes. It also turns each error into the API's own, and measures the requests."""
 
     def __init__(self, app: ASGIApp, service: Service, on_loopback: bool) -> None:
-        self._app, self._service, self._on_loopback, self._uploads = app, service, on_loopback, 0
+        self._app, self._service, self._on_loopback = app, service, on_loopback
+        self._uploads = set[_Body]()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             await self._app(scope, receive, send)
             return
-        request, most, started, status, size = Request(scope), _most_bytes(scope["path"]), time.monotonic(), 0, 0
-
-        async def limited() -> Message:
-            nonlocal size
-            message = await receive()
-            _require_size(size := size + len(message.get("body", b"")), most)
-            return message
+        request, started, status = Request(scope), time.monotonic(), 0
+        body = _Body(receive, _most_bytes(scope["path"]), self._uploads)
 
         async def with_headers(message: Message) -> None:
             nonlocal status
@@ -77,30 +100,23 @@ class Guard:
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
-        is_upload = most > MAX_BODY_BYTES and request.method != "GET" and scope["path"] != "/translate_file"
-        self._uploads += is_upload
         try:
-            self._check(request, most, is_upload)
-            await self._app(scope, limited, with_headers)
+            if self._on_loopback:
+                _require_own_site(request)
+            length = request.headers.get("content-length", "")
+            _require_size(int(length) if length.isdecimal() else 0, body.most_bytes)
+            await self._app(scope, body.receive, with_headers)
         except ClientDisconnect:
             status = HUNG_UP
         except Exception as error:
             if not status:
                 await _answer_to(request, error)(scope, receive, with_headers)
         finally:
-            self._uploads -= is_upload
+            self._uploads.discard(body)
             if form := getattr(request.state, "form", None):
                 await form.close()
             route = getattr(scope.get("route"), "path", "other")
             self._service.seconds.labels(route, status).observe(time.monotonic() - started)
-
-    def _check(self, request: Request, most_bytes: int, is_upload: bool) -> None:
-        length = request.headers.get("content-length", "")
-        if self._on_loopback:
-            _require_own_site(request)
-        _require_size(int(length) if length.isdecimal() else 0, most_bytes)
-        if is_upload and self._uploads > MOST_UPLOADS:
-            raise Refusal(429, "Too many uploads are in hand. Try again in a moment.")
 
 
 def _require_own_site(request: Request) -> None:

@@ -71,7 +71,8 @@ async def translate_file(request: Request) -> Response:
 async def download_file(request: Request) -> Response:
     """Its address is its secret, since browsers fetch it without a key."""
     id, key, *_ = f"{request.path_params['name']}.".split(".")
-    return service_of(request).download(service_of(request).documents.get(id, key))
+    document = service_of(request).documents.get(id, key)
+    return Response() if request.method == "HEAD" else service_of(request).download(document)
 
 
 async def settings(request: Request) -> Response:

@@ -2,6 +2,7 @@
 
 import asyncio
 import dataclasses
+import functools
 import itertools
 from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
@@ -61,6 +62,7 @@ async def upload(request: Request) -> Response:
 async def status(request: Request) -> Response:
     document = await document_of(request)
     progress = {"status": document.status, "done": document.done, "total": document.total, "message": document.error}
+    progress["warnings"] = document.warnings
     return JSONResponse(progress | (document.review.shown if document.status == "done" and document.review else {}))
 
 
@@ -71,12 +73,13 @@ async def delete(request: Request) -> Response:
 
 async def result(request: Request) -> Response:
     given, service = await parameters(request), service_of(request)
-    document = service.documents.get(request.path_params["id"], given.text("document_key"))
+    find = functools.partial(service.documents.get, request.path_params["id"], given.text("document_key"))
     corrections = {x.text("number"): x.text("text") for x in given.objects("corrections")}
-    if corrections:
-        require(document.review, "The document cannot be corrected yet.")
-        await asyncio.to_thread(document.review.file.write, corrections)
-    return service.download(document)
+    async with find().writing:  # The request before may have deleted it.
+        if corrections:
+            require(find().review, "The document cannot be corrected yet.")
+            await asyncio.to_thread(find().review.file.write, corrections)
+        return service.download(find())
 
 
 def _review(job: Job, system: System, aids: Aids, translations: list[Translated]) -> _Reviewed:

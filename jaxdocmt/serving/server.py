@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import math
 import signal
 import socket
 import time
@@ -78,14 +79,20 @@ def serve(service: Service, listener: socket.socket, on_ready: Callable[[str], N
     config = uvicorn.Config(application(service, is_loopback(host)), log_config=None, access_log=False, ws="none")
     server = _Server(config)
 
+    first_signal = math.inf
+
     def stop() -> None:
-        server.force_exit = server.should_exit = service.stopping
-        service.stopping = True
-        log.info("Stopping." if server.force_exit else "Finishing the work in hand. Interrupt again to stop at once.")
+        nonlocal first_signal
+        if not service.stopping:
+            first_signal, service.stopping = time.monotonic(), True
+            log.info("Finishing the work in hand. Interrupt again to stop at once.")
+        elif time.monotonic() - first_signal > 1:  # `timeout` sends its signal twice.
+            server.force_exit = server.should_exit = True
 
     async def run() -> None:
-        for number in (signal.SIGINT, signal.SIGTERM):
-            asyncio.get_running_loop().add_signal_handler(number, stop)
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            if signal.getsignal(number) != signal.SIG_IGN or number != signal.SIGHUP:  # As under nohup.
+                asyncio.get_running_loop().add_signal_handler(number, stop)
         running = asyncio.ensure_future(server.serve([listener]))
         while not (server.started or running.done()):
             await asyncio.wait([running], timeout=0.01)
@@ -93,7 +100,7 @@ def serve(service: Service, listener: socket.socket, on_ready: Callable[[str], N
             on_ready(f"http://{f'[{host}]' if ':' in host else host}:{port}")
         while not running.done():
             service.documents.delete_old()
-            server.should_exit |= service.stopping and not _has_documents_in_hand(service)
+            server.should_exit |= service.stopping and not _has_work_in_hand(service)
             await asyncio.wait([running], timeout=0.25)
         service.work.close()
         service.documents.close()
@@ -108,8 +115,9 @@ class _Server(uvicorn.Server):
         yield  # It would stop listening at once, and no client could fetch its document.
 
 
-def _has_documents_in_hand(service: Service) -> bool:
-    return any(not x.finished_at or time.monotonic() - x.finished_at < FETCH_SECONDS for x in service.documents)
+def _has_work_in_hand(service: Service) -> bool:
+    waiting = (not x.finished_at or time.monotonic() - x.finished_at < FETCH_SECONDS for x in service.documents)
+    return len(service.work) > 0 or any(waiting)
 
 
 async def _health(request: Request) -> Response:

@@ -43,7 +43,9 @@ class Answer(NamedTuple):
 class Service:
     def __init__(self, translators: Translators, glossaries: Path, key: str) -> None:
         self.translators, self.glossaries, self.key = translators, Glossaries(glossaries), key
-        self.work, self.documents, self.stopping, self.characters = Work(), Documents(self._count), False, 0
+        self.work, self.documents = Work(), Documents(self._count)
+        self.stopping = False
+        self.characters = 0
         self.registry = registry = prometheus_client.CollectorRegistry()
         prometheus_client.ProcessCollector(registry=registry)
         gauge = functools.partial(prometheus_client.Gauge, namespace="jaxdocmt", registry=registry)
@@ -71,8 +73,10 @@ class Service:
                 for x, y, system in zip(texts, best, systems, strict=True)
             ]
 
-        self._require_running()
-        answers = await self.work.run(request, (tuple(texts), order, reading, others), run)
+        key = tuple(texts), order, reading, others
+        if key not in self.work:  # A client's repeat is work in hand.
+            self._require_running()
+        answers = await self.work.run(request, key, run)
         self._count(sum(map(len, texts)))
         return answers
 

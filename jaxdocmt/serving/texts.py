@@ -12,6 +12,7 @@ from jaxdocmt.formats.blocks import part_of_blocks
 from jaxdocmt.formats.html_pages import Page, Tags
 from jaxdocmt.formats.line_by_line import segment_of
 from jaxdocmt.formats.parts import Part, Segment, Source
+from jaxdocmt.serving.refusals import Refusal
 from jaxdocmt.systems.aids import Aids
 from jaxdocmt.systems.system import System
 from jaxdocmt.text.documents import Row, in_blocks
@@ -19,6 +20,7 @@ from jaxdocmt.text.markup.marks import Marked, plain
 from jaxdocmt.text.sentences import has_letters, split_sentences
 
 MOST_CONTEXT = 20  # Sentences from the end of a request's context.
+MOST_REPEATED = 2000  # Such sentences in a request, since each text gets them all.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,6 +37,8 @@ def translate_texts(system: System, texts: Sequence[str], reading: Reading, aids
     system = system if reading.by_sentences else system.with_search(split_sentences=False)
     lines = (line for line in reading.context.splitlines() if line.strip())
     earlier = [x for line in lines for x in split_sentences(line, system.languages[0])][-MOST_CONTEXT:]
+    if len(earlier) * len(texts) > MOST_REPEATED:
+        raise Refusal(413, "The context is too long for so many texts. Send fewer, or join them.")
     context, parts = [Segment([x]) for x in earlier], [_part(text, reading, system) for text in texts]
     segments = [x for part in parts for x in (Segment([""]), *context, *part.segments)]  # A blank ends a document.
     for segment in segments:
@@ -59,10 +63,12 @@ def words_in(texts: Sequence[str], reading: Reading) -> str:
 
 def _part(text: str, reading: Reading, system: System) -> Part:
     if reading.tags:
+        require("<![CDATA[" not in text, "CDATA is not supported. Send its text escaped.")
         page = Page(text, Source(Path("the text"), languages=system.languages), reading.tags)
         return part_of_blocks([*page.blocks()], page.text)
-    pieces = re.split(r"(\r?\n)", text) if reading.by_lines else [re.sub(r"(?<![ \t])[ \t]*\r?\n\s*", " ", text)]
-    segments = [segment_of(Row((line,), False), 0) for line in pieces[::2]]
+    pieces = re.split(r"(\r?\n)" if reading.by_lines else r"(\r?\n\s*\n)", text)
+    lines = (re.sub(r"(?<![ \t])[ \t]*\r?\n\s*", " ", piece) for piece in pieces[::2])
+    segments = [segment_of(Row((line,), False), 0) for line in lines]
     return Part(segments, _joining(pieces))
 
 

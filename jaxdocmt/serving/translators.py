@@ -1,6 +1,7 @@
 """The systems that a server has, by their languages."""
 
 import itertools
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -14,19 +15,28 @@ from jaxdocmt.text.languages import LanguageNeeded, same_language, variety_dista
 from jaxdocmt.text.variants.tables import variants_of
 
 MOST_UNASKED = 4  # A model with more languages on a side is served only in those that the flags name.
+_CODE = re.compile(r"[a-z]{2,3}([-_][a-z]{4})?([-_]([a-z]{2}|419))?", re.IGNORECASE)
 
 
 class Translators:
     def __init__(self, systems: Sequence[System]) -> None:
         """Of two systems for the same languages, the first is used."""
-        self.systems = [*{system.languages: system for system in reversed(systems)}.values()][::-1]
+        pairs = [system.languages for system in systems]
+        self.systems = [systems[pairs.index(pair)] for pair in dict.fromkeys(pairs)]
 
     @classmethod
     def load(
         cls, models: Sequence[str], sources: Sequence[str], targets: Sequence[str], **options: Any
     ) -> "Translators":
         """Opens each model in its own languages or, if it has several, in each pair of the given ones that it knows."""
-        return cls([system for model in models for system in _directions(model, sources, targets, options)])
+        systems = [system for model in models for system in _directions(model, sources, targets, options)]
+        for side, codes in enumerate((sources, targets)):
+            systems = [x for x in systems if not codes or any(same_language(x.languages[side], y) for y in codes)]
+        for side, (flag, codes) in enumerate({"--source_lang": sources, "--target_lang": targets}.items()):
+            for code in codes:
+                is_served = any(same_language(x.languages[side], code) for x in systems)
+                require(is_served, f"{flag} has {code}, but no model serves that with the languages of the other side.")
+        return cls(systems)
 
     @property
     def pairs(self) -> list[tuple[str, str]]:
@@ -37,6 +47,8 @@ class Translators:
 
     def find(self, source: str, target: str, sample: str = "") -> System:
         """Returns the system for these languages, in their nearest varieties. Without a source, the sample decides."""
+        for code in filter(None, (source, target)):  # The parser of codes keeps all that it has seen.
+            require(_CODE.fullmatch(code), f"{code!r:.20} is not a language's code.")
         into = [x for x in self.systems if variety_distance(x.languages[1], target) is not None]
         require(
             into, f"The target language {target!r:.20} is not supported. Supported: {', '.join(self.languages(1))}."

@@ -35,6 +35,12 @@ class Work:
         self._threads, self._tasks = ThreadPoolExecutor(MOST_REQUESTS, "request"), dict[Hashable, _Task]()
         self.running = 0
 
+    def __contains__(self, key: Hashable) -> bool:
+        return key in self._tasks
+
+    def __len__(self) -> int:
+        return len(self._tasks)
+
     async def run(self, request: Request, key: Hashable, function: Callable[[], Result]) -> Result:
         """Returns the function's result. Requests with the same key must ask for the same, and share the work."""
         task = self._tasks.get(key) or self._tasks.setdefault(key, self._start(function))

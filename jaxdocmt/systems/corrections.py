@@ -9,6 +9,7 @@ import dataclasses
 import difflib
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import regex
 
@@ -18,11 +19,18 @@ from jaxdocmt.memory.wording import untyped
 from jaxdocmt.systems.file_jobs import Job, Pieces, parts_in, write_job
 from jaxdocmt.systems.segments import Translated
 from jaxdocmt.systems.sentence_pairs import SentencePair, sentence_pairs
-from jaxdocmt.text.markup.marks import LINE_BREAK, Mark, Marked, Role, joined, plain
+from jaxdocmt.text.markup.marks import LINE_BREAK, Mark, Marked, Role, joined
 from jaxdocmt.text.markup.typed import BLOCK_BREAK
 
 SIGN = "◆"
 _TOKEN = regex.compile(r"\w+|.", regex.DOTALL)
+_PLACED = (Role.OPEN, Role.CLOSE, Role.POINT)
+
+
+class _Change(NamedTuple):
+    old: range
+    new: range
+    is_same: bool
 
 
 class Correctable:
@@ -67,36 +75,41 @@ def _as_shown(item: str | Mark) -> str:
 
 
 def with_text(marked: Marked, text: str) -> Marked:
-    """Returns a text with the marks of an earlier version of it. None is lost, and tags keep their order."""
+    """Returns a text with the marks of an earlier version of it, which has as many signs. Tags keep their order."""
     old, offsets = editable(marked), itertools.accumulate((len(_as_shown(x)) for x in marked), initial=0)
-    marks = [(at, x) for at, x in zip(offsets, marked, strict=False) if isinstance(x, Mark)]
-    words, changes = [x for _, x in marks if x.role is Role.WORD], [*_changes(old, text)]
-    items, done = list[str | Mark](), 0
+    tags = [(at, x) for at, x in zip(offsets, marked, strict=False) if isinstance(x, Mark) and x.role in _PLACED]
+    # What each sign stands for: a field, or itself.
+    signs = (x if isinstance(x, Mark) else SIGN for x in marked for _ in range(_as_shown(x).count(SIGN)))
+    changes, items, done = [*_changes(old, text)], list[str | Mark](), 0
 
     def add(piece: str) -> None:
-        first, *others = piece.split(SIGN)
-        items.append(first)
-        for other in others:
-            items.extend([words.pop(0) if words else SIGN * (SIGN in plain(marked)), other])
+        items.extend(next(signs) if x == SIGN else x for x in regex.split(f"({SIGN})", piece))
 
-    for at, mark in marks:
-        if mark.role not in (Role.WORD, Role.CHARACTER):
-            start, stop, low, high = changes[max(0, bisect.bisect(changes, (at + (mark.role is not Role.CLOSE),)) - 1)]
-            place = low + at - start if old[start:stop] == text[low:high] else low if at == start else high
-            add(text[done : (done := max(done, place))])
-            items.append(mark)
-            done += bool(_as_shown(mark)) and text.startswith(" ", done)  # A line break stood as that space.
+    for at, tag in tags:
+        place = max(done, _new_place(changes, at, tag.role is Role.CLOSE))
+        add(text[done:place])
+        items.append(tag)
+        done = place + 1 if _as_shown(tag) and text.startswith(" ", place) else place  # A line break was that space.
     add(text[done:])
-    return joined([*items, *words])
+    return joined(items)
 
 
-def _changes(old: str, new: str) -> Iterator[tuple[int, int, int, int]]:
+def _new_place(changes: Sequence[_Change], at: int, closes: bool) -> int:
+    """Between two stretches, a closing tag belongs to the earlier one, and any other to the later."""
+    find = bisect.bisect_left if closes else bisect.bisect_right
+    change = changes[max(0, find(changes, at, key=lambda x: x.old.start) - 1)]
+    if change.is_same or at == change.old.start:
+        return change.new.start + at - change.old.start
+    return change.new.stop
+
+
+def _changes(old: str, new: str) -> Iterator[_Change]:
     """Yields the stretches of two texts that correspond, word by word."""
     tokens = [_TOKEN.findall(text) for text in (old, new)]
     ours, theirs = ([*itertools.accumulate(map(len, own), initial=0)] for own in tokens)
     matcher = difflib.SequenceMatcher(None, tokens[0], tokens[1], autojunk=len(old) > 5000)
-    for _, start, stop, low, high in matcher.get_opcodes():
-        yield ours[start], ours[stop], theirs[low], theirs[high]
+    for kind, start, stop, low, high in matcher.get_opcodes():
+        yield _Change(range(ours[start], ours[stop]), range(theirs[low], theirs[high]), kind == "equal")
 
 
 def _corrected(content: Marked, pairs: Sequence[SentencePair], corrections: Mapping[str, str]) -> Marked:
@@ -106,7 +119,11 @@ def _corrected(content: Marked, pairs: Sequence[SentencePair], corrections: Mapp
     for pair in pairs:
         old = editable(pair.target).strip()
         start = whole.index(old, done)
-        new = corrections.get(str(pair.line))
-        pieces += [whole[done:start], old if new is None else regex.sub(r"[\r\n]+", " ", new).strip() or old]
+        new = regex.sub(r"[\r\n]+", " ", corrections.get(str(pair.line), "")).strip() or old
+        require(
+            new.count(SIGN) == old.count(SIGN),
+            f"The correction “{new:.60}” must have {old.count(SIGN)} of {SIGN}, which stands for a field or a formula.",
+        )
+        pieces += [whole[done:start], new]
         done = start + len(old)
     return with_text(untyped(content), "".join(pieces) + whole[done:])

@@ -89,13 +89,17 @@ def _prompted(
         require(language_name(code) != code, f"{direction.flag(side)} is {code}. Give a language's code, such as de.")
     tokens = checkpoint.named_tokens | {"start_token": _start_token(checkpoint, vocabulary)}
     template = advice.chat_template or checkpoint.chat_template or PLAIN_TEMPLATE
-    repairs = variety_distance(*languages) == 0 and not advice.with_codes
+    repairs = variety_distance(*languages) == 0
     prompting = Prompting(
         chat_template=template,
         prompt=direction.prompt if direction.prompt is not None else repair_prompt() if repairs else advice.prompt,
         system=advice.system,
-        with_codes=advice.with_codes,
+        only_translates=bool(advice.names),
         tokens=tuple(sorted(tokens.items())),
+    )
+    require(
+        not prompting.with_codes or direction.prompt is None,
+        "This model's chat template writes its own request, so it takes no prompt of yours.",
     )
     start, closer = Chat(prompting, vocabulary, languages).ends
     if start not in vocabulary.controls.values():  # Then it might be a user's word, and the decoder needs a fixed one.

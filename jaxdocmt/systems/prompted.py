@@ -64,10 +64,11 @@ class PromptedModel(WindowModel):
         found = await self._answers(prompt, keep, asked)
         if prompt.begun:
             return [[[*prompt.begun, *ids]] for ids in found]
-        if found and is_announcement(last.source, vocabulary.decode(found[0])):
+        may_comment = not (self.chat.prompting.tuned or self.chat.prompting.only_translates)
+        if may_comment and found and is_announcement(last.source, vocabulary.decode(found[0])):
             found = await self._answers(prompt, keep, [*asked, *found[0], *[self.chat.vocabulary.line_feed] * 2])
         texts = [vocabulary.decode(ids).strip() for ids in found]
-        plain = (without_comments(last.source, text, name) for text in texts)
+        plain = [without_comments(last.source, text, name) for text in texts] if may_comment else texts
         return [[ids if x == y else vocabulary.encode(y)] for ids, x, y in zip(found, texts, plain, strict=True)]
 
     async def _answers(self, prompt: Prompt, keep: int, asked: list[int]) -> list[list[int]]:

@@ -74,7 +74,12 @@ def language_name(code: str, locale: str = "en") -> str:
     import babel  # Slow to import.
 
     names, tag = babel.Locale(locale).languages, standard_code(code).replace("-", "_")
-    return str(names.get(tag) or names.get(base_language(code)) or code)
+    base = base_language(code)
+    if tag in names or base not in names:
+        return str(names.get(tag, code))
+    script, usual = (_script(Language.get(x)) for x in (standard_code(code), base))
+    in_script = f"{names[base]} ({babel.Locale(locale).scripts.get(script, script)})"
+    return str(names[base] if script == usual else names.get(f"{base}_{script}", in_script))
 
 
 def parallel_names(one: str, other: str) -> tuple[list[str], list[str]]:

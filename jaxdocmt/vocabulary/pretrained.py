@@ -72,12 +72,14 @@ class JsonVocabulary(Vocabulary):
 
     @functools.cached_property
     def _marked(self) -> tuple[tokenizers.Tokenizer, dict[int | None, int]]:
-        """A copy of the tokeniser that takes a mark for each control token, and those tokens by the marks' ids."""
+        """A copy of the tokeniser with a mark for each control token and the line feed, and those by their marks."""
         tokenizer = tokenizers.Tokenizer.from_str(self._tokenizer.to_str())
         tokenizer.encode_special_tokens = True
         options = ("lstrip", "rstrip", "normalized")
-        tokenizer.add_tokens([tokenizers.AddedToken(x["content"], **{y: x[y] for y in options}) for x in self._marks])
-        return tokenizer, {tokenizer.token_to_id(x["content"]): x["id"] for x in self._marks}
+        line_feed = {"content": _mark(self.line_feed), "id": self.line_feed} | dict.fromkeys(options, False)
+        marks = [*self._marks, line_feed]
+        tokenizer.add_tokens([tokenizers.AddedToken(x["content"], **{y: x[y] for y in options}) for x in marks])
+        return tokenizer, {tokenizer.token_to_id(x["content"]): x["id"] for x in marks}
 
     def piece_id(self, piece: str) -> int:
         return int(self.controls[piece] if piece in self.controls else self._tokenizer.get_vocab()[piece])

@@ -75,5 +75,16 @@ def test_a_catalogue_for_another_language_is_left_and_a_finished_one_is_a_memory
     assert translate("a.txt", "Metadata\n", f"--memory={real_data / 'files/po/comments.de.po'}") == b"Metadaten\n"
 
 
+def test_a_catalogue_without_a_language_takes_its_folders_or_is_refused(translate):
+    content = HEADER.format("", "UTF-8") + 'msgid "Open"\nmsgstr "Ouvrir"\n'
+    assert translate("fr/LC_MESSAGES/a.po", content) == content.encode()
+    translate("a.po", content, fails_with="names no Language")
+
+
+def test_the_text_of_a_key_is_translated_and_rare_escapes_keep_their_spelling(translate):
+    output = translate("a.po", HEADER.format("en", "UTF-8") + 'msgid "home.title"\nmsgstr "Welcome\\033"\n')
+    assert b'msgid "home.title"\nmsgstr "wELCOME\\033"' in output
+
+
 def test_a_broken_catalogue_is_told_its_line(translate):
     translate("a.po", 'msgid "a"\nmsgstr ""\n\nnonsense\n', fails_with="Line 4")

@@ -37,6 +37,19 @@ def test_a_real_page_keeps_its_tree_and_all_that_is_shown_is_translated(translat
             "<P>a <B>RED</B> DOOR&nbsp;NOW.\n<p>gO",
         ),
         ("<p>Run <code>ls <b>all</b></code> now", ["Run X now"], "<p>rUN <code>ls <b>all</b></code> NOW"),
+        ("<p>{% if n > 1 %}Files{% endif %}", ["Files"], "<p>{% if n > 1 %}fILES{% endif %}"),
+        ("<p>Press <button>Save</button> now", ["Press Save now"], "<p>pRESS <button>sAVE</button> NOW"),
+        (
+            "<p>Go to <ruby>Kyoto<rt>kyo</rt></ruby> now",
+            ["Go to Kyoto now"],
+            "<p>gO TO <ruby>kYOTO<rt>kyo</rt></ruby> NOW",
+        ),
+        ("<textarea>\nOne\nTwo</textarea>", ["One", "Two"], "<textarea>\noNE\ntWO</textarea>"),
+        (
+            "<!-- <meta charset=koi8-r> --><iframe title=Map></iframe>",
+            ["Map"],
+            '<!-- <meta charset=koi8-r> --><iframe title="mAP"></iframe>',
+        ),
         ("<p translate=no>Keep<p>Go", ["Go"], "<p translate=no>Keep<p>gO"),
         (
             "<div translate=no>Keep<p translate=yes>Go</div>On",

@@ -24,19 +24,9 @@ SAMPLES = [
 ]
 RUNS = {"r", "t", "delText", "span", "s", "proofErr", "lastRenderedPageBreak", "soft-page-break", "lang"}
 # What a reader sees and is not to be translated in the samples: the results of fields, names, and comments.
-KEPT = {
-    "creator",
-    "initial-creator",
-    "docAuthor",
-    "note-citation",
-    "fld",
-    "bookmark-ref",
-    "sequence",
-    "title",
-    "subject",
-}
-KEPT |= {"date", "time", "user-defined", "description", "creation-time", "keywords", "variable-set", "page-number"}
-KEPT |= {"page-count", ""}
+KEPT = {"creator", "initial-creator", "docAuthor", "note-citation", "fld", "bookmark-ref", "sequence", "title", ""}
+KEPT |= {"subject", "date", "time", "user-defined", "description", "creation-time", "keywords", "variable-set"}
+KEPT |= {"page-number", "page-count"}
 LIKE_CODE = {"the", "errans", "tar", "raftseries"}  # The sample lacks the spaces in theTerrans and StarCraftseries.
 
 
@@ -141,6 +131,41 @@ def test_tracked_changes_stay_tracked(translate):
     root = main_part(translate("a.docx", docx(body)))
     assert translate.read == ["A red door.", "blue"]
     assert (root.findtext(".//{*}del/{*}r/{*}delText"), root.findtext(".//{*}ins/{*}r/{*}t")) == ("BLUE", "RED")
+
+
+@pytest.mark.parametrize(
+    ("pieces", "deleted", "inserted"),
+    [
+        (["In ", "-3", "+6", "0 days"], "30", "60"),
+        (["Pay 1", "0", "+0", " euros"], "10", "100"),
+        (["It is ", "+un", "lawful"], "LAWFUL", "UNLAWFUL"),
+        (["In 1", "-5", "0 days"], "150", "10"),
+        (["The ", "+red ", "door"], "", "RED"),
+    ],
+)
+def test_a_change_within_a_word_becomes_one_of_the_whole_word(translate, pieces, deleted, inserted):
+    changes = {
+        "-": '<w:del w:id="1"><w:r><w:delText>{}</w:delText></w:r></w:del>',
+        "+": f'<w:ins w:id="2">{run("{}")}</w:ins>',
+    }
+    body = paragraph(*(changes[x[0]].format(x[1:]) if x[0] in changes else run(x) for x in pieces))
+    root = main_part(translate("a.docx", docx(body)))
+    texts = ["".join(text for x in root.iter(f"{{*}}{tag}") for text in x.itertext()).strip() for tag in ("del", "ins")]
+    assert texts == [deleted, inserted]
+    assert translate.read[0] == "".join(x.removeprefix("+") for x in pieces if x[0] != "-")
+
+
+def test_raised_letters_do_not_run_into_their_words_and_a_bound_control_is_set_free(translate):
+    raised = '<w:vertAlign w:val="superscript"/>'
+    body = paragraph(run("The 1"), run("st", raised), run(" of Acme"), run("TM", raised), run(" came."))
+    root = main_part(
+        translate(
+            "a.docx", docx(f"<w:sdt><w:sdtPr><w:dataBinding/></w:sdtPr><w:sdtContent>{body}</w:sdtContent></w:sdt>")
+        )
+    )
+    assert translate.read == ["The 1st of Acme came."]
+    assert [x.findtext("{*}t") for x in root.iter("{*}r") if x.find(".//{*}vertAlign") is not None] == ["TM"]
+    assert root.find(".//{*}dataBinding") is None
 
 
 def test_notes_cells_and_boxes_follow_the_running_text_and_a_box_s_copy_is_not_read_again(tmp_path):

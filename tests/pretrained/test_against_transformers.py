@@ -32,7 +32,7 @@ SOURCE, TARGET = (" ".join(side) for side in zip(*pairs(36), strict=True))
 
 
 def ours(folder, **options):
-    return load_system(str(folder), source_lang="en", target_lang="de", dtype="float32", **options)
+    return load_system(str(folder), **{"source_lang": "en", "target_lang": "de", "dtype": "float32"} | options)
 
 
 def logits(system, source, target):

@@ -78,6 +78,12 @@ def test_a_known_translator_is_asked_in_its_makers_words(named, name, turn, requ
     assert asked(named(name, template), turn) == f"<s>{request_}<|end|>"
 
 
+def test_a_script_is_named_and_a_model_that_must_reason_is_told_that_it_has(named):
+    template = "{{ bos_token }}{% for x in messages %}{{ x.content }}<|end|>{% endfor %}<think>"
+    found = asked(named("any", template, target_lang="zh-TW"), Turn("X"))
+    assert found.endswith("Traditional Chinese:<|end|><think>\n</think>\n\n")
+
+
 def test_seed_x_gets_no_chat_template_and_no_context(named):
     system = named("Seed-X-PPO-7B")
     assert asked(system, Turn("X", "Y")) == "<s>Translate the following English sentence into German:\nX <de> Y"
@@ -102,6 +108,10 @@ def test_each_published_chat_template_gives_the_tokens_that_transformers_gives(r
         system = ours(save_random_decoder("llama", tmp_path / path.stem.replace("-", ""), own))
         found = system.model.chat.encode([TURNS[0], TURNS[1]._replace(answer="")]).ids
         assert found == own.apply_chat_template(talk, **options)["input_ids"], path.name
+        whole = system.model.chat.encode([TURNS[0]])
+        assert (
+            own.decode(whole.ids[whole.answers[0]]).lstrip(" " * ("mistral" in path.name.lower())) == TURNS[0].answer
+        ), path.name
         assert own.decode(system.settings.target_frame.eos).startswith("<"), path.name
     assert len(paths) == 10
 

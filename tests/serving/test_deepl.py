@@ -50,6 +50,7 @@ def test_split_sentences(served, model, split, read):
         ('<p title="Hi">A <b>b</b></p><code>c</code>', {}, '<p title="hI">a <b>B</b></p><code>c</code>'),
         ('<p translate="no">A</p>b &amp; c', {}, '<p translate="no">A</p>B &amp; C'),
         ('A <x id="3">kept</x> b', {"tag_handling": "xml", "ignore_tags": ["x"]}, 'a <x id="3">kept</x> B'),
+        ("Go\nto <x/> it\n\nNow\n", {"tag_handling": "xml"}, "gO\nTO <x/> IT\n\nnOW\n"),
         ('<Code title="Hi">Go</Code>', {"tag_handling": "xml"}, '<Code title="Hi">gO</Code>'),
     ],
 )
@@ -82,6 +83,7 @@ def test_a_form_with_codes_in_lower_case(served):
         ({"source_lang": "FR"}, "source language 'FR' is not supported"),
         ({"target_lang": "EN-US", "formality": "more"}, "'formality' is not supported"),
         ({"tag_handling": "markdown"}, "'tag_handling' not supported"),
+        ({"target_lang": "de-x-a1"}, "not a language's code"),
         ({"ignore_tags": ["x"]}, "need 'tag_handling'"),
         ({"custom_instructions": ["Be brief."]}, "'custom_instructions' is not supported"),
     ],
@@ -118,7 +120,7 @@ def test_glossaries_of_version_3_can_be_changed(served):
     (entries,) = client.get_multilingual_glossary_entries(made, "EN", "DE").dictionaries
     assert entries.entries == "lamp, red\tRotlicht\nbulb\tBirne"
     client.delete_multilingual_glossary_dictionary(made, source_lang="EN", target_lang="DE")
-    assert [x.source_lang for x in client.get_multilingual_glossary(made.glossary_id).dictionaries] == ["de"]
+    assert [x.source_lang for x in client.get_multilingual_glossary(made.glossary_id).dictionaries] == ["DE"]
 
 
 @pytest.mark.parametrize(("entries", "words"), [("a\tb\tc", "Entry 1 is not"), ("a\tb\na\tc", "Entry 2 repeats")])
@@ -158,3 +160,9 @@ def test_a_faulty_document_is_named_as_its_owner_named_it(served):
     assert "input." not in message + str(caught.value)
     with pytest.raises(deepl.DeepLException, match="'output_format' is not supported"):
         finished(served, b"A.", "a.txt", output_format="docx")
+
+
+def test_a_catalogue_of_another_language_is_not_reported_as_done(served):
+    content = b'msgid ""\nmsgstr "Language: fr\\n"\n\nmsgid "Open"\nmsgstr ""\n'
+    status = served.deepl.translate_document_get_status(finished(served, content, "a.po", source_lang="EN"))
+    assert status.error_message == "a.po asks for fr, and not for de."

@@ -92,6 +92,19 @@ def test_a_large_body_is_refused_even_if_its_size_is_not_told(served, monkeypatc
     assert served.ask("/v2/document", files={"file": b"a" * 101}).status_code == 413
 
 
+def test_a_body_that_breaks_off_is_not_waited_for(served, monkeypatch):
+    monkeypatch.setattr(guards, "SILENT_SECONDS", 0.1)
+    with socket.create_connection(("127.0.0.1", int(served.url.rpartition(":")[2])), timeout=60) as connection:
+        head = "POST /translate HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\nContent-Length: 9"
+        connection.sendall(f"{head}\r\n\r\n{{".encode())
+        assert connection.recv(12) == b"HTTP/1.1 408"
+
+
+def test_the_flags_choose_among_the_models_languages(cli, saved, tmp_path):
+    flags = f"--model={saved}", "--port=0", f"--glossaries={tmp_path}"
+    cli("serve", *flags, "--target_lang=de,fr", fails_with="--target_lang has fr")
+
+
 def test_a_full_queue_answers_429_and_a_repeat_joins_the_first(served, held, monkeypatch):
     monkeypatch.setattr(work, "MOST_REQUESTS", 1)
     with ThreadPoolExecutor() as threads:

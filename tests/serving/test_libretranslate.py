@@ -38,7 +38,8 @@ def test_errors(served, fields, words):
 def test_a_file_can_be_fetched_once_and_never_opens_as_our_page(served):
     files = {"file": ("ä.html", b"<p>A lamp.</p><script>b</script>")}
     answer = served.ask("/translate_file", data={"source": "en", "target": "de"}, files=files).json()
-    first, second = (served.ask(answer["translatedFileUrl"].removeprefix(served.url), "GET") for _ in range(2))
+    path = answer["translatedFileUrl"].removeprefix(served.url)
+    _, first, second = (served.ask(path, method) for method in ("HEAD", "GET", "GET"))
     assert (first.content, second.status_code) == (b"<p>a LAMP.</p><script>b</script>", 404)
     assert first.headers["content-disposition"] == "attachment; filename*=UTF-8''%C3%A4.html"
     assert ".html" in served.ask("/frontend/settings", "GET").json()["supportedFilesFormat"]

@@ -62,9 +62,8 @@ def test_text_is_typed_corrected_and_downloaded_by_keyboard(serve, model, opened
 
 def test_a_file_keeps_its_formatting_through_a_correction(served, opened):
     page, name = opened(served), "<img src=x onerror=alert(1)>.docx"
-    content = docx(
-        f"<w:p>{run('A ')}{run('red', '<w:b/>')}{run(' lamp.')}</w:p><w:p>{run('See &lt;script&gt;a&lt;/script&gt; here')}</w:p>"
-    )
+    texts = run("A ") + run("red", "<w:b/>") + run(" lamp."), run("See &lt;script&gt;a&lt;/script&gt; here")
+    content = docx("".join(f"<w:p>{x}</w:p>" for x in texts))
     expect(page.locator("#order")).to_be_visible()
     page.locator("#file").set_input_files({"name": name, "mimeType": "application/zip", "buffer": content})
     expect(page.locator("#name")).to_have_text(name)

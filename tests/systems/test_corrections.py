@@ -14,9 +14,15 @@ def test_tags_stay_at_their_words_and_a_field_goes_where_its_sign_is():
     assert with_text(OLD, editable(OLD)) == OLD
 
 
-@given(st.lists(st.sampled_from(["See", "the", "red", "lamp", " ", ".", SIGN, "<b>"]), max_size=12).map("".join))
-def test_any_correction_is_kept_and_no_mark_is_lost(text):
-    new = with_text(OLD, text)
+WORDS = st.lists(st.sampled_from(["See", "the", "red", "lamp", " ", ".", "<b>"]), max_size=6).map("".join)
+
+
+@given(WORDS, WORDS)
+def test_any_correction_is_kept_and_no_mark_is_lost(before, after):
+    new = with_text(OLD, before + SIGN + after)
     assert [x for x in new if x in (OPEN, CLOSE)] == [OPEN, CLOSE]
-    assert new.count(FIELD) == 1
-    assert editable(new).replace(SIGN, "") == text.replace(SIGN, "")
+    assert (new.count(FIELD), editable(new)) == (1, before + SIGN + after)
+
+
+def test_a_sign_that_is_text_takes_no_field():
+    assert with_text([f"Press {SIGN}. See ", FIELD], f"Push {SIGN}. See {SIGN}") == [f"Push {SIGN}. See ", FIELD]

@@ -8,6 +8,7 @@ from jaxdocmt.formats.office.drawings import drawing_blocks
 from jaxdocmt.formats.office.names import attribute, beside, kind
 from jaxdocmt.formats.office.ooxml import OfficePackage
 from jaxdocmt.formats.office.paragraphs import CODE_STYLE, attribute_blocks
+from jaxdocmt.formats.office.word_revisions import widen_changes
 from jaxdocmt.formats.office.word_runs import REMOVED, WordRuns, holds_a_value
 from jaxdocmt.formats.parts import Part, Source
 from jaxdocmt.formats.xml_files import Element
@@ -37,9 +38,16 @@ _DIRECTIONS = {"w:p": ("pPr", "bidi"), "w:r": ("rPr", "rtl"), "w:tbl": ("tblPr",
 
 def read_docx(source: Source) -> Iterator[Part]:
     package = OfficePackage(source, "a Word document", "w:document")
-    blocks = [block for root in package.parts(*_STORIES, "numbering") for block in _blocks(root)]
+    roots = package.parts(*_STORIES, "numbering")
+    for root in roots:
+        widen_changes(root)
+    blocks = [block for root in roots for block in _blocks(root)]
+    bindings = {x: _text_around(x) for root in roots for x in root.iterfind(".//{*}sdtPr/{*}dataBinding")}
 
     def finish() -> bytes:
+        for binding, text in bindings.items():
+            if _text_around(binding) != text:  # Word would fill the control with the source again.
+                binding.getparent().remove(binding)
         if language := source.target_language:
             _name_language(package, language)
             for root in package.parts(*_STORIES, "styles") if source.changes_direction else ():
@@ -54,17 +62,21 @@ def _blocks(root: Element) -> Iterator[Block]:
     for element in root.iter():
         name = kind(element)
         if name == "w:p" or (name in REMOVED and len(element)):
-            around = {kind(x): x for x in [*element.iterancestors(), element][::-1]}
-            story = stories[element if name in REMOVED else around.get("w:txbxContent")]
+            around = {kind(x): x for x in [*element.iterancestors(), element][::-1]}  # The nearest of each kind.
+            story = stories[element if name in REMOVED else around.get("w:txbxContent", root)]
             items, style = [*story.items(element)], attribute(element.find("{*}pPr/{*}pStyle"), "val")
             is_value = "w:sdt" in around and holds_a_value(around["w:sdt"])
             if not (is_value or CODE_STYLE.fullmatch(style) or "m:oMath" in around):
                 aside = kind(root) != "w:document" or bool(around.keys() & _BESIDE_THE_TEXT) or style.startswith("TOC")
                 yield story.block(element, items, aside, repeats="mc:Fallback" in around or style.startswith("TOC"))
-        elif name in _SHOWN:
+        elif name in _SHOWN and attribute(element.getparent().find("{*}numFmt"), "val") != "bullet":
             yield from attribute_blocks(element, _SHOWN[name])
         elif not name.startswith("w:"):
             yield from drawing_blocks(element)
+
+
+def _text_around(binding: Element) -> str:
+    return "".join(binding.getparent().getparent().itertext())
 
 
 def _name_language(package: OfficePackage, language: str) -> None:

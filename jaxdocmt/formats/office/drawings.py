@@ -12,6 +12,7 @@ from jaxdocmt.formats.xml_files import Element
 from jaxdocmt.text.markup.marks import LINE_BREAK, Role
 
 _NOT_SEEN = {"lang", "altLang", "dirty", "err", "noProof", "smtClean", "smtId", "kern"}
+_LABELS = {"c:tx", "c:strCache", "c:strLit", "c:multiLvlStrCache"}  # Of a chart.
 _DESCRIBED = {"docPr": ("descr", "title"), "cNvPr": ("descr", "title"), "hlinkClick": ("tooltip",)}
 
 
@@ -46,12 +47,7 @@ def drawing_blocks(element: Element, aside: bool = True, repeats: bool = False) 
         yield dialect.block(
             element, dialect.items(element), aside or "a:tc" in around, repeats or "mc:Fallback" in around
         )
-    elif name == "c:v" and {kind(x) for x in element.iterancestors()} & {
-        "c:tx",
-        "c:strCache",
-        "c:strLit",
-        "c:multiLvlStrCache",
-    }:
+    elif name == "c:v" and any(kind(x) in _LABELS for x in element.iterancestors()):
         yield text_block(element)
     elif names := _DESCRIBED.get(name.partition(":")[2]):
         yield from attribute_blocks(element, names)

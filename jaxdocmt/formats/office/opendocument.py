@@ -21,6 +21,7 @@ _NOT_SEEN = re.compile(r"rsid|language|country|\}script")  # In the names of a s
 _BESIDE_THE_TEXT = {"table:table-cell", "text:p", "text:h", "office:annotation", "text:deletion", "style:master-page"}
 _INDICES = {"text:index-body", "text:index-title"}
 _PLAIN = {"svg:title", "svg:desc", "text:index-title-template", "dc:title", "dc:subject", "dc:description"}
+_PLAIN |= {":header-decl", ":footer-decl"}  # Of slides.
 _ANCHORED = {"text:note", "office:annotation"}
 
 

@@ -23,8 +23,10 @@ from jaxdocmt.text.sentences import has_letters
 CODE_STYLE = re.compile(
     r"(?i:.*(?:source.{0,4}(?:code|text)|verbatim|preformatted).*)|(?:HTML|Inline)?Code(?:Char|Block)?"
 )
+LONGEST_INDEX = 3  # In letters. A longer raised text is translated.
+_ORDINALS = {"st", "nd", "rd", "th", "e", "er", "re", "ème", "o", "a"}
 _LETTERS = rf"[[\p{{L}}\p{{M}}\p{{N}}'’]--[{UNSPACED}]]+"
-_FIRST_WORD, _LAST_WORD = regex.compile(f"^{_LETTERS}", regex.V1), regex.compile(f"(?r){_LETTERS}\\Z", regex.V1)
+FIRST_WORD, LAST_WORD = regex.compile(f"^{_LETTERS}", regex.V1), regex.compile(f"(?r){_LETTERS}\\Z", regex.V1)
 
 
 class Look(NamedTuple):
@@ -112,7 +114,7 @@ class Dialect(abc.ABC):
         first = sum(1 for _ in itertools.takewhile(self.is_property, parent))
         rest, parent.text = parent[first:], None
         del parent[first:]
-        for child in rest:
+        for child in [*parent, *rest]:
             child.tail = None
         return [*filter(self.is_property, rest)]
 
@@ -154,13 +156,17 @@ def attribute_blocks(element: Element, names: Iterable[str]) -> Iterator[Block]:
 
 
 def _with_indices_kept(items: list[Item]) -> Iterator[Item]:
-    """Keeps a raised or lowered number as it is, so that it does not run into its word: m², H₂O."""
-    for item, following in itertools.zip_longest(items, items[1:]):
-        if isinstance(item, Text) and item.look.raised and item.text.strip() and not has_letters(item.text):
-            is_inside = isinstance(following, Text) and following.text[:1].isalpha() and item.text.isdigit()
-            yield kept([(item.look, item.text)], Role.WORD if is_inside else Role.POINT)
-        else:
+    """Keeps a raised or lowered index as it is, so that it does not run into its word: m², H₂O, Acmeᵀᴹ."""
+    for before, item, after in zip([None, *items], items, [*items[1:], None], strict=False):
+        if not (isinstance(item, Text) and item.look.raised and item.text.strip()):
             yield item
+        elif isinstance(before, Text) and before.text[-1:].isdigit() and item.text.strip() in _ORDINALS:
+            yield Text(item.text, before.look)
+        elif has_letters(item.text) and len(item.text.strip()) > LONGEST_INDEX:
+            yield item
+        else:
+            is_inside = isinstance(after, Text) and after.text[:1].isalpha() and item.text.isalnum()
+            yield kept([(item.look, item.text)], Role.WORD if is_inside else Role.POINT)
 
 
 def _well_nested(items: list[Item]) -> list[Item]:
@@ -188,10 +194,11 @@ def _in_whole_words(items: list[Item]) -> list[Item]:
         if isinstance(item, Mark):
             between.append(item)
             continue
-        end, start = last and _LAST_WORD.search(last.text), _FIRST_WORD.match(item.text)
+        end, start = last and LAST_WORD.search(last.text), FIRST_WORD.match(item.text)
         if last and end and start and _may_be_in_a_word(between):
             only_opens = {x.role for x in between} - {Role.POINT} == {Role.OPEN}
-            if only_opens or (not between and len(start[0]) > len(end[0])):
+            is_mostly_later = not between and len(start[0]) > len(end[0])
+            if only_opens or is_mostly_later:  # The word goes into the pair, or takes its longer part's look.
                 last.text, item.text = last.text[: end.start()], end[0] + item.text
             else:
                 last.text, item.text = last.text + start[0], item.text[start.end() :]

@@ -17,15 +17,9 @@ _PROPERTIES = {"w:pPr", "w:rPr", "w:smartTagPr", "w:customXmlPr", "w:fldData"}
 _WRAPPINGS = {"w:hyperlink", "w:ins", "w:moveTo", "w:smartTag", "w:customXml", "w:dir", "w:bdo"}
 _NOT_SEEN = {"w:lang", "w:noProof", "w:kern", "w:webHidden", "w:snapToGrid"}  # Of a run's properties.
 _DROPPED = {"w:proofErr", "w:lastRenderedPageBreak", "w:softHyphen", ""}  # Word works them out again.
-_AS_WORDS = {"w:sym", "w:object", "w:ruby", "w:fldSimple", "w:sdt", "w:pgNum", "m:oMath", "m:oMathPara"}
-_CHOICES = {
-    "date",
-    "dropDownList",
-    "comboBox",
-    "checkbox",
-    "citation",
-    "picture",
-}  # Content controls that hold a value.
+_AS_WORDS = {"w:sym", "w:object", "w:fldSimple", "w:sdt", "w:pgNum", "m:oMath", "m:oMathPara"}
+# Content controls that hold a value.
+_CHOICES = {"date", "dropDownList", "comboBox", "checkbox", "citation", "picture"}
 _FIELDS_OF_PROSE = {"HYPERLINK", "TOC", "INDEX"}
 _SLIGHT_SPACING = 20  # In twentieths of a point. Files that were PDFs have a little between any two letters.
 
@@ -118,6 +112,8 @@ class WordRuns(Dialect):
                 yield Text("-" if name == "w:noBreakHyphen" else element.text or "", look)
         elif name in _WRAPPINGS or (name == "w:fldSimple" and _is_prose(attribute(element, "instr"))):
             yield from wrapped(element, element, self.items(element), is_link=name in ("w:hyperlink", "w:fldSimple"))
+        elif name == "w:ruby":  # Its reading is of no use in another language.
+            yield from (x for base in element.iterfind("{*}rubyBase") for x in self.items(base))
         elif content is not None:
             yield from wrapped(element, content, self.items(content), is_link=False)
         elif name.endswith(("Start", "End")):  # Of a bookmark, a comment's range or the like.

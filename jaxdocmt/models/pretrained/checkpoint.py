@@ -65,7 +65,8 @@ class Checkpoint:
         tensors = {_plain_name(name): tensor for shard in shards for name, tensor in shard.items()}
         if not tensors:
             raise ValueError("it has neither model.safetensors nor pytorch_model.bin")
-        return with_adapter(tensors, self.adapter, _plain_name) if self.adapter else tensors
+        tied = self.config.get("tie_word_embeddings") or "lm_head.weight" not in tensors
+        return with_adapter(tensors, self.adapter, _plain_name, tied) if self.adapter else tensors
 
     def stored(self, *names: str) -> np.ndarray:
         """Returns the first of these weights that the model has. Of tied weights, a file may hold any one."""

@@ -59,7 +59,7 @@ def _settings(checkpoint: Checkpoint) -> ModelSettings:
         start_id=0,  # It depends on whether the model is prompted.
         separator_id=None,
         activation=activation(
-            config.get("hidden_activation") or "gelu_new" if is_gemma else config.get("hidden_act", "silu")
+            (config.get("hidden_activation") or "gelu_new") if is_gemma else config.get("hidden_act", "silu")
         ),
         gated=True,
         biases=kind == "llama" and config.get("mlp_bias", False),
@@ -112,9 +112,8 @@ def _rotation(config: dict[str, Any], layer_type: str, head_width: int) -> Rotat
     if kind == "llama3":
         short, long = (own["original_max_position_embeddings"] / own[f"{x}_freq_factor"] for x in ("high", "low"))
         return Rotation(base=base, slowdown=float(own["factor"]), short_wavelength=short, long_wavelength=long)
-    if (
-        kind == "dynamic" and own.get("alpha") and config["model_type"] == "hunyuan_v1_dense"
-    ):  # Despite its name, fixed.
+    if kind == "dynamic" and own.get("alpha") and config["model_type"] == "hunyuan_v1_dense":
+        # Despite its name, it does not depend on the length.
         return Rotation(base=base * own["alpha"] ** (head_width / (head_width - 2)))
     raise UserError(
         f"This model scales its positions by {kind}, which is not supported. Supported are linear and llama3."
@@ -148,7 +147,8 @@ def _params(checkpoint: Checkpoint, settings: ModelSettings) -> Params:
         return {"kernel": checkpoint.stored(f"{name}.weight").T, **bias}
 
     def norm(name: str) -> Params:
-        return {"scale": checkpoint.tensor(f"{name}.weight") + settings.output_norms}  # Gemma stores its gains less 1.
+        offset = 1 if settings.output_norms else 0  # Gemma stores its gains less 1.
+        return {"scale": checkpoint.tensor(f"{name}.weight") + offset}
 
     def block(prefix: str) -> Params:
         biased = settings.attention_biases or ()

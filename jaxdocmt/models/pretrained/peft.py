@@ -12,8 +12,9 @@ from jaxdocmt.errors import require
 from jaxdocmt.models.weights import map_safetensors
 
 ADAPTER_CONFIG, ADAPTER_WEIGHTS = "adapter_config.json", "adapter_model.safetensors"
-MOST_IN_FLOAT32 = 10**9  # The weights of a larger model keep their type when an adapter is added to them.
+MOST_WIDENED = 10**9  # The weights of a larger model keep their type when an adapter is added to them.
 _VARIANTS = ("use_dora", "lora_bias", "layer_replication", "trainable_token_indices", "alora_invocation_tokens")
+_CHANGE_THE_MODEL = ("pissa", "olora", "corda", "loftq")
 
 
 def base_of(folder: Path) -> str:
@@ -23,16 +24,27 @@ def base_of(folder: Path) -> str:
     require(
         kind == "LORA", f"This adapter is of the kind {kind}, and only plain LoRA is supported.\nMerge it with PEFT."
     )
+    start = str(config.get("init_lora_weights"))
+    require(
+        not start.startswith(_CHANGE_THE_MODEL),
+        f"This adapter began with {start}, which changed its model's weights.\nMerge it with PEFT.",
+    )
     base = config.get("base_model_name_or_path")
     require(base, f"{folder / ADAPTER_CONFIG} names no model. Set its base_model_name_or_path.")
     return str(base)
 
 
-def with_adapter(tensors: dict[str, np.ndarray], folder: Path, renamed: Callable[[str], str]) -> dict[str, np.ndarray]:
+def with_adapter(
+    tensors: dict[str, np.ndarray], folder: Path, renamed: Callable[[str], str], tied: bool
+) -> dict[str, np.ndarray]:
     """Returns a model's weights with the adapter's products added, and with the layers that it replaces."""
     config, merged = _config(folder), dict(tensors)
     own = {x.removeprefix("base_model.model."): y for x, y in map_safetensors(folder / ADAPTER_WEIGHTS).items()}
-    is_small = sum(x.size for x in tensors.values()) <= MOST_IN_FLOAT32
+    require(
+        not (tied and any(x.startswith("lm_head.") for x in own)),
+        "This adapter changes the output layer, which its model shares with the embeddings.\nMerge it with PEFT.",
+    )
+    is_small = sum(x.size for x in tensors.values()) <= MOST_WIDENED
     for name, array in own.items():
         if "lora_" not in name:
             merged[renamed(name.replace(".base_layer.", "."))] = array

@@ -8,7 +8,7 @@ let job = null; // The latest order: its form, the server's handle, its sentence
 async function call(path, method = "GET", body = undefined) {
   const headers = { Authorization: `DeepL-Auth-Key ${sessionStorage.getItem("key") ?? ""}` };
   if (body && !(body instanceof FormData)) [headers["Content-Type"], body] = ["application/json", JSON.stringify(body)];
-  const response = await fetch(path, { method, headers, body }).catch(() => {
+  const response = await fetch(path, { method, headers, body, keepalive: method === "DELETE" }).catch(() => {
     throw new Error("The server cannot be reached.");
   });
   if (response.ok) return response;
@@ -159,6 +159,7 @@ function show(own) {
   $("summary").textContent = `${count.toLocaleString("en")} sentence${count === 1 ? "" : "s"}, ${doubtful || "none"} to check`;
   [$("only").checked, $("sentences").className, $("filter").hidden, $("copy").hidden] = [false, "", !doubtful, !own.typed];
   $("legend").hidden = !own.sentences.some(({ source }) => source.includes("◆"));
+  $("problem").textContent = own.warnings.join(" ");
   $("result").hidden = false;
   $("summary").focus();
 }
@@ -202,7 +203,7 @@ async function saveGlossary() {
 $("unlock").onsubmit = reporting(() => (sessionStorage.setItem("key", $("key").value.trim()), start()));
 $("order").onsubmit = reporting(translate);
 $("terms").onsubmit = reporting(saveGlossary, "terms-problem");
-$("download").onclick = reporting(download);
+$("download").onclick = reporting((event) => event.detail < 2 && download()); // Once for a double click.
 $("copy").onclick = reporting(copy);
 $("source").onchange = $("target").onchange = showChoices;
 $("cancel").onclick = () => (cancel(), $("translate").focus());
@@ -224,4 +225,5 @@ for (const name of ["dragover", "dragleave", "drop"]) {
   });
 }
 addEventListener("beforeunload", (event) => job?.unsaved && event.preventDefault());
+addEventListener("pagehide", () => forget(job));
 reporting(start)();
