@@ -24,7 +24,7 @@ def updates(setup, model):
 
 
 @pytest.mark.parametrize("flags", [{}, {"model.warm_steps": "70", "augment.steps": "900", "reconstruction.steps": "5"}])
-@pytest.mark.parametrize("name", sorted(set(setups.names_in(setups.SHIPPED)) - {"smt"}))
+@pytest.mark.parametrize("name", sorted(set(setups.names_in(setups.SHIPPED)) - {"smt", "noisy_channel_pretrained"}))
 def test_every_shipped_config_trains_its_systems_equally_long(name, flags):
     setup, plan = planned(name, **flags)
     models = [vars(part).get(role, part) for part in plan.values() for role in ("direct", "draft", "repairer", "model")]

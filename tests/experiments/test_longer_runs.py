@@ -17,9 +17,9 @@ def updates(monkeypatch):
     """The number of each update that is made."""
     made, update = [], TrainStep.update
 
-    def counted(self, state, rows, settings, history):
+    def counted(self, state, rows, settings, history, frozen):
         made.append(history.step + 1)
-        return update(self, state, rows, settings, history)
+        return update(self, state, rows, settings, history, frozen)
 
     monkeypatch.setattr(TrainStep, "update", counted)
     return made

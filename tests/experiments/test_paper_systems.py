@@ -1,10 +1,10 @@
 """Every config of the document-level paper, for a few steps."""
 
 import json
+import re
 
 import pytest
 
-from jaxdocmt.data.examples import Examples
 from jaxdocmt.experiments import setups
 from jaxdocmt.experiments.config import load_config
 from jaxdocmt.experiments.settings import Setup
@@ -182,9 +182,8 @@ def test_back_translation_is_greedy_only_at_temperature_0_and_a_round_trip_never
 
 
 def test_own_targets_are_back_translated_as_documents_and_repeated(cli, corpus, tmp_path):
-    def windows(workdir):
-        return max(len(Examples.open(folder)) for folder in workdir.glob("steps/examples-*"))
+    def windows(times):
+        log = cli(*job(corpus, tmp_path, "doc_bt", data__mono=corpus, augment__own_targets=times)).err
+        return int(re.search(r"doc_bt, train: (\d+) examples", log)[1])
 
-    for times in (0, 2):
-        cli(*job(corpus, tmp_path / f"{times}", "doc_bt", data__mono=corpus, augment__own_targets=times))
-    assert windows(tmp_path / "2") == 3 * windows(tmp_path / "0")
+    assert windows(2) == 3 * windows(0)

@@ -51,8 +51,8 @@ def test_the_output_is_saved_as_the_input_was(translate, name, text):
         ("a.xlf", "<xliff>\n<file>\n</xliff>", "Line 3 of"),
         ("a.xml", "<html/>", "only XLIFF and WMT"),
         ("en.json", '{"key": "Text"}', "give --format"),
-        ("a.DOCX", "x", "srt, vtt"),
-        ("a.txt", "%PDF-1.7", "srt, vtt"),
+        ("a.DOCX", "x", "is not a Word document"),
+        ("a.txt", "%PDF-1.7", "is a PDF"),
     ],
 )
 def test_a_broken_file_is_named_with_its_line_and_replaces_nothing(translate, write, name, content, message):

@@ -150,9 +150,15 @@ def test_each_of_many_clients_gets_its_own_answer(served):
 
 NAMES = "text q target_lang source_lang source target context formality glossary_id tag_handling ignore_tags entries "
 NAMES += "name dictionaries alternatives format document_key"
+
+
+def containers(inner):
+    return st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(NAMES.split()), inner, max_size=2)
+
+
 VALUES = st.recursive(
     st.none() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.text(max_size=9),
-    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from(NAMES.split()), inner, max_size=2),
+    containers,
     max_leaves=3,
 )
 

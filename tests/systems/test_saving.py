@@ -56,7 +56,7 @@ def keys_of(manifest):
         ("model.heads", 3),
         ("model.width", 10**12),
         ("model.decoder_layers", 10**9),
-        ("model.positions", "rotary"),
+        ("model.positions", "spiral"),
         ("model.activation", "step"),
         ("model.norm_epsilon", -1),
         ("model.start_id", -1),

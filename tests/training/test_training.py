@@ -174,14 +174,14 @@ def test_the_result_is_the_mean_of_the_last_checkpoints_unless_the_best_beats_it
 ):
     members = [train(f"run{steps}", steps=steps)[0] for steps in expected]
     dev_losses = iter([1.0, 2.0, 2.0, 2.0, mean_loss])
-    monkeypatch.setattr(loop, "_dev_loss", lambda *arguments: next(dev_losses))
+    monkeypatch.setattr(loop, "_validate", lambda *arguments: (next(dev_losses), {}))
     assert_close(train("mean", average_last=2)[0], jax.tree.map(lambda x, y: (x + y) / 2, *members))
 
 
 def test_training_stops_when_patience_runs_out_and_keeps_the_best(train, monkeypatch):
     second = train("two", steps=2, average_last=1)[0]
     dev_losses = iter([3.0, 1.0, 2.0, 1.5, 0.5])
-    monkeypatch.setattr(loop, "_dev_loss", lambda *arguments: next(dev_losses))
+    monkeypatch.setattr(loop, "_validate", lambda *arguments: (next(dev_losses), {}))
     params, history, _ = train("run", steps=9, patience=2)
     assert history.step == 4
     assert_close(params, second)
