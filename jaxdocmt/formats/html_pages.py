@@ -258,7 +258,8 @@ def _text_items(source: str, tags: Tags) -> Iterator[str | Mark]:
 
 def _attributes(token: Token) -> Iterator[Block]:
     own, names = token.attributes, [*_SHOWN]
-    if token.name == "input" and own.get("type", "").lower() in ("button", "reset", "submit"):
+    kind = own.get("type", "").lower() if token.name == "input" else ""
+    if kind in ("button", "reset") or (kind == "submit" and "name" not in own):  # With a name, the form sends it.
         names.append("value")
     if token.name == "meta" and _SHOWN_META.fullmatch(own.get("name") or own.get("property", "")):
         names.append("content")

@@ -1,6 +1,7 @@
 """Writes a translated file again with a person's corrections, which are plain text.
 
-Tags stay with the words that they were at. A field or a formula is shown as one sign, and goes where that is put.
+A field, a line break and each end of a link are shown as signs, and go where those are put. Other formatting stays with
+the words that it was at.
 """
 
 import bisect
@@ -22,9 +23,9 @@ from jaxdocmt.systems.sentence_pairs import SentencePair, sentence_pairs
 from jaxdocmt.text.markup.marks import LINE_BREAK, Mark, Marked, Role, joined
 from jaxdocmt.text.markup.typed import BLOCK_BREAK
 
-SIGN = "◆"
+FIELD, NEW_LINE, TAB, LINK_START, LINK_END = SIGNS = ("◆", "↵", "⇥", "⟦", "⟧")
+_SIGN = regex.compile(f"([{''.join(SIGNS)}])")
 _TOKEN = regex.compile(r"\w+|.", regex.DOTALL)
-_PLACED = (Role.OPEN, Role.CLOSE, Role.POINT)
 
 
 class _Change(NamedTuple):
@@ -71,27 +72,35 @@ def _as_shown(item: str | Mark) -> str:
         return item
     if item.role is Role.CHARACTER:
         return str(item.name)
-    return SIGN if item.role is Role.WORD else " " * (item.name in (LINE_BREAK, BLOCK_BREAK))
+    if item.role is Role.WORD:
+        return FIELD
+    if item.needs_text and item.role in (Role.OPEN, Role.CLOSE) and item.name not in ("em", "strong", "s"):
+        return LINK_START if item.role is Role.OPEN else LINK_END
+    return NEW_LINE if item.name == LINE_BREAK else TAB if (item.role, item.name) == (Role.POINT, BLOCK_BREAK) else ""
 
 
 def with_text(marked: Marked, text: str) -> Marked:
-    """Returns a text with the marks of an earlier version of it, which has as many signs. Tags keep their order."""
-    old, offsets = editable(marked), itertools.accumulate((len(_as_shown(x)) for x in marked), initial=0)
-    tags = [(at, x) for at, x in zip(offsets, marked, strict=False) if isinstance(x, Mark) and x.role in _PLACED]
-    # What each sign stands for: a field, or itself.
-    signs = (x if isinstance(x, Mark) else SIGN for x in marked for _ in range(_as_shown(x).count(SIGN)))
-    changes, items, done = [*_changes(old, text)], list[str | Mark](), 0
+    """Returns a text with the marks of an earlier version of it, which has the same signs in the same order."""
+    pieces = (y for x in marked for y in (_SIGN.split(x) if isinstance(x, str) else [x]))
+    texts, stretch, items = iter(_SIGN.split(text)[::2]), list[str | Mark](), list[str | Mark]()
+    for piece in pieces:
+        if _as_shown(piece) in SIGNS:
+            items += [*_with_tags(stretch, next(texts)), piece]
+            stretch = []
+        else:
+            stretch.append(piece)
+    return joined([*items, *_with_tags(stretch, next(texts))])
 
-    def add(piece: str) -> None:
-        items.extend(next(signs) if x == SIGN else x for x in regex.split(f"({SIGN})", piece))
 
-    for at, tag in tags:
-        place = max(done, _new_place(changes, at, tag.role is Role.CLOSE))
-        add(text[done:place])
-        items.append(tag)
-        done = place + 1 if _as_shown(tag) and text.startswith(" ", place) else place  # A line break was that space.
-    add(text[done:])
-    return joined(items)
+def _with_tags(marked: Marked, text: str) -> Iterator[str | Mark]:
+    changes, at, done = [*_changes("".join(map(_as_shown, marked)), text)], 0, 0
+    for item in marked:
+        if isinstance(item, Mark) and item.role is not Role.CHARACTER:
+            place = max(done, _new_place(changes, at, item.role is Role.CLOSE)) if changes else 0
+            yield from (text[done:place], item)
+            done = place
+        at += len(_as_shown(item))
+    yield text[done:]
 
 
 def _new_place(changes: Sequence[_Change], at: int, closes: bool) -> int:
@@ -120,9 +129,11 @@ def _corrected(content: Marked, pairs: Sequence[SentencePair], corrections: Mapp
         old = editable(pair.target).strip()
         start = whole.index(old, done)
         new = regex.sub(r"[\r\n]+", " ", corrections.get(str(pair.line), "")).strip() or old
+        signs = _SIGN.findall(old)
         require(
-            new.count(SIGN) == old.count(SIGN),
-            f"The correction “{new:.60}” must have {old.count(SIGN)} of {SIGN}, which stands for a field or a formula.",
+            _SIGN.findall(new) == signs and (new == old or not regex.search(rf"{LINK_START}\s*{LINK_END}", new)),
+            f"The correction “{new:.60}” must have {'the signs ' + ' '.join(signs) if signs else 'none of the signs'}"
+            " that stand for links, fields and line breaks, and words in each link.",
         )
         pieces += [whole[done:start], new]
         done = start + len(old)

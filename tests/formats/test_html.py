@@ -59,6 +59,7 @@ def test_a_real_page_keeps_its_tree_and_all_that_is_shown_is_translated(translat
         ("<script>a<b; '<p>no'</script><style>p{}</style><pre>no\n no</pre><!-- no -->", [], None),
         ("<p>See <img src=a.png alt='A cat'> it", ["See it", "A cat"], '<p>sEE <img src=a.png alt="a CAT"> IT'),
         ("<a href=a>Home</a> | <a href=b>News</a>", ["Home", "News"], "<a href=a>hOME</a> | <a href=b>nEWS</a>"),
+        ("<input type=submit name=action value=Save>", [], None),
         ("<select><option>Tea</select>", ["Tea"], '<select><option value="Tea">tEA</select>'),
         ("<input value=Keep><input type=submit value=Go>", ["Go"], '<input value=Keep><input type=submit value="gO">'),
         ("<p>One<table><td>Cell</table><p>Two", ["One", "Two", "Cell"], "<p>oNE<table><td>cELL</table><p>tWO"),

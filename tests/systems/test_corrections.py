@@ -1,28 +1,32 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jaxdocmt.systems.corrections import SIGN, editable, with_text
-from jaxdocmt.text.markup.marks import Mark, Role
+from jaxdocmt.systems.corrections import editable, with_text
+from jaxdocmt.text.markup.marks import Mark, Role, tag_mark
 
-OPEN, CLOSE, FIELD = Mark("<b>", Role.OPEN, "b"), Mark("</b>", Role.CLOSE, "b"), Mark("PAGE", Role.WORD)
+OPEN, CLOSE, BREAK, FIELD = tag_mark("<b>"), tag_mark("</b>"), tag_mark("<br/>"), Mark("PAGE", Role.WORD)
+LINK, LINK_END = (Mark("", role, "a", needs_text=True) for role in (Role.OPEN, Role.CLOSE))
 OLD = ["See the ", OPEN, "red lamp", CLOSE, " on page ", FIELD, "."]
+WORDS = st.lists(st.sampled_from(["See", "the", "red", "lamp", " ", ".", "<b>"]), max_size=6).map("".join)
 
 
-def test_tags_stay_at_their_words_and_a_field_goes_where_its_sign_is():
-    new = with_text(OLD, f"Page {SIGN} has the red bulb on it.")
-    assert new == ["Page ", FIELD, " has the ", OPEN, "red bulb", CLOSE, " on it."]
+def test_formatting_stays_at_its_words():
+    new = with_text(OLD, "Find the red bulb on sheet ◆.")
+    assert new == ["Find the ", OPEN, "red bulb", CLOSE, " on sheet ", FIELD, "."]
     assert with_text(OLD, editable(OLD)) == OLD
 
 
-WORDS = st.lists(st.sampled_from(["See", "the", "red", "lamp", " ", ".", "<b>"]), max_size=6).map("".join)
+def test_a_link_and_a_line_break_go_where_their_signs_are():
+    old = ["Read ", LINK, "this", LINK_END, BREAK, "now"]
+    assert editable(old) == "Read ⟦this⟧↵now"
+    assert with_text(old, "First ⟦the guide⟧ $↵Go") == ["First ", LINK, "the guide", LINK_END, " $", BREAK, "Go"]
 
 
 @given(WORDS, WORDS)
 def test_any_correction_is_kept_and_no_mark_is_lost(before, after):
-    new = with_text(OLD, before + SIGN + after)
-    assert [x for x in new if x in (OPEN, CLOSE)] == [OPEN, CLOSE]
-    assert (new.count(FIELD), editable(new)) == (1, before + SIGN + after)
+    new = with_text(OLD, f"{before}◆{after}")
+    assert ([x for x in new if isinstance(x, Mark)], editable(new)) == ([OPEN, CLOSE, FIELD], f"{before}◆{after}")
 
 
 def test_a_sign_that_is_text_takes_no_field():
-    assert with_text([f"Press {SIGN}. See ", FIELD], f"Push {SIGN}. See {SIGN}") == [f"Push {SIGN}. See ", FIELD]
+    assert with_text(["Press ◆. See ", FIELD], "Push ◆. See ◆") == ["Push ◆. See ", FIELD]

@@ -158,7 +158,7 @@ function show(own) {
   $("sentences").replaceChildren(rows);
   $("summary").textContent = `${count.toLocaleString("en")} sentence${count === 1 ? "" : "s"}, ${doubtful || "none"} to check`;
   [$("only").checked, $("sentences").className, $("filter").hidden, $("copy").hidden] = [false, "", !doubtful, !own.typed];
-  $("legend").hidden = !own.sentences.some(({ source }) => source.includes("◆"));
+  $("legend").hidden = !own.sentences.some(({ source }) => /[⟦◆↵⇥]/.test(source));
   $("problem").textContent = own.warnings.join(" ");
   $("result").hidden = false;
   $("summary").focus();
