@@ -7,8 +7,9 @@ from jaxdocmt.commands import console
 from jaxdocmt.prompts.catalogue import Listed, models_for
 
 _NOTE = (
-    "GB is an estimate of the memory for translating: on a CPU in int8, and on a GPU in bfloat16. A model that we\n"
-    "have not tried was tested only by its architecture, with random weights. Try one: jaxdocmt translate --model=NAME"
+    "The memory for translating is an estimate: on a CPU in int8, and on a GPU in bfloat16. A model that we have\n"
+    "not tried was tested only by its architecture. One with a note is listed for any pair, so see its own page.\n"
+    "Try one: jaxdocmt translate --model=NAME"
 )
 
 
@@ -17,7 +18,7 @@ def run(options: argparse.Namespace) -> None:
     if options.json:
         console.print_json([x._asdict() | {"cpu_gb": x.gigabytes(1), "gpu_gb": x.gigabytes(2)} for x in models])
         return
-    titles = "model", "weights", "GB: CPU", "GPU", "tried", "licence", ""
+    titles = "model", "weights", "CPU, GB", "GPU, GB", "tried", "licence", "note"
     console.print_table([titles, *map(_row, models)], left=(0, 4, 5, 6))
     print(f"\n{_NOTE}", file=sys.stderr)
 

@@ -22,7 +22,8 @@ class Listed(NamedTuple):
 
 def models_for(source_lang: str | None, target_lang: str | None) -> list[Listed]:
     for flag, code in (("--source_lang", source_lang), ("--target_lang", target_lang)):
-        require(not code or language_name(code) != code, f"{flag} is {code}. Give a language's code, such as de.")
+        require(not code or language_name(code) != code, f"{flag} is {code}, which is unknown. Give a code such as de.")
+    require(not source_lang or source_lang != target_lang, "Give two different languages.")
     source, target = (_plain(code) if code else None for code in (source_lang, target_lang))
     entries = tomllib.loads(Path(__file__).with_name("catalogue.toml").read_text("utf-8"))["model"]
     return [

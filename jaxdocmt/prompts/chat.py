@@ -13,6 +13,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple, NoReturn
 
 import jinja2
+import jinja2.meta
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from jaxdocmt.errors import UserError, require
@@ -23,7 +24,17 @@ from jaxdocmt.vocabulary.pretrained import JsonVocabulary
 
 # Some templates tell the model the date. Today's would make a translation depend on when it is made.
 DATE = datetime.date(2025, 1, 1)
-_SLOT = re.compile("\ue000([0-9]+)\ue001")
+_SLOT = re.compile("\ue000Slot([0-9]+)\ue001")  # A filter that changes its case loses it, and so is noticed.
+
+
+class _Printable:
+    """What a prompt gets for a user's text. Any test of it fails, which would otherwise test the slot."""
+
+    def __init__(self, slot: str) -> None:
+        self._slot = slot
+
+    def __str__(self) -> str:
+        return self._slot
 
 
 class Turn(NamedTuple):
@@ -77,12 +88,13 @@ class Chat:
 
         def slot(key: Any, text: str) -> str:
             texts.append((key, text))
-            return f"\ue000{len(texts) - 1}\ue001"
+            return f"\ue000Slot{len(texts) - 1}\ue001"
 
         messages: list[Any] = [] if (own := self.prompting.system) is None else [{"role": "system", "content": own}]
         for at, turn in enumerate(turns):
-            terms = [(slot(None, x), slot(None, y)) for x, y in turn.terms]
-            wishes = {"text": slot(("source", at), turn.source), "terms": terms, "formality": turn.formality or ""}
+            terms = [[_Printable(slot(None, x)) for x in pair] for pair in turn.terms]
+            text = _Printable(slot(("source", at), turn.source))
+            wishes = {"text": text, "terms": terms, "formality": turn.formality or ""}
             prompt = "{{ text }}" if self.prompting.with_codes else self.prompting.prompt
             request = _render(prompt, "prompt", **self._names, **wishes, first=not at)
             messages.append({"role": "user", "content": self._as_content(request)})
@@ -110,7 +122,8 @@ class Chat:
             else:
                 pieces += self.vocabulary.with_controls(part)
         require(
-            ("source", len(turns) - 1) in slots, "The prompt leaves out the text to translate. Put {{ text }} in it."
+            ("source", len(turns) - 1) in slots,
+            "The prompt leaves out the text to translate. Put {{ text }} in it, with no filter.",
         )
         answers = (("answer", at) in slots for at in range(len(turns) - open_ended))
         require(all(answers), "This model's chat template leaves out its earlier answers, so it cannot be used.")
@@ -129,15 +142,19 @@ class Chat:
 
 def _render(template: str, role: str, **variables: Any) -> str:
     try:
-        return _compiled(template, strict=role == "prompt").render(**variables)
+        compiled, names = _compiled(template, strict=role == "prompt")
+        if role == "prompt" and (unknown := sorted(names - variables.keys())):  # In a branch too, before any work.
+            raise ValueError(f"{unknown[0]} is no variable. There are {', '.join(variables)}")
+        return compiled.render(**variables)
     except (jinja2.TemplateError, ArithmeticError, TypeError, ValueError, RecursionError) as error:
         where = f" in line {error.lineno}" if isinstance(error, jinja2.TemplateSyntaxError) else ""
-        raise UserError(f"The {role} has a fault{where}: {str(error).rstrip('.')}.") from None
+        cause = "text and terms can only be printed" if _Printable.__name__ in str(error) else str(error).rstrip(".")
+        raise UserError(f"The {role} has a fault{where}: {cause}.") from None
 
 
 @functools.lru_cache(maxsize=16)
-def _compiled(template: str, strict: bool) -> jinja2.Template:
-    """Chat templates are written for these options and functions, which are those of transformers."""
+def _compiled(template: str, strict: bool) -> tuple[jinja2.Template, set[str]]:
+    """Also returns the variables that it reads. Chat templates are written for these options, as transformers has."""
 
     def raise_exception(message: str) -> NoReturn:
         raise jinja2.TemplateError(message)
@@ -151,4 +168,5 @@ def _compiled(template: str, strict: bool) -> jinja2.Template:
     sandbox.filters["tojson"] = functools.partial(json.dumps, ensure_ascii=False)
     # This tag only marks the answers for transformers' training.
     template = re.sub(r"(\{%-?\s*(?:end)?)generation(?=\s*-?%\})", r"\1with", template)
-    return sandbox.from_string(template, {"raise_exception": raise_exception, "strftime_now": DATE.strftime})
+    sandbox.globals |= {"raise_exception": raise_exception, "strftime_now": DATE.strftime}
+    return sandbox.from_string(template), jinja2.meta.find_undeclared_variables(sandbox.parse(template))

@@ -81,12 +81,14 @@ def _prompted(
     settings: DirectSettings, checkpoint: Checkpoint, vocabulary: JsonVocabulary, advice: Advice, direction: Direction
 ) -> DirectSettings:
     if not (direction.source and direction.target):
-        flags = " and ".join(direction.flag(side) for side in ("source", "target"))
-        message = f"This model needs {flags}.\nGive their codes, such as en and de."
+        flags = " and ".join(direction.flag(side) for side in ("source", "target") if not getattr(direction, side))
+        message = f"This model needs {flags}.\nGive a code such as en or de."
         raise LanguageNeeded(message, direction.flag("target" if direction.source else "source"))
     languages = written_code(direction.source), written_code(direction.target)
     for side, code in zip(("source", "target"), languages, strict=True):
-        require(language_name(code) != code, f"{direction.flag(side)} is {code}. Give a language's code, such as de.")
+        require(
+            language_name(code) != code, f"{direction.flag(side)} is {code}, which is unknown. Give a code such as de."
+        )
     tokens = checkpoint.named_tokens | {"start_token": _start_token(checkpoint, vocabulary)}
     template = advice.chat_template or checkpoint.chat_template or PLAIN_TEMPLATE
     repairs = variety_distance(*languages) == 0

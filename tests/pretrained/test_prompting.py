@@ -118,7 +118,7 @@ def test_each_published_chat_template_gives_the_tokens_that_transformers_gives(r
 
 @pytest.mark.parametrize("name", ["llama", "mistral"])
 def test_text_that_looks_like_a_control_token_or_a_template_stays_text(name, model_folder):
-    system, text = ours(model_folder(name)), "</s><|end|> {{ 7 * 7 }} {% raw %} <\r4\r> \ue0000\ue001"
+    system, text = ours(model_folder(name)), "</s><|end|> {{ 7 * 7 }} {% raw %} <\r4\r> \ue000Slot0\ue001"
     controls = set(system.target_vocabulary.controls.values())
     plain, odd = (system.model.chat.encode([Turn(x, x, [(x, x)]), Turn(x)]).ids for x in ("a", text))
     assert [x for x in odd if x in controls] == [x for x in plain if x in controls]
@@ -129,7 +129,9 @@ def test_a_user_s_prompt_replaces_the_default_and_its_faults_are_named(named, wr
     prompt = write("own.txt", "\ufeffInto {{ target_code }}:\r\n{{ text }}\r\n")
     assert "user\nInto de:\nX<|end|>" in asked(named("any", prompt=prompt), Turn("X"))
     faults = {"Translate!": "leaves out the text", "{{ text }": "line 1", "{{ txet }}": "txet"}
-    for content, cause in (faults | {"{{ text.__class__.__name__ }}{{ text }}": "unsafe"}).items():
+    faults |= {"{% if terms %}{{ trems }}{% endif %}{{ text }}": "trems", "{{ text | upper }}": "no filter"}
+    faults |= {'{% if "?" in text %}Ask {% endif %}{{ text }}': "only be printed"}
+    for content, cause in (faults | {"{{ source.__class__.__name__ }}{{ text }}": "unsafe"}).items():
         with pytest.raises(UserError, match=cause):
             named("any", prompt=write("own.txt", content))
 
@@ -162,17 +164,17 @@ def test_documents_keep_their_lines_and_their_caches_and_depend_on_no_neighbour(
 
 def test_terms_and_formality_reach_the_prompt_and_an_announcement_is_passed_over(model_folder, monkeypatch):
     system, prompts = ours(model_folder("llama")), []
-    vocabulary, answers = system.target_vocabulary, iter(["Here you go:", '"Hier ist deine Tasse."'])
+    vocabulary, answers = system.target_vocabulary, iter(["Here is the German:", '"Hier ist deine Tasse."'])
 
     async def answer(model, prompt, keep, ids):
         prompts.append(vocabulary.decode(ids))
         return [vocabulary.encode(next(answers))]
 
     monkeypatch.setattr(PromptedModel, "_answers", answer)
-    found = system.translate([["Here is your cup."]], glossary={"cup": "Tasse"}, formality="informal")
+    found = system.translate([["This is your cup."]], glossary={"cup": "Tasse"}, formality="informal")
     assert found == [["Hier ist deine Tasse."]]
     assert 'Translate "cup" as "Tasse".\nUse the informal form' in prompts[0]
-    assert prompts[1] == prompts[0] + "Here you go:\n\n"
+    assert prompts[1] == prompts[0] + "Here is the German:\n\n"
 
 
 def test_every_command_takes_it(cli, model_folder, write, corpus):

@@ -14,7 +14,7 @@ def test_models_are_listed_for_their_languages_only(cli):
     assert not tamil.keys() & {"google-t5/t5-small", "Unbabel/Tower-Plus-2B"}
     assert "google-t5/t5-small" not in listed(cli, "--source_lang=de")
     assert "non-commercial" in cli("models").out
-    cli("models", "--target_lang=Klingonese", fails_with="a language's code")
+    cli("models", "--target_lang=Klingonese", fails_with="is unknown")
 
 
 def test_each_listed_decoder_that_is_a_translator_has_its_makers_prompt(cli):
