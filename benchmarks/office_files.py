@@ -46,7 +46,13 @@ def _seconds(system: str, paragraphs: list[list[str]], suffix: str) -> float:
             _write_docx(path, paragraphs)
         else:
             path.write_text("\n".join(map(" ".join, paragraphs)), encoding="utf-8")
-        flags = [f"--model={system}", "--target_lang=de", f"--input={path}", f"--output={path.with_stem('out')}"]
+        flags = [
+            f"--model={system}",
+            "--source_lang=en",
+            "--target_lang=de",
+            f"--input={path}",
+            f"--output={path.with_stem('out')}",
+        ]
         start = time.perf_counter()
         subprocess.run([sys.executable, "-m", "jaxdocmt.main", "translate", *flags], check=True, capture_output=True)
         return time.perf_counter() - start

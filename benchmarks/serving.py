@@ -29,7 +29,7 @@ from benchmarks import report
 from benchmarks.work import MODEL, Work
 
 CLIENTS, SENTENCES, LONE, IN_A_FILE = 16, 400, 40, 1000
-COMMAND, FLAGS = [sys.executable, "-m", "jaxdocmt.main"], [f"--model={MODEL}", "--target_lang=de"]
+COMMAND, FLAGS = [sys.executable, "-m", "jaxdocmt.main"], [f"--model={MODEL}", "--source_lang=en", "--target_lang=de"]
 
 
 class Server:

@@ -4,13 +4,16 @@ Revisers get a document in passages of a fixed number of lines, counted from its
 stays bounded, and the result does not depend on how the input came in blocks.
 """
 
+import bisect
 import dataclasses
+import itertools
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from typing import Protocol, runtime_checkable
 
 from jaxdocmt.engine.coroutines import Loop, Task, Work, gather
 from jaxdocmt.systems.sentence import Line, Sentence
+from jaxdocmt.text.alignment import visible_length, without_links
 from jaxdocmt.text.documents import Row
 
 PASSAGE_LINES = 512
@@ -61,7 +64,7 @@ class Passages:
                 if isinstance(reviser, Foreseeing):
                     reviser.foresee(lines)
             self._last = self._loop.start(_revise(lines, self._revisers, self._last), deadline)
-        task, tagged = self._last, [sentence for line in lines if line.row.aligned for sentence in line.sentences]
+        task, tagged = self._last, [line for line in lines if line.row.aligned]
         if tagged and self._align:
             task = self._loop.start(_align(tagged, self._align, task), deadline)
         if lines:
@@ -73,10 +76,20 @@ class Passages:
             yield from self._closed.popleft()[0]
 
 
-async def _align(sentences: Sequence[Sentence], align: Align, revision: Task[None] | None) -> None:
+async def _align(lines: Sequence[Line], align: Align, revision: Task[None] | None) -> None:
+    """Only the sentences that a tag is in, or touches, take a pass of the model."""
     if revision:
         await revision
-    await gather(map(align, sentences))
+    tagged = []
+    for row, sentences in lines:
+        edges = itertools.accumulate((visible_length(x.source) for x in sentences), initial=0)
+        for sentence, (start, stop) in zip(sentences, itertools.pairwise(edges), strict=True):
+            if not row.tag_places or bisect.bisect_left(row.tag_places, start) < bisect.bisect(row.tag_places, stop):
+                tagged.append(sentence)
+            else:
+                alignment = without_links(sentence.source, sentence.target.text)
+                sentence.translation = sentence.target._replace(alignments=[alignment])
+    await gather(map(align, tagged))
 
 
 async def _revise(lines: Sequence[Line], revisers: Sequence[Reviser], before: Task[None] | None) -> None:

@@ -61,7 +61,7 @@ def _rows(segment: Segment, units: Units) -> list[Row]:
     if segment.known is not None:
         row = _row(" ".join(unit.text for unit in units.stripped), Kept())
         return [row._replace(known=segment.known.text, aligned=segment.known.untagged)]
-    return [_row(unit.text, unit.kept)._replace(aligned=unit.needs_alignment) for unit in units.stripped]
+    return [_row(x.text, x.kept)._replace(aligned=x.needs_alignment, tag_places=x.tag_places) for x in units.stripped]
 
 
 def _row(text: str, kept: Kept) -> Row:

@@ -143,3 +143,14 @@ def matches(one: Sequence[str], other: Sequence[str]) -> Iterator[tuple[int, int
     for _, start, stop, low, high in matcher.get_opcodes():
         steps = max(stop - start, high - low) if start < stop and low < high else 0
         yield from ((start + x * (stop - start) // steps, low + x * (high - low) // steps) for x in range(steps))
+
+
+def without_links(source: str, target: str) -> Alignment:
+    """Returns an alignment that knows only where the two texts' words are."""
+    own, other = words_in(source), words_in(target)
+    return Alignment(source, target, own, other, np.zeros((len(other), len(own))))
+
+
+def visible_length(text: str) -> int:
+    """Counts the characters that are no white space, which cutting a text into sentences leaves as they are."""
+    return sum(map(len, text.split()))

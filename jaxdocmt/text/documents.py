@@ -34,6 +34,7 @@ class Row(NamedTuple):
     references: tuple[str, ...] = ()  # Besides the one among its texts.
     kept: Kept = Kept()  # What its translation is to have unchanged.
     aligned: bool = False  # Its translation is to come with its alignment, which places its tags.
+    tag_places: Sequence[int] = ()  # By the `visible_length` before each. If given, only their sentences need that.
     spoken: bool = False  # It is a turn in a dialogue.
     guidance: Guidance = Guidance()
 

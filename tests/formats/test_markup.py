@@ -155,6 +155,12 @@ def test_placeholders_that_count_by_their_place_keep_their_order(translate, guar
     assert restored("Send %s %d", "47 an X") == ("%s an %d", False)  # Whatever a later step has made of it.
 
 
+def test_of_a_paragraph_only_the_sentence_with_the_tag_is_aligned(translate):
+    output = translate("a.txt", "Cafe\u0301  is open. It has <b>red</b> doors. Come in.\n")
+    assert translate.aligned == ["It has red doors."]
+    assert output.decode() == "cAFÉ  IS OPEN. iT HAS <b>RED</b> DOORS. cOME IN.\n"
+
+
 def test_only_lines_with_a_tag_inside_are_aligned_and_nothing_is_translated_twice(translate):
     output = translate("a.txt", "No tag.\n<p>All of %s</p>\nOne is <b>here. And</b> here.\n")
     assert output == b"nO TAG.\n<p>aLL OF %s</p>\noNE IS <b>HERE. aND</b> HERE.\n"

@@ -5,11 +5,12 @@ tag goes to the words of the translation that its own are aligned with.
 """
 
 import bisect
+import itertools
 import re
 from collections.abc import Iterator, Sequence
 
 from jaxdocmt.files.lines import clean
-from jaxdocmt.text.alignment import WORD, Alignment, Interval
+from jaxdocmt.text.alignment import WORD, Alignment, Interval, visible_length
 from jaxdocmt.text.markup.marks import Mark, Marked, Role, joined, partners, words_of
 from jaxdocmt.text.markup.placing import Placement, Span
 from jaxdocmt.text.markup.spellings import is_symbol, with_spellings
@@ -48,6 +49,13 @@ class Stripped:
     def needs_alignment(self) -> bool:
         """Whether it has a tag whose place depends on which word translates which."""
         return any(not x.ends_a_line and {x.start, x.stop} - {0, len(self.text)} for x in self._spans)
+
+    @property
+    def tag_places(self) -> list[int]:
+        """The `visible_length` of the text before each tag."""
+        places = sorted({at for span in self._spans[1:] for at in (span.start, span.stop)})
+        pieces = (clean(self.text[start:stop]) for start, stop in itertools.pairwise([0, *places]))
+        return [*itertools.accumulate(map(visible_length, pieces))]
 
     def is_copied_in(self, translation: str) -> bool:
         return translation.split() == clean(self.text).split()
