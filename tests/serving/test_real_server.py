@@ -14,7 +14,7 @@ pytestmark = pytest.mark.slow
 
 @pytest.mark.usefixtures("optimised")
 def test_it_answers_as_the_command_does_and_finishes_its_work(model_folder, cli, write, tmp_path):  # noqa: F811
-    flags = [f"--model={model_folder('google-t5/t5-small')}", "--target_lang=de"]
+    flags = [f"--model={model_folder('google-t5/t5-small')}", "--source_lang=en", "--target_lang=de"]
 
     def by_command(name, content, *more):
         output = tmp_path / f"de.{name}"
