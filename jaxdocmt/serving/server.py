@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import math
 import signal
 import socket
@@ -30,6 +31,7 @@ from jaxdocmt.systems.aids import NO_AIDS
 
 KEY_VARIABLE = "JAXDOCMT_API_KEY"
 FETCH_SECONDS = 20  # For which a stopping server keeps a finished document. Clients ask every 5.
+GC_THRESHOLDS = 10_000, 10, 10  # The commands collect so seldom that finished requests would pile up.
 _WARM_UP = "I have bought a lamp. It is <b>very</b> bright, and you can see it from the street."
 
 
@@ -106,6 +108,8 @@ def serve(service: Service, listener: socket.socket, on_ready: Callable[[str], N
         service.documents.close()
         running.result()
 
+    gc.freeze()  # The models stay, and need not be searched for garbage.
+    gc.set_threshold(*GC_THRESHOLDS)
     asyncio.run(run())
 
 
