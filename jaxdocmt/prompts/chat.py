@@ -93,8 +93,8 @@ class Chat:
         messages: list[Any] = [] if (own := self.prompting.system) is None else [{"role": "system", "content": own}]
         for at, turn in enumerate(turns):
             terms = [[_Printable(slot(None, x)) for x in pair] for pair in turn.terms]
-            text = _Printable(slot(("source", at), turn.source))
-            wishes = {"text": text, "terms": terms, "formality": turn.formality or ""}
+            source = _Printable(slot(("source", at), turn.source))
+            wishes = {"text": source, "terms": terms, "formality": turn.formality or ""}
             prompt = "{{ text }}" if self.prompting.with_codes else self.prompting.prompt
             request = _render(prompt, "prompt", **self._names, **wishes, first=not at)
             messages.append({"role": "user", "content": self._as_content(request)})

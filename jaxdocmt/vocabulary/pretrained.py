@@ -6,6 +6,7 @@ import itertools
 import json
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import sentencepiece
 import tokenizers
@@ -77,7 +78,7 @@ class JsonVocabulary(Vocabulary):
         tokenizer.encode_special_tokens = True
         options = ("lstrip", "rstrip", "normalized")
         line_feed = {"content": _mark(self.line_feed), "id": self.line_feed} | dict.fromkeys(options, False)
-        marks = [*self._marks, line_feed]
+        marks: list[dict[str, Any]] = [*self._marks, line_feed]
         tokenizer.add_tokens([tokenizers.AddedToken(x["content"], **{y: x[y] for y in options}) for x in marks])
         return tokenizer, {tokenizer.token_to_id(x["content"]): x["id"] for x in marks}
 
