@@ -164,9 +164,7 @@ def test_one_sentence_of_context_gives_t5_the_right_pronoun(model_folder):
 def test_a_new_separator_starts_as_the_dash_that_t5_knows(model_folder):
     config = load_config("configs/doc2doc.py", {"model.pretrained": str(model_folder(T5))}).config
     setup = Setup.from_config(config)
-    start = initialisation.fit_to(
-        initialisation.from_pretrained(setup, config.system, 0, 0), config.system, setup.context
-    )
+    start = initialisation.fit_to(initialisation.from_pretrained(setup, config.system, 0, 0), config.system, setup)
     dash = sentencepiece.SentencePieceProcessor(str(model_folder(T5) / "spiece.model")).piece_to_id("\N{EN DASH}")
     table, separator = start.params()["target_embedding"], start.target.frame.separator
     assert separator == len(table) - 1
