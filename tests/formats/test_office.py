@@ -1,6 +1,7 @@
 """Word, PowerPoint, OpenDocument and EPUB."""
 
 import io
+import random
 import re
 import struct
 import zipfile
@@ -13,6 +14,7 @@ from lxml import etree
 
 from jaxdocmt.formats import packages
 from jaxdocmt.formats.choosing import parts_of as read
+from jaxdocmt.formats.office.opendocument_revisions import widen_changes
 from jaxdocmt.formats.parts import Source
 from tests.formats.documents import all_text, archive, docx, epub, field, main_part, odt, parts_of, pptx, run
 
@@ -43,6 +45,14 @@ def trees(content):
     return {x: etree.fromstring(y) for x, y in parts_of(content).items() if x.endswith(names) and y.strip()}
 
 
+def original_trees(content):
+    """One sample has a tracked change within a word, which is widened."""
+    found = trees(content)
+    if "content.xml" in found:
+        widen_changes(found["content.xml"])
+    return found
+
+
 def without_language(root):
     text = etree.tostring(root, method="c14n").decode()
     text = re.sub(r"<w:lang [^>]*></w:lang>|<w:themeFontLang[^>]*>|<dc:language>[^<]*", "", text)
@@ -68,7 +78,7 @@ def test_a_copy_changes_only_the_language(translate, real_data, sample):
     original = (real_data / "files" / sample).read_bytes()
     output = translate(real_data / "files" / sample, None, model=str)
     assert [*parts_of(output)] == [*parts_of(original)]
-    old, new = trees(original), trees(output)
+    old, new = original_trees(original), trees(output)
     for part, content in parts_of(output).items():
         assert content == parts_of(original)[part] or without_language(new[part]) == without_language(old[part]), part
     assert re.search(rb'(?:lang|w:val|language)(?:="|>)de', b"".join(parts_of(output).values()))
@@ -83,7 +93,7 @@ def test_all_that_is_shown_is_translated_once_and_all_else_stays(translate, real
         addresses = ("id", "href", "anchor", "embed", "name", "fldCharType", "author", "change-id")
         return Counter((x.tag, *(y for key, y in x.items() if key.endswith(addresses))) for x in own)
 
-    old = trees((real_data / "files" / sample).read_bytes())
+    old = original_trees((real_data / "files" / sample).read_bytes())
     new = trees(translate(real_data / "files" / sample, None))
     for part in old:
         assert elements(new[part]) == elements(old[part]), part
@@ -153,6 +163,56 @@ def test_a_change_within_a_word_becomes_one_of_the_whole_word(translate, pieces,
     texts = ["".join(text for x in root.iter(f"{{*}}{tag}") for text in x.itertext()).strip() for tag in ("del", "ins")]
     assert texts == [deleted, inserted]
     assert translate.read[0] == "".join(x.removeprefix("+") for x in pieces if x[0] != "-")
+
+
+def tracked_odt(pieces):
+    regions, text = "", ""
+    for at, piece in enumerate(pieces):
+        change = f'text:change-id="ct{at}"'
+        if piece[0] == "-":
+            region = f"<text:deletion><office:change-info/><text:p>{piece[1:]}</text:p></text:deletion>"
+            text += f"<text:change {change}/>"
+        elif piece[0] == "+":
+            region = "<text:insertion><office:change-info/></text:insertion>"
+            text += f"<text:change-start {change}/><text:span>{piece[1:]}</text:span><text:change-end {change}/>"
+        else:
+            text += f"<text:span>{piece}</text:span>" if at % 3 else piece
+            continue
+        regions += f'<text:changed-region text:id="ct{at}">{region}</text:changed-region>'
+    return odt(f"<text:tracked-changes>{regions}</text:tracked-changes><text:p>{text}</text:p>")
+
+
+def accepted_and_rejected(content):
+    root = etree.fromstring(parts_of(content)["content.xml"])
+    regions = {x.values()[0]: "".join(x.itertext()) for x in root.iter("{*}changed-region")}
+    text = etree.tostring(root.find("{*}body/{*}p"), encoding="unicode")
+    rejected = re.sub("<text:change-start .*?<text:change-end [^>]*>", "", text)
+    rejected = re.sub('<text:change text:change-id="(.*?)"/>', lambda match: regions[match[1]], rejected)
+    return [re.sub("<[^>]*>", "", x) for x in (text, rejected)]
+
+
+@pytest.mark.parametrize(
+    ("pieces", "read"),
+    [
+        (["Pay 1", "-5", "+7", "0a now"], {"Pay 170a now", "150a"}),
+        (["It is ", "+un", "law", "ful"], {"It is unlawful", "lawful"}),
+        (["It is ", "-un", "lawful", " now"], {"It is lawful now", "unlawful"}),
+        (["The ", "+red ", "door"], {"The red door"}),
+    ],
+)
+def test_opendocument_s_change_within_a_word_is_translated_as_whole_words(translate, pieces, read):
+    translate("a.odt", tracked_odt(pieces))
+    assert {*translate.read} == read
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_opendocument_s_changes_can_still_be_accepted_or_rejected(translate, seed):
+    rng = random.Random(seed)
+    pieces = ["a", *(rng.choice(["", "", "+", "-"]) + rng.choice(["bc", "d e", "f gh"]) for _ in range(7))]
+    new, old = ("".join(x.lstrip("+-") for x in pieces if x[0] != without).upper() for without in "-+")
+    accepted, rejected = accepted_and_rejected(translate("a.odt", tracked_odt(pieces)))
+    assert accepted == new
+    assert rejected.replace(" ", "") == old.replace(" ", "")  # Spaces are placed for the accepted sentence.
 
 
 def test_raised_letters_do_not_run_into_their_words_and_a_bound_control_is_set_free(translate):

@@ -7,6 +7,7 @@ from lxml import etree
 
 from jaxdocmt.formats.blocks import Block, part_of_blocks
 from jaxdocmt.formats.office.names import attribute, beside, kind
+from jaxdocmt.formats.office.opendocument_revisions import widen_changes
 from jaxdocmt.formats.office.paragraphs import CODE_STYLE, Dialect, Item, Look, Text, kept, text_block, wrapped
 from jaxdocmt.formats.packages import LOCKED, Package
 from jaxdocmt.formats.parts import Part, Source
@@ -108,6 +109,7 @@ def read_opendocument(source: Source) -> Iterator[Part]:
 
 
 def _blocks(root: Element, aside: bool) -> Iterator[Block]:
+    widen_changes(root)
     dialect = OpenDocumentSpans(root)
     for element in root.iter():
         if kind(element) in _PLAIN:

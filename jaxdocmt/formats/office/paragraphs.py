@@ -155,6 +155,15 @@ def attribute_blocks(element: Element, names: Iterable[str]) -> Iterator[Block]:
     return (block(key) for key in element.attrib if key.rpartition("}")[2] in names)
 
 
+def rest_of_word(left: str, versions: Sequence[str], right: str) -> tuple[str, str]:
+    """Returns the end of `left` and the start of `right` that make one word with any version of the text between."""
+    if not any(versions):
+        return "", ""
+    start = LAST_WORD.search(left) if any(FIRST_WORD.match(x + right) for x in versions) else None
+    end = FIRST_WORD.match(right) if any(LAST_WORD.search(left + x) for x in versions) else None
+    return start[0] if start else "", end[0] if end else ""
+
+
 def _with_indices_kept(items: list[Item]) -> Iterator[Item]:
     """Keeps a raised or lowered index as it is, so that it does not run into its word: m², H₂O, Acmeᵀᴹ."""
     for before, item, after in zip([None, *items], items, [*items[1:], None], strict=False):

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from lxml import etree
 
 from jaxdocmt.formats.office.names import attribute, beside, kind
-from jaxdocmt.formats.office.paragraphs import FIRST_WORD, LAST_WORD
+from jaxdocmt.formats.office.paragraphs import rest_of_word
 from jaxdocmt.formats.xml_files import XML_SPACE, Element
 
 _CHANGES, _UNSEEN = ("w:del", "w:ins"), ("w:proofErr", "w:bookmarkStart", "w:bookmarkEnd")
@@ -31,19 +31,17 @@ def widen_changes(root: Element) -> None:
 def _widen(group: list[Element], before: list[Element], after: list[Element], ids: Iterator[int]) -> None:
     """`before` and `after` are the unchanged texts beside a group of changes, the nearest first."""
     versions = [_text_of([x for x in group if kind(x) == name]) for name in _CHANGES]
-    left, right = _text_of(before[::-1]), _text_of(after)
-    start = LAST_WORD.search(left) if any(FIRST_WORD.match(x + right) for x in versions) else None
-    end = FIRST_WORD.match(right) if any(LAST_WORD.search(left + x) for x in versions) else None
-    if not (any(versions) and (start or end)):
+    start, end = rest_of_word(_text_of(before[::-1]), versions, _text_of(after))
+    if not (start or end):
         return
     for name in _CHANGES:
         own = [x for x in group if kind(x) == name] or [_new_change(group, name, next(ids))]
         if start:
-            own[0].insert(0, _run(before[0], start[0], name))
+            own[0].insert(0, _run(before[0], start, name))
         if end:
-            own[-1].append(_run(after[0], end[0], name))
-    _cut(before, len(start[0]) if start else 0, at_end=True)
-    _cut(after, len(end[0]) if end else 0, at_end=False)
+            own[-1].append(_run(after[0], end, name))
+    _cut(before, len(start), at_end=True)
+    _cut(after, len(end), at_end=False)
 
 
 def _texts(runs: Sequence[Element], at_end: bool) -> list[Element]:
