@@ -165,6 +165,16 @@ def test_a_change_within_a_word_becomes_one_of_the_whole_word(translate, pieces,
     assert translate.read[0] == "".join(x.removeprefix("+") for x in pieces if x[0] != "-")
 
 
+@pytest.mark.parametrize("cut", range(5))
+@pytest.mark.parametrize(("instruction", "result"), [("DATE", "Monday"), ("HYPERLINK a", "mONDAY")])
+def test_text_after_a_field_is_translated_wherever_an_insertion_begins(translate, cut, instruction, result):
+    runs = re.findall("<w:r>.*?</w:r>", field(instruction, run("Monday")))
+    inserted = f'<w:ins w:id="1">{"".join(runs[cut:])}{run(" we leave")}</w:ins>'
+    output = translate("a.docx", docx(paragraph(run("On "), *runs[:cut], inserted)))
+    assert "".join(x.text for x in main_part(output).iter("{*}t")) == f"oN {result} WE LEAVE"
+    assert "".join(x.text for x in main_part(output).iterfind(".//{*}ins//{*}t")).endswith("WE LEAVE")
+
+
 def tracked_odt(pieces):
     regions, text = "", ""
     for at, piece in enumerate(pieces):

@@ -20,12 +20,26 @@ def widen_changes(root: Element) -> None:
     changes = [x for x in root.iter("{*}del", "{*}ins") if kind(x) in _CHANGES and _text_of([x])]
     taken = (attribute(x, "id") for x in root.iter()) if changes else ()
     ids = itertools.count(1 + max((int(x) for x in taken if x.isdecimal() and len(x) < 10), default=0))
+    for change in [x for x in changes if kind(x) == "w:ins"]:
+        _split_after_field(change, ids)
     for parent in dict.fromkeys(x.getparent() for x in changes):
         children = [x for x in parent if kind(x) not in _UNSEEN]
         groups = [[*own] for _, own in itertools.groupby(children, lambda x: kind(x) in _CHANGES)]
         for before, group, after in zip([[], *groups], groups, [*groups[1:], []], strict=False):
             if kind(group[0]) in _CHANGES and kind(parent) not in _CHANGES:
                 _widen(group, _texts(before[::-1], at_end=True), _texts(after, at_end=False), ids)
+
+
+def _split_after_field(change: Element, ids: Iterator[int]) -> None:
+    """Splits an insertion where it leaves a field that began before it, since a field's part stays untranslated."""
+    depth = 0
+    for run in change[:-1]:
+        stages = [attribute(x, "fldCharType") for x in run.iterchildren("{*}fldChar")]
+        depth += stages.count("begin") - stages.count("end")
+        if depth < 0 or (depth == 0 and stages == ["separate"]):
+            rest = _new_change([change], "w:ins", next(ids))
+            rest.extend([*run.itersiblings()])
+            change, depth = rest, 0
 
 
 def _widen(group: list[Element], before: list[Element], after: list[Element], ids: Iterator[int]) -> None:
