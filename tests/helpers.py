@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -20,6 +21,7 @@ from jaxdocmt.engine.engine import Engine
 from jaxdocmt.models.inference import TransformerDecoder
 from jaxdocmt.models.settings import ModelSettings
 from jaxdocmt.models.transformer import initial_params
+from jaxdocmt.systems import translator
 from jaxdocmt.systems.direct import DirectSystem
 from jaxdocmt.systems.language_model import LanguageModel
 from jaxdocmt.systems.noisy_channel import NoisyChannel
@@ -146,6 +148,25 @@ def replace_search(monkeypatch, search):
     prompts, real = [], WindowModel.search
     monkeypatch.setattr(WindowModel, "search", replaced)
     return prompts
+
+
+def swap_case(text):
+    """But for the stand-ins, which models copy."""
+    return re.sub(r"(?!\b[XYZQ]\d*\b).", lambda match: match[0].swapcase(), text)
+
+
+def replace_model(monkeypatch, vocabulary, notes):
+    """Makes every system translate with `notes.function`, and note its input in `notes.read` and `notes.prefixes`."""
+
+    def search(prompt):
+        texts = [*map(vocabulary.decode, prompt.sources[len(prompt.known) :][: prompt.wanted])]
+        notes.read += texts
+        notes.prefixes.append([*map(vocabulary.decode, prompt.known)])
+        return [[vocabulary.encode(notes.function(text)) for text in texts]]
+
+    replace_search(monkeypatch, search)
+    notes.aligned = replace_alignment(monkeypatch)
+    monkeypatch.setattr(translator, "untranslated", lambda *_: False)  # These models copy, and would be asked twice.
 
 
 def alignment_of(source, target, **links):

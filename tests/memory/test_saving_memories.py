@@ -13,7 +13,7 @@ from jaxdocmt.memory.matching import Entry, Place
 from jaxdocmt.memory.saving import save_memory
 from jaxdocmt.memory.sentences import Paragraph
 from jaxdocmt.text.markup.marks import joined, partners, tag_mark
-from tests.formats.conftest import swap_case
+from tests.helpers import swap_case
 
 LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 THINGS = ["lamp", "table", "door", "window", "chair", "garden", "letter", "boat", "clock", "bridge"]

@@ -14,9 +14,7 @@ from libretranslatepy import LibreTranslateAPI
 from jaxdocmt.serving import server
 from jaxdocmt.serving.service import Service
 from jaxdocmt.serving.translators import Translators
-from jaxdocmt.systems import translator
-from tests.formats.conftest import swap_case
-from tests.helpers import replace_alignment, replace_search
+from tests.helpers import replace_model, swap_case
 
 
 @pytest.fixture(autouse=True)
@@ -45,18 +43,8 @@ def wait_until(condition):
 @pytest.fixture
 def model(untrained, monkeypatch):
     """Stands in for the search of every system. It swaps the case of letters, and notes what it reads."""
-    own = types.SimpleNamespace(read=[], prefixes=[], translate=swap_case)
-
-    def search(prompt):
-        encode, decode = untrained.source_vocabulary.encode, untrained.source_vocabulary.decode
-        texts = [*map(decode, prompt.sources[len(prompt.known) :][: prompt.wanted])]
-        own.read += texts
-        own.prefixes.append([*map(decode, prompt.known)])
-        return [[encode(own.translate(text)) for text in texts]]
-
-    replace_search(monkeypatch, search)
-    replace_alignment(monkeypatch)
-    monkeypatch.setattr(translator, "untranslated", lambda *_: False)
+    own = types.SimpleNamespace(read=[], prefixes=[], function=swap_case)
+    replace_model(monkeypatch, untrained.source_vocabulary, own)
     return own
 
 

@@ -178,7 +178,7 @@ def test_a_clients_mistake_is_never_the_servers(served, path, fields):
 
 
 def test_a_fault_is_logged_without_the_text(served, model, caplog):
-    model.translate = lambda text: {}[text]
+    model.function = lambda text: {}[text]
     secret = "Confi" + "dential."
     with caplog.at_level(logging.INFO):
         assert served.ask("/v2/translate", json=ORDER | {"text": [secret]}).status_code == 500

@@ -48,7 +48,7 @@ def test_text_is_typed_corrected_and_downloaded_by_keyboard(serve, model, opened
     page.keyboard.type("key\n")
     expect(page.get_by_label("Text to translate")).to_be_focused()
     page.keyboard.type("I have 2 lamps. They are red.")
-    model.translate = lambda text: text.swapcase().replace("2", "3")
+    model.function = lambda text: text.swapcase().replace("2", "3")
     page.keyboard.press("Control+Enter")
     expect(page.locator("#summary")).to_be_focused()
     expect(page.locator(".doubtful .source")).to_have_text(["I have 2 lamps."])
