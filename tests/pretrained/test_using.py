@@ -49,7 +49,7 @@ def test_t5_translates_by_name_without_torch_and_keeps_what_its_vocabulary_lacks
 @pytest.mark.parametrize(
     ("name", "flags", "message"),
     [
-        (T5, [], "needs --source_lang.\nGive one of: en."),
+        (T5, [], "needs --target_lang.\nGive one of: de, fr, ro."),
         (T5, ["--source_lang=en", "--target_lang=ru"], "Give one of: de, fr, ro."),
         ("marian", ["--target_lang=fr"], "Give one of: de."),
         ("marian_with_several_targets", [], "needs --target_lang.\nGive one of: deu, nld."),
@@ -61,6 +61,10 @@ def test_t5_translates_by_name_without_torch_and_keeps_what_its_vocabulary_lacks
 )
 def test_what_a_model_cannot_do_is_refused_with_what_it_can(name, flags, message, model_folder, cli, write):
     cli("translate", f"--model={model_folder(name)}", f"--input={write('in', 'Hello.')}", *flags, fails_with=message)
+
+
+def test_a_t5_that_reads_one_language_needs_no_source_lang(model_folder):
+    assert jaxdocmt.load(model_folder(T5), target_lang="fr").languages == ("en", "fr")
 
 
 def test_every_language_of_nllb_is_reached_without_its_script():

@@ -28,6 +28,8 @@ def _sides(checkpoint: Checkpoint, direction: Direction) -> tuple[Side, Side]:
         request = [pieces[piece]] if piece in vocabulary.controls else vocabulary.encode(piece)
         vocabulary = _with_controls(vocabulary, {x: index for x, index in pieces.items() if _REQUEST.fullmatch(x)})
     else:
+        if not direction.source and len(sources := {one for one, _ in _pairs(checkpoint)}) == 1:
+            direction = direction._replace(source=sources.pop())
         request = vocabulary.encode(_request_in_words(checkpoint, direction))
     source, target = (written_code(code or "und") for code in direction[:2])
     return Side(source, vocabulary, Template(eos, opening=tuple(request))), Side(target, vocabulary, Template(eos))
