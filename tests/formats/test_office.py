@@ -176,17 +176,17 @@ def test_text_after_a_field_is_translated_wherever_an_insertion_begins(translate
 
 
 def tracked_odt(pieces):
-    regions, text = "", ""
+    regions, text, comment = "", "", "<office:change-info><text:p>Why</text:p></office:change-info>"
     for at, piece in enumerate(pieces):
         change = f'text:change-id="ct{at}"'
         if piece[0] == "-":
-            region = f"<text:deletion><office:change-info/><text:p>{piece[1:]}</text:p></text:deletion>"
+            region = f"<text:deletion>{comment}<text:p>{piece[1:]}</text:p></text:deletion>"
             text += f"<text:change {change}/>"
         elif piece[0] == "+":
-            region = "<text:insertion><office:change-info/></text:insertion>"
+            region = f"<text:insertion>{comment}</text:insertion>"
             text += f"<text:change-start {change}/><text:span>{piece[1:]}</text:span><text:change-end {change}/>"
         else:
-            text += f"<text:span>{piece}</text:span>" if at % 3 else piece
+            text += f'<text:span text:style-name="Bold">{piece}</text:span>' if at % 3 != 1 else piece
             continue
         regions += f'<text:changed-region text:id="ct{at}">{region}</text:changed-region>'
     return odt(f"<text:tracked-changes>{regions}</text:tracked-changes><text:p>{text}</text:p>")
@@ -194,7 +194,7 @@ def tracked_odt(pieces):
 
 def accepted_and_rejected(content):
     root = etree.fromstring(parts_of(content)["content.xml"])
-    regions = {x.values()[0]: "".join(x.itertext()) for x in root.iter("{*}changed-region")}
+    regions = {x.values()[0]: "".join(x[0][-1].itertext()) for x in root.iter("{*}changed-region")}
     text = etree.tostring(root.find("{*}body/{*}p"), encoding="unicode")
     rejected = re.sub("<text:change-start .*?<text:change-end [^>]*>", "", text)
     rejected = re.sub('<text:change text:change-id="(.*?)"/>', lambda match: regions[match[1]], rejected)
@@ -212,7 +212,12 @@ def accepted_and_rejected(content):
 )
 def test_opendocument_s_change_within_a_word_is_translated_as_whole_words(translate, pieces, read):
     translate("a.odt", tracked_odt(pieces))
-    assert {*translate.read} == read
+    assert {*translate.read} - {"Why"} == read
+
+
+def test_opendocument_s_widened_change_keeps_the_word_s_formatting(translate):
+    root = etree.fromstring(parts_of(translate("a.odt", tracked_odt(["organi", "-s", "+z", "e"])))["content.xml"])
+    assert [x.text for x in root.iter("{*}span") if "Bold" in x.values()] == ["ORGANISE", "ORGANIZE"]
 
 
 @pytest.mark.parametrize("seed", range(20))

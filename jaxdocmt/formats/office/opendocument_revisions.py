@@ -12,7 +12,7 @@ from lxml import etree
 
 from jaxdocmt.formats.office.names import attribute, beside, kind
 from jaxdocmt.formats.office.paragraphs import rest_of_word
-from jaxdocmt.formats.xml_files import Element, add_text
+from jaxdocmt.formats.xml_files import Element
 
 _START, _END, _POINT = "text:change-start", "text:change-end", "text:change"
 _WITHIN_WORDS = ("text:span", "text:bookmark", "text:soft-page-break", "text:change")  # How their names begin.
@@ -79,41 +79,44 @@ def _pieces(element: Element) -> Iterator[_Text | Element]:
 
 
 def _widen(group: _Group, before: list[_Text], regions: Mapping[str, Element], ids: Iterator[str]) -> None:
-    points = [regions[attribute(x, "change-id")] for x in group.markers if kind(x) == _POINT]
-    deleted = [paragraph for region in points for paragraph in region[0].iter("{*}p", "{*}h")]
-    versions = ["".join(_deleted_text(region) for region in points), group.inserted]
+    deletions = [_paragraphs(regions[attribute(x, "change-id")]) for x in group.markers if kind(x) == _POINT]
+    versions = ["".join(" ".join(map(_text_in, own)) for own in deletions), group.inserted]
     start, end = rest_of_word("".join(map(str, before)), versions, "".join(map(str, group.after)))
     if not (start or end):
         return
-    _cut(before[::-1], len(start), at_end=True)
-    _cut(group.after, len(end), at_end=False)
+    left, right = [*_cut(before[::-1], len(start), at_end=True)], [*_cut(group.after, len(end), at_end=False)]
     first, last = group.markers[0], group.markers[-1]
     like = regions[attribute(first, "change-id")]
-    if not deleted:
+    if not (deleted := [*itertools.chain(*deletions)]):
         region = _new_region(like, "deletion", next(ids))
         deleted = [etree.SubElement(region[0], beside(region, "p"))]
         first.addprevious(_marker(region, "change"))
-    if start:
-        deleted[0].insert(0, span := _span(first, start))
-        span.tail, deleted[0].text = deleted[0].text, None
-    if end:
-        deleted[-1].append(_span(last, end))
     if not (ends := [x for x in group.markers if kind(x) != _POINT]):
         region = _new_region(like, "insertion", next(ids))
         ends = [_marker(region, "change-start"), _marker(region, "change-end")]
-        ends[1].tail, last.tail = last.tail, None
-        last.addnext(ends[0])
-        ends[0].addnext(ends[1])
-    ends[0].tail = start + (ends[0].tail or "")
-    if (previous := ends[-1].getprevious()) is None:
-        ends[-1].getparent().text = (ends[-1].getparent().text or "") + end
-    else:
-        previous.tail = (previous.tail or "") + end
+        _put_after(last, ends[0])
+        _put_after(ends[0], ends[1])
+    for span in left:
+        deleted[0].insert(0, own := copy.deepcopy(span))
+        own.tail, deleted[0].text = deleted[0].text, None
+        _put_after(ends[0], span)
+    for span in right:
+        deleted[-1].append(copy.deepcopy(span))
+        ends[-1].addprevious(span)
 
 
-def _deleted_text(region: Element) -> str:
-    paragraphs = region[0].iter("{*}p", "{*}h")
-    return " ".join("".join(str(x) for x in _pieces(own) if isinstance(x, _Text))[1:-1] for own in paragraphs)
+def _paragraphs(region: Element) -> list[Element]:
+    """Returns what a deletion took out, without any comment on it."""
+    return [x for own in region[0] if kind(own) != "office:change-info" for x in own.iter("{*}p", "{*}h")]
+
+
+def _text_in(paragraph: Element) -> str:
+    return "".join(str(x) for x in _pieces(paragraph) if isinstance(x, _Text))[1:-1]
+
+
+def _put_after(element: Element, new: Element) -> None:
+    new.tail, element.tail = element.tail, None
+    element.addnext(new)
 
 
 def _new_region(like: Element, change: str, name: str) -> Element:
@@ -128,16 +131,20 @@ def _marker(region: Element, name: str) -> Element:
     return region.makeelement(beside(region, name), {beside(region, "change-id"): attribute(region, "id")})
 
 
-def _span(marker: Element, text: str) -> Element:
-    """Returns a text with the formatting that stands around a marker."""
-    around = marker.getparent()
-    span = marker.makeelement(beside(marker, "span"), around.attrib if kind(around) == "text:span" else {})
-    add_text(span, text)
-    return span
-
-
-def _cut(texts: Sequence[_Text], count: int, at_end: bool) -> None:
+def _cut(texts: Sequence[_Text], count: int, at_end: bool) -> Iterator[Element]:
+    """Takes so many letters from the texts, and yields them in spans that keep their formatting."""
     for text in texts:
-        if own := min(count, len(str(text))):
-            setattr(text.element, text.place, str(text)[:-own] if at_end else str(text)[own:])
+        if own := min(count, len(whole := str(text))):
+            rest, taken = (whole[:-own], whole[-own:]) if at_end else (whole[own:], whole[:own])
+            setattr(text.element, text.place, rest)
             count -= own
+            yield _span(text.element if text.place == "text" else text.element.getparent(), taken)
+
+
+def _span(holder: Element, text: str) -> Element:
+    spans = [*itertools.takewhile(lambda x: kind(x) == "text:span", [holder, *holder.iterancestors()])]
+    inner = outer = holder.makeelement(beside(holder, "span"), spans.pop().attrib if spans else {})
+    for span in spans[::-1]:
+        inner = etree.SubElement(inner, span.tag, span.attrib)
+    inner.text = text
+    return outer

@@ -70,10 +70,9 @@ class WordRuns(Dialect):
                 if touched and touched.shows_prose:
                     yield kept(field, Role.OPEN if touched in self._fields else Role.CLOSE, touched, unseen=True)
                 else:
-                    is_shown = any(x.text for _, own in field for x in own.iter("{*}t"))
-                    yield kept(field, Role.WORD if is_shown else Role.POINT, unseen=not is_shown)
+                    yield _kept_field(field)
                 field = []
-        yield from [kept(field)] if field else []
+        yield from [_kept_field(field)] if field else []
 
     @property
     def _in_field(self) -> bool:
@@ -125,6 +124,11 @@ class WordRuns(Dialect):
         else:
             is_unseen = name in (*REMOVED, "w:commentReference")
             yield kept(piece, Role.WORD if name in _AS_WORDS else Role.POINT, unseen=is_unseen)
+
+
+def _kept_field(pieces: list[Piece]) -> Item:
+    is_shown = any(x.text for _, own in pieces for x in own.iter("{*}t"))
+    return kept(pieces, Role.WORD if is_shown else Role.POINT, unseen=not is_shown)
 
 
 def holds_a_value(control: Element) -> bool:
