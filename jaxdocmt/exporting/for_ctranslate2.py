@@ -23,7 +23,8 @@ translator = ctranslate2.Translator(FOLDER)  # compute_type="int8" is faster.
 
 def translate(text):
     tokens = tokenizer.convert_ids_to_tokens(tokenizer.encode({prompt}text))
-    (found,) = translator.translate_batch([tokens]{prefix}, beam_size={beam_size})
+    search = dict(beam_size={beam_size}, length_penalty={length_penalty}, max_decoding_length={longest})
+    (found,) = translator.translate_batch([tokens]{prefix}, max_input_length=0, **search)
     return tokenizer.decode(tokenizer.convert_tokens_to_ids(found.hypotheses[0]), skip_special_tokens=True)"""
 
 
@@ -59,7 +60,7 @@ def write(system: DirectSystem, tokeniser: ExportedTokeniser, folder: Path) -> s
     spec.save(str(folder))
     prefix = f", [{[tokens[x] for x in settings.target_frame.opening]!r}]" * bool(settings.target_frame.opening)
     prompt = f"{tokeniser.prompt!r} + " * bool(tokeniser.prompt)
-    return _EXAMPLE.format(prompt=prompt, prefix=prefix, beam_size=settings.search.beam_size)
+    return _EXAMPLE.format(prompt=prompt, prefix=prefix, longest=positions_for(system) // 2, **vars(settings.search))
 
 
 def _set_stack(spec: Any, params: Params, model: ModelSettings, positions: int) -> None:
