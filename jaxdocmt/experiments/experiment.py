@@ -19,6 +19,7 @@ from jaxdocmt.experiments.steps.assembly import TrainedSystem
 from jaxdocmt.experiments.store import Store, as_json
 from jaxdocmt.experiments.workdir.ownership import require_room_for_study
 from jaxdocmt.experiments.workdir.publishing import publish
+from jaxdocmt.experiments.workdir.runs import link_checkpoints
 from jaxdocmt.experiments.workdir.translations import write_plain_texts, write_test_sets
 from jaxdocmt.files.atomic import write_json
 from jaxdocmt.progress import Progress, no_progress
@@ -84,9 +85,11 @@ def _complete(row: TableRow, baseline: Repeats | None, config_name: str) -> Repe
     """Builds, tests and saves a row's system with each of its seeds."""
     part, first_run = row.plan[row.label], row.trials[0].run
     repeats = Repeats(first_run, {}, [], by_chance=any(parts.models_in(part)))
-    for trial in row.trials if repeats.by_chance else row.trials[:1]:
+    for trial in row.trials:
         label, run = row.label_of(trial), trial.run
         built = repeats.systems[trial.config.seed] = build(run, part, label)
+        if isinstance(part, parts.Model):  # It may have been trained under another name, as in a sweep.
+            link_checkpoints(run.store, label, built.models[0].folder)
         share_judge(first_run, run, row.plan)
         other = baseline and Baseline(baseline.systems.get(trial.config.seed, baseline.first), baseline.run)
         results = results_of(run, row.plan | {label: part}, built, other)

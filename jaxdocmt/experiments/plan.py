@@ -17,6 +17,7 @@ from jaxdocmt.experiments.steps import initialisation
 from jaxdocmt.experiments.steps.assembly import load_pretrained
 from jaxdocmt.experiments.steps.datasets import Datasets
 from jaxdocmt.experiments.workdir.ownership import require_room_for_system, system_folder
+from jaxdocmt.experiments.workdir.runs import is_relinked
 from jaxdocmt.metrics.by_segment import utility_named
 from jaxdocmt.systems import thot
 from jaxdocmt.systems.settings import require_context
@@ -75,6 +76,10 @@ def check_folders(run: RunContext, plan: dict[str, parts.System]) -> None:
         require(
             not any(path.is_relative_to(system_folder(run.store, label).resolve()) for label in plan),
             f"This run would replace {start}, which it starts from. Give the new system a --name.",
+        )
+        require(
+            not is_relinked(run.store, Path(start).expanduser(), [*plan, *map(str, models)]),
+            f"This run would point {start}, which it starts from, at its own model.\nGive its lasting path: {path}",
         )
     for label in plan:
         require_room_for_system(run.store, label)

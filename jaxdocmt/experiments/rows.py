@@ -15,7 +15,7 @@ from jaxdocmt.experiments.settings import DataSettings, Setup
 from jaxdocmt.experiments.steps.datasets import Datasets, find_datasets
 from jaxdocmt.experiments.steps.segment_scores import further_metrics
 from jaxdocmt.experiments.store import Store
-from jaxdocmt.experiments.sweeps import Point, points_of, suffixes
+from jaxdocmt.experiments.sweeps import points_of, suffixes
 from jaxdocmt.metrics.corpus import new_metrics
 from jaxdocmt.progress import Progress
 
@@ -66,7 +66,8 @@ def make_rows(named: NamedConfig, store: Store, name: str | None, progress: Prog
         for label in plans[0]:
             for at, (plan, own) in enumerate(zip(plans, trials, strict=True)):
                 labelled = {other + ends[other][at]: part for other, part in plan.items()}
-                row = TableRow(label + ends[label][at], labelled, own if label in seeded else own[:1])
+                is_seeded = label in seeded and any(parts.models_in(plan[label]))
+                row = TableRow(label + ends[label][at], labelled, own if is_seeded else own[:1])
                 found.setdefault(row.label, row)
         return [*found.values()]
 
@@ -78,7 +79,10 @@ def make_rows(named: NamedConfig, store: Store, name: str | None, progress: Prog
             check_folders(each.run, {label: row.plan[row.label]})
     for row in every_row[: len(points)]:
         check_plan(row.trials[0].run, row.plan)
-    return rows(lambda label: _needed_suffixes(label, points, plans, trials)) if len(points) > 1 else every_row
+    if len(points) == 1:
+        return every_row
+    at_each_point = {label: every_row[at * len(points) :][: len(points)] for at, label in enumerate(plans[0])}
+    return rows(lambda label: suffixes(points, [*map(_identity, at_each_point[label])]))
 
 
 def seeded_rows(named: NamedConfig, labels: list[str], prefix: str) -> set[str]:
@@ -91,12 +95,9 @@ def seeded_rows(named: NamedConfig, labels: list[str], prefix: str) -> set[str]:
     return {label for label in labels if not asked or {label, plain[label]} & asked}
 
 
-def _needed_suffixes(
-    label: str, points: list[Point], plans: list[dict[str, parts.System]], trials: list[list[Trial]]
-) -> list[str]:
-    runs, identities = [own[0].run for own in trials], []
-    for run, plan, suffix in zip(runs, plans, suffixes(points), strict=True):
-        held_out = [x.content for x in run.data.test.values()], [x.content for x in run.data.suites.values()]
-        judging = run.data.by_domain, run.setup.data.judge
-        identities.append(repr((build(run, plan[label], label + suffix).fingerprint, held_out, judging)))
-    return suffixes(points, identities)
+def _identity(row: TableRow) -> str:
+    """Builds a row's systems, and returns what is the same for two rows that would have the same results."""
+    part, run = row.plan[row.label], row.trials[0].run
+    systems = [build(x.run, part, row.label_of(x)).fingerprint for x in row.trials]
+    held_out = [x.content for x in run.data.test.values()], [x.content for x in run.data.suites.values()]
+    return repr((systems, held_out, run.data.by_domain, run.setup.data.judge))

@@ -43,7 +43,7 @@ def over_seeds(row: Repeats, baseline: Repeats | None) -> dict[str, Any]:
             if baseline and "against" in each[0] and len(each) + len(baseline.systems) > 2:
                 tests = _on_test_set(row, baseline, name) if group == "test" else _on_suite(row, baseline, name)
                 scores["against"] = {baseline.first.label: tests}
-    return {"seeds": [*row.systems], **means}
+    return {"seeds": [*row.systems], **({"baseline_seeds": [*baseline.systems]} if baseline else {}), **means}
 
 
 def _mean(values: Sequence[Any]) -> Any:

@@ -14,8 +14,9 @@ import filelock
 
 from jaxdocmt.errors import require
 from jaxdocmt.experiments.workdir.bucket import Bucket
-from jaxdocmt.experiments.workdir.watching import DataFiles, digest_of_file
+from jaxdocmt.experiments.workdir.watching import DataFiles
 from jaxdocmt.files.atomic import read_json, sync_folder, write_json
+from jaxdocmt.files.digests import digest_of_file
 from jaxdocmt.runtime import cluster
 from jaxdocmt.settings import stored_fields
 

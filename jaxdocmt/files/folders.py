@@ -1,7 +1,6 @@
 """Lists a folder that is to be translated, and keeps the writing of its translation from doing harm."""
 
 import contextlib
-import hashlib
 import os
 import shutil
 from collections.abc import Iterator
@@ -10,6 +9,7 @@ from typing import NamedTuple
 
 from jaxdocmt.errors import require
 from jaxdocmt.files.atomic import drafted
+from jaxdocmt.files.digests import digest_of_file
 from jaxdocmt.files.protection import ProtectedFiles
 
 RECORD = ".jaxdocmt-output"  # In an output folder that lies inside its input: the SHA-256 of each file written there.
@@ -111,5 +111,4 @@ def _real(path: Path) -> Path:
 
 
 def _digest(path: Path) -> bytes:
-    with open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest().encode()
+    return digest_of_file(path).encode()

@@ -1,5 +1,6 @@
 """Metrics that give each segment a score and a text their mean: COMET, a user's function, or a file of scores."""
 
+import functools
 import inspect
 import math
 import os
@@ -9,8 +10,9 @@ from typing import Any, NamedTuple
 
 from jaxdocmt.errors import UserError, require
 from jaxdocmt.extensions import Extension
+from jaxdocmt.files.digests import digest_of_file
 from jaxdocmt.files.lines import name_of, read_lines
-from jaxdocmt.metrics.comet_process import DEFAULT_MODEL, comet_python, shared_comet
+from jaxdocmt.metrics.comet_process import DEFAULT_MODEL, Comet, comet_python
 
 # From sources, hypotheses and references, a score for each hypothesis. Higher is better.
 Function = Callable[[Sequence[str], Sequence[str], Sequence[str]], Sequence[float]]
@@ -56,11 +58,18 @@ def find_metric(asked: str | Function) -> SegmentMetric | None:
     if kind.lower() == "comet":
         model = os.path.expanduser(model) or DEFAULT_MODEL
         require(not model.endswith(".ckpt") or Path(model).is_file(), f"There is no COMET checkpoint {model}.")
-        return SegmentMetric("comet", model, shared_comet(comet_python(), model), needs_sources=True)
+        return _comet(comet_python(), model, Path(model).stat().st_ctime_ns if Path(model).is_file() else 0)
     extension = Extension.named(asked)
     if not extension:
         return None
     return SegmentMetric(_free_name(asked), f"{asked}|version:{extension.version}", extension.resolve())
+
+
+@functools.cache
+def _comet(python: str, model: str, changed: int) -> SegmentMetric:
+    """A checkpoint is known by its content, so that one saved over another does not get that one's stored scores."""
+    signature = f"{model}|sha256:{digest_of_file(Path(model))[:16]}" if changed else model
+    return SegmentMetric("comet", signature, Comet(python, model), needs_sources=True)
 
 
 def utility_named(name: str) -> SegmentMetric | None:

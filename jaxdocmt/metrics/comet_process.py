@@ -70,6 +70,3 @@ def _stop(process: subprocess.Popen[str], log: IO[bytes]) -> None:
     if not log.closed:  # After a failure, it has been stopped already.
         with contextlib.suppress(BrokenPipeError), log, process:
             process.kill()
-
-
-shared_comet = functools.cache(Comet)

@@ -2,6 +2,7 @@ import json
 import os
 import statistics
 import subprocess
+import sys
 
 import pytest
 import sacrebleu
@@ -110,6 +111,12 @@ def test_minimum_bayes_risk_takes_a_registered_metric(saved):
     assert sum(len(text) for (text,) in shortest) < sum(len(text) for (text,) in by_chrf)
 
 
+def test_a_comet_checkpoint_is_known_by_its_content(write, monkeypatch):
+    monkeypatch.setenv(PYTHON_VARIABLE, sys.executable)
+    first, other, again = (find_metric(f"comet:{write('m.ckpt', x)}").signature for x in ("a", "bb", "a"))
+    assert first == again != other
+
+
 def test_a_saved_system_cannot_choose_a_checkpoint_to_unpickle(untrained, tmp_path):
     save_system(untrained.with_search(mbr_samples=4, mbr_metric="comet:someone/model"), tmp_path)
     with pytest.raises(jaxdocmt.UserError, match="If you trust that model"):
@@ -128,6 +135,11 @@ def test_a_run_s_table_takes_a_function_and_files_of_scores(cli, corpus, tmp_pat
     found = results(tmp_path, "doc2doc")["test"]["test"]
     for scores in (found, found["intervals"], found["against"]["sent"]):
         assert scores["mine"] == scores["test_brevity"]
+    (corpus / "test.de").write_text((corpus / "test.de").read_text().upper())
+    assert "test mine" not in cli(*arguments).out
+    for name in ("sent", "doc2doc"):
+        (tmp_path / f"{name}/test.mine").touch()
+    assert "test mine" in cli(*arguments).out
     for _ in range(2):  # The files score an earlier translation.
         assert "test mine" not in cli(*arguments, "--config.seed=1").out
 

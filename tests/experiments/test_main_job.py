@@ -83,6 +83,7 @@ def test_training_goes_on_from_a_saved_system(cli, corpus, tmp_path):
     cli(*job(corpus, tmp_path))
     further = job(corpus, tmp_path, model__pretrained=tmp_path / "systems/sent")
     cli(*further, fails_with="which it starts from")
+    cli(*job(corpus, tmp_path, model__pretrained=tmp_path / "checkpoints/sent/6"), fails_with="lasting path")
     cli(*further, "--name=further")
     first, further = (results(tmp_path, name)["training"][0]["train"][0][1] for name in ("sent", "further"))
     assert further < first - 0.05

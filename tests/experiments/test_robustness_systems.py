@@ -123,6 +123,8 @@ def test_smt_learns_keeps_any_text_and_says_what_it_cannot_do(study, cli, tmp_pa
 def test_the_control_trains_on_the_other_domains_too(study, cli):
     cli(*study[1]("all_domains"), "--config.smt.aligner=hmm")
     assert [results(study[0], name)["training"][0]["pairs"] for name in ("smt", "smt_all_domains")] == [40, 80]
+    files = [x["file"] for x in results(study[0], "smt_all_domains")["provenance"]["data"]]
+    assert sum(name.endswith("/train.de") for name in files) == 2
 
 
 @pytest.mark.slow

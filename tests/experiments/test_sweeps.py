@@ -1,6 +1,7 @@
 import hashlib
 import json
 import statistics
+import types
 
 import jax
 import numpy as np
@@ -10,8 +11,11 @@ from scipy.stats import ttest_ind, ttest_rel
 
 import jaxdocmt
 from jaxdocmt.evaluation.significance import Resampled
+from jaxdocmt.experiments import rows
 from jaxdocmt.experiments.config import load_config
+from jaxdocmt.experiments.store import Store
 from jaxdocmt.experiments.sweeps import points_of, suffixes
+from jaxdocmt.progress import no_progress
 from tests.helpers import job, results, weights, write_corpus
 
 LEARNING = {"train__steps": 30, "train__warmup_steps": 2, "train__learning_rate": 0.02}
@@ -43,6 +47,8 @@ def test_three_seeds_give_one_table_of_means_and_deviations(cli, corpus, suite, 
     cli("report", f"--workdir={tmp_path / 'all'}")
     (written,) = (tmp_path / "all/report").glob("scores*.md")
     assert ("±" in written.read_text(), "seed=" in written.read_text()) == (True, False)
+    cli(*job(corpus, tmp_path / "all", data__suites=suite, **LEARNING))
+    assert "doc2doc was compared with a sent that is no longer" in cli("report", f"--workdir={tmp_path / 'all'}").err
 
 
 def test_with_no_noise_from_the_test_set_the_test_is_student_s():
@@ -71,7 +77,20 @@ def test_a_swept_key_gives_a_row_for_each_value_of_the_systems_that_it_changes(c
     assert sorted(path.name for path in (tmp_path / "systems").iterdir()) == names
     assert [jaxdocmt.load(tmp_path / "systems" / name).max_sentences for name in names] == [2, 3, 1, 1]
     assert all(f"\n{name} " in table for name in names[:3])
+    assert all((tmp_path / "checkpoints" / name).is_dir() for name in names)
     assert "to do" not in cli(*arguments, "--dry_run").out
+
+
+def test_points_that_tie_on_the_first_seed_alone_keep_their_rows(corpus, tmp_path, monkeypatch):
+    def build(run, part, label):
+        train = run.setup.model_grid[0].train
+        return types.SimpleNamespace(fingerprint=train.seed and train.patience)
+
+    monkeypatch.setattr(rows, "build", build)
+    for seeds, labels in (("0", ["sent"]), ("0,1", ["sent+patience=1", "sent+patience=2"])):
+        sweep = {"data.path": str(corpus), "seed": seeds, "sweep": "train.patience", "train.patience": "1,2"}
+        found = rows.make_rows(load_config("configs/sent.py", sweep), Store(tmp_path), None, no_progress)
+        assert [row.label for row in found] == labels
 
 
 def test_rows_with_other_test_sets_are_not_compared(cli, corpus, tmp_path):

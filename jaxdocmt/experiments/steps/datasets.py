@@ -191,7 +191,9 @@ def of_all_domains(data: Datasets, settings: DataSettings, store: Store) -> list
     """Returns the training data, and the `train` files beside each out-of-domain test set."""
     folders = dict.fromkeys(prefix.parent for prefix in data.other_domains.values())
     require(folders, "Training on all domains needs a test set of another domain. Give --config.data.test.")
+    first_read = len(store.files.read)
     others = [_training(folder, settings, store) for folder in folders]
+    data.files.update(store.files.read[first_read:])
     return data.train + _clean(others, "The other domains", data, settings, store)[0]
 
 

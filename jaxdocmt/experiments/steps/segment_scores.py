@@ -53,10 +53,11 @@ def segment_scores(run: RunContext, built: TrainedSystem, name: str) -> dict[str
     def read(pattern: str) -> Any:
         path = Path(pattern.replace("{system}", built.label).replace("{set}", plain_name(name))).expanduser()
         plain = plain_file(run.store.workdir, built.label, name, run.setup.data.target_lang)
-        if not (path.is_file() and _holds(plain, run, built, name) and plain.stat().st_mtime <= path.stat().st_mtime):
+        is_current = path.is_file() and _holds(plain, run, built, name)
+        if not is_current or any(x.stat().st_mtime > path.stat().st_mtime for x in (plain, *dataset.split.files)):
             if path not in run.store.reported:
                 run.store.reported.add(path)
-                fault = "older than the translation" if path.is_file() else "missing"
+                fault = "older than the translation or its test set" if path.is_file() else "missing"
                 _log.warning(f"{path} is {fault}. Score {plain}, and run this again.")
             return None
         return read_segment_scores(path, [*map(bool, dataset.split.pair_of_each_line())], run.setup.data.encoding)

@@ -4,6 +4,7 @@ import contextlib
 import logging
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,12 @@ def link_checkpoints(store: Store, label: str, step_folder: Path) -> None:
             link.unlink()
         link.parent.mkdir(exist_ok=True)
         link.symlink_to(target, target_is_directory=True)
+
+
+def is_relinked(store: Store, path: Path, labels: Iterable[str]) -> bool:
+    """Whether a path goes through a link that training models of these names may point elsewhere."""
+    links, names = (store.workdir / CHECKPOINTS).resolve(), tuple(map(_folder_name, labels))
+    return any(x.name.startswith(names) and x.is_symlink() and x.parent.resolve() == links for x in path.parents)
 
 
 def _folder_name(label: str) -> str:

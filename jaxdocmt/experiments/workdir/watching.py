@@ -1,11 +1,11 @@
 """Notices a data file that changes during a run, so that no step is stored under the digest of other bytes."""
 
 import contextlib
-import hashlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from jaxdocmt.errors import require
+from jaxdocmt.files.digests import digest_of_file
 
 _Stamp = tuple[int, ...] | None  # It changes whenever a file is written or replaced. `None` if the file is missing.
 
@@ -48,11 +48,6 @@ class DataFiles:
         """Raises a `UserError` if a file has been written to since the current `unchanged` block began."""
         for path, (stamp, _) in self._known.items():
             _require_same(path, _stamp(path) == stamp)
-
-
-def digest_of_file(path: Path) -> str:
-    with open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _stamp(path: Path) -> _Stamp:
