@@ -96,7 +96,8 @@ def _scores_by(
     is_segment = [any(map(str.strip, row.texts[: count + 1])) for row in rows]
     if isinstance(metric, _ScoreFiles):
         return [read_segment_scores(path, is_segment, encoding) for path in metric.paths]
-    texts = ([*map(clean, row.texts), ""] for row in itertools.compress(rows, is_segment))
+    no_source: Any = None  # A function that reads it fails, where an empty text would give a wrong score.
+    texts = ([*map(clean, row.texts), no_source] for row in itertools.compress(rows, is_segment))
     first, references, *others = zip(*texts, strict=True)
     return [metric.scores(others[count - 1], hypotheses, references) for hypotheses in [first, *others][:count]]
 

@@ -98,6 +98,7 @@ def trained_model(run: RunContext, part: parts.Model, label: str, member: int) -
         results, by = {hparams: train(hparams, 0).step.result for hparams in grid}, grid[0].train.choose_by
         costs = {x: cost(by, own["chosen_loss"], own.get("chosen_scores", {})) for x, own in results.items()}
         best = min(costs, key=lambda hparams: costs[hparams])
+        run.chosen[part] = {key: settings[best][key] for key in varied}
         title = {"loss": "lowest dev loss", "bleu": "highest dev BLEU", "chrf": "highest dev chrF"}[by]
         _log.info(f"{label}{describe(best)} has the {title} of {len(grid)}: {abs(costs[best]):.3f}.")
         return best

@@ -5,7 +5,7 @@ import difflib
 import math
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
@@ -90,12 +90,13 @@ def _check_and_override(config: ConfigDict, overrides: Mapping[str, Any]) -> Non
     overrides = {**{name: text for key in overrides for name, text in _RESETS.get(key, {}).items()}, **overrides}
     swept = listed(",".join(map(str, choices(overrides.get("sweep", config.sweep)))))
     for key in sorted(swept - (kinds.keys() - _OF_THE_TABLE)):
-        meant = "".join(f" Did you mean {x}?" for x in difflib.get_close_matches(key, kinds.keys() - _OF_THE_TABLE, 1))
-        raise UserError(f"sweep names {key}, which is not a key that can differ between rows.{meant}")
+        meant = " or ".join(_like(key, kinds.keys() - _OF_THE_TABLE))
+        cure = f" Did you mean {meant}?" * bool(meant)
+        raise UserError(f"sweep names {key}, which is not a key that can differ between rows.{cure}")
     for key, value in overrides.items():
         if key not in kinds:
-            close = difflib.get_close_matches(key, kinds, n=1)
-            cure = f"Did you mean --config.{close[0]}?" if close else f"{setups.SHIPPED}/setups/base.py lists the keys."
+            meant = " or ".join(f"--config.{x}" for x in _like(key, kinds))
+            cure = f"Did you mean {meant}?" if meant else f"{setups.SHIPPED}/setups/base.py lists the keys."
             raise UserError(f"The config has no key {key}. {cure}")
         require(value is not None, f"--config.{key} is None. Give {_expected(key, kinds[key])}.")
         joiner = "|" if key in FREE_TEXT & swept else ", "
@@ -117,6 +118,11 @@ def settings_of(config: ConfigDict, prefix: str = "") -> Iterator[tuple[str, Any
             yield from settings_of(value, f"{prefix}{key}.")
         elif isinstance(value, (tuple, list, *_EXPECTED)):
             yield prefix + key, value
+
+
+def _like(key: str, keys: Collection[str]) -> list[str]:
+    """Returns the keys that end in this one, or else the one that is spelt most like it."""
+    return sorted(x for x in keys if x.endswith(f".{key}")) or difflib.get_close_matches(key, keys, n=1)
 
 
 def _parse(key: str, text: str, kind: type, swept: set[str]) -> Any:

@@ -20,6 +20,7 @@ class RunContext:
     store: Store
     progress: Progress = no_progress
     made: dict[Hashable, Any] = dataclasses.field(default_factory=dict)
+    chosen: dict[parts.Model, dict[str, Any]] = dataclasses.field(default_factory=dict)  # Of listed values, on dev.
 
     def parallel(self, corpus: parts.Corpus) -> list[Dataset]:
         """Returns the true sentence pairs that a corpus is made from."""

@@ -7,6 +7,7 @@ from typing import Any
 from ml_collections import ConfigDict
 
 import jaxdocmt
+from jaxdocmt.experiments import parts
 from jaxdocmt.experiments.config import settings_of
 from jaxdocmt.experiments.context import RunContext
 
@@ -31,6 +32,7 @@ def provenance(run: RunContext, config_name: str, config: ConfigDict, part: Any)
         "config_name": config_name,
         "config": dict(settings_of(config)),
         "system": repr(part),
+        "chosen": {str(x): run.chosen[x] for x in parts.models_in(part) if x in run.chosen},
         "data": files,
         "suites": {name: suite.content for name, suite in run.data.suites.items()},
         "versions": versions(),

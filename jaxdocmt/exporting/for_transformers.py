@@ -5,12 +5,14 @@ from pathlib import Path
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import safetensors.numpy
 
 from jaxdocmt.errors import require
 from jaxdocmt.exporting.tokenisers import ExportedTokeniser
 from jaxdocmt.files.atomic import write_json
+from jaxdocmt.models.positions import sinusoids
 from jaxdocmt.models.pretrained.checkpoint import CONFIG, Checkpoint
 from jaxdocmt.models.pretrained.families import FAMILIES
 from jaxdocmt.models.settings import ModelSettings
@@ -62,6 +64,9 @@ def write(system: DirectSystem, tokeniser: ExportedTokeniser, folder: Path) -> s
     search |= {"forced_bos_token_id": next(iter(settings.target_frame.opening), None)}
     write_json(folder / "generation_config.json", tokens | search)
     tensors = _tensors(system.members[0], model, kind)
+    if kind == "pegasus":  # It would work these out itself, but warn that they are missing.
+        table = np.array(sinusoids(jnp.arange(positions_for(system)), model.width))
+        tensors |= {f"model.{stack}.embed_positions.weight": table for stack in ("encoder", "decoder")}
     (folder / "model.safetensors").write_bytes(safetensors.numpy.save(tensors, {"format": "pt"}))
     return _EXAMPLE.format(prompt=f"{tokeniser.prompt!r} + " * bool(tokeniser.prompt))
 

@@ -37,7 +37,11 @@ class SegmentMetric(NamedTuple):
             inspect.signature(self.function).bind(sources, hypotheses, references)
         except TypeError:
             raise UserError(f"The metric {self.name} must take three lists: sources, hypotheses, references.") from None
-        found: Any = self.function(sources, hypotheses, references)
+        try:
+            found: Any = self.function(sources, hypotheses, references)
+        except (TypeError, AttributeError) as fault:
+            require(None not in sources, f"{self.name} failed: {fault}\nIf it reads the source, give --source.")
+            raise
         try:
             scores = [*map(float, found)]
         except (TypeError, ValueError):

@@ -27,7 +27,8 @@ def comet_python() -> str:
     if not found:
         raise UserError(
             (f"There is no program {python}." if python else "COMET is not installed.")
-            + f"\nGive it its own environment: pipx install unbabel-comet, or name its Python in {PYTHON_VARIABLE}."
+            + "\nGive it its own environment: pipx install unbabel-comet; pipx inject --force unbabel-comet "
+            + f"'setuptools<81'\nOr name its Python in {PYTHON_VARIABLE}."
         )
     return found
 

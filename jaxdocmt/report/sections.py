@@ -79,9 +79,8 @@ def read_sections(workdir: Path) -> list[Section]:
 def _forget_a_replaced_baseline(name: str, saved: dict[str, tables.Results]) -> None:
     for baseline, fingerprint in saved[name].get("baseline", {}).items():
         now, seeds = saved.get(baseline, {}), saved[name].get("over_seeds", {}).get("baseline_seeds", ())
-        if now.get("fingerprint") != fingerprint or (
-            len(seeds) > 1 and now.get("over_seeds", {}).get("seeds") != seeds
-        ):
+        lost_seeds = len(seeds) > 1 and now.get("over_seeds", {}).get("seeds") != seeds
+        if now.get("fingerprint") != fingerprint or lost_seeds:
             _log.warning(f"{name} was compared with a {baseline} that is no longer saved, so it stands alone.")
             for results in filter(None, (saved[name], saved[name].get("over_seeds"))):
                 for scores in (*results["test"].values(), *results["contrastive"].values()):

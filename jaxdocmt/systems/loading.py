@@ -124,7 +124,8 @@ def _find_folder(model: str) -> Path:
         return folder
     for place in (folder, folder.parent):
         steps = sorted(int(path.name) for path in place.glob("[0-9]*") if path.name.isdecimal() and is_checkpoint(path))
-        require(not steps, f"{folder} is not a checkpoint. {place} has those of steps {', '.join(map(str, steps))}.")
+        kept = ", ".join(map(str, steps))
+        require(not steps, f"{folder} is not a checkpoint. Give {place / 'STEP'}, with one of the steps {kept}.")
     nearby = [path for pattern in ("systems/[!.]*", "[!.]*") for path in folder.glob(f"{pattern}/{MANIFEST}")]
     nearby = nearby if folder.exists() else [*folder.parent.glob(f"[!.]*/{MANIFEST}")]
     cure = "Give a folder such as runs/demo/systems/doc2doc, or a model such as google-t5/t5-small."

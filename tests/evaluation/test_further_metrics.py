@@ -97,6 +97,8 @@ def test_a_missing_or_faulty_metric_is_named(cli, files, monkeypatch):
     evaluate(cli, files, "--metric=comet", fails_with="pipx install unbabel-comet")
     with pytest.raises(jaxdocmt.UserError, match="a finite number for each of its 12"):
         jaxdocmt.evaluate(HYPOTHESES, REFERENCES, metrics=[lambda *texts: 0.5])
+    with pytest.raises(jaxdocmt.UserError, match="give --source"):
+        jaxdocmt.evaluate(HYPOTHESES, REFERENCES, metrics=[lambda sources, *_: [*map(len, sources)]])
     with pytest.raises(jaxdocmt.UserError, match="must take three lists"):
         jaxdocmt.evaluate(HYPOTHESES, REFERENCES, metrics=[lambda hypotheses, references: []])
 

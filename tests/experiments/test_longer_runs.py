@@ -70,7 +70,7 @@ def test_a_kept_checkpoint_is_the_model_of_a_run_that_ended_there(cli, corpus, t
     ended = jaxdocmt.load(tmp_path / "short/systems/sent").score(*pair)
     assert jaxdocmt.load(kept / "2").score(*pair) == ended != jaxdocmt.load(kept / "4").score(*pair)
     for wrong in (kept, kept / "3", kept / "system"):
-        cli("translate", f"--model={wrong}", f"--input={corpus}/test.en", fails_with="has those of steps 2, 4, 5.")
+        cli("translate", f"--model={wrong}", f"--input={corpus}/test.en", fails_with="with one of the steps 2, 4, 5.")
     log = cli(*job(corpus, tmp_path / "tuned", model__pretrained=kept / "2")).err
     assert "at a peak learning rate of 0.0015" in log  # The setup's own, as for any model that was trained here.
 

@@ -116,6 +116,7 @@ def test_a_repairer_needs_neither_a_joint_vocabulary_nor_a_dev_set(cli, corpus, 
 def test_a_list_of_values_is_chosen_from_on_dev(cli, corpus, tmp_path):
     log = cli(*job(corpus, tmp_path, train__learning_rate="0,0.01,1e-5")).err
     assert "sent, learning_rate 0.01 has the lowest dev loss of 3" in log
+    assert results(tmp_path)["provenance"]["chosen"] == {"the sentence model": {"learning_rate": 0.01}}
     cli(*job(corpus, tmp_path, train__learning_rate=0.01), "--name=alone")
     assert (weights(tmp_path), len(models(tmp_path))) == (weights(tmp_path, "alone"), 3)
 

@@ -126,6 +126,7 @@ def test_which_lists_give_rows(overrides, names):
         ({"seed": "1,1"}, "a value twice"),
         ({"seed": "0,1", "model__ensemble": 2}, "Give seeds 2 apart"),
         ({"sweep": "train.stepz"}, "sweep names train.stepz"),
+        ({"sweep": "learning_rate"}, "lm.learning_rate or train.learning_rate"),
         ({"seeded_rows": "snet"}, "systems are sent"),
         ({"model__size": "micro,huge"}, "model.size is 'huge'"),
         ({"data__metrics": "bleurt"}, "data.metrics has 'bleurt'"),

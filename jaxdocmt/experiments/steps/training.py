@@ -188,5 +188,6 @@ def _describe(history: History) -> str:
         return "" if history.step else "compiling"
     loss = history.unlogged_loss / history.unlogged_tokens if history.unlogged_tokens else history.train[-1].value
     dev = f", dev {history.dev[-1].value:.2f}" if history.dev else ""
-    dev += f", dev BLEU {history.dev_scores['bleu'][-1].value:.1f}" if history.dev_scores.get("bleu") else ""
+    if scores := [points[-1].value for name in ("bleu", "chrf") if (points := history.dev_scores.get(name))]:
+        dev += ", dev BLEU {:.1f}, chrF {:.1f}".format(*scores)
     return f"loss {loss:.2f}{dev}, {history.tokens / history.seconds:,.0f} tokens/s"
