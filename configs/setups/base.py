@@ -81,6 +81,7 @@ def get_config() -> ConfigDict:
                 # lm. One that comes from a published model, even through a saved system, gets these:
                 "published_rate": 0.1,  # The share of that rate.
                 "published_optimizer": "",  # In the place of that optimiser.
+                "start_share": 0.0,  # Of a pretrained start's weights, which is mixed back in after training. Try 0.3.
                 "lora_rank": 0,  # Above 0, every pretrained start stays as it is, and adapters of this rank are trained
                 "lora_rate": 0.5,  # with Adam, at this share of the learning rate.
                 "prompt": "",  # A file with the request for a decoder-only translator, in the place of its own.

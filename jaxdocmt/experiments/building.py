@@ -127,7 +127,8 @@ def _train(run: RunContext, part: parts.Model, label: str, hparams: Hyperparamet
         start = initialisation.from_scratch(setup, part, learn_vocabularies(run, part), seed)
     hparams = dataclasses.replace(hparams, train=dataclasses.replace(hparams.train, seed=seed))
     start = initialisation.fit_to(start, part, setup, seed)
-    return train_model(run, label, part, start, training_data(run, part, hparams), hparams)
+    trained = train_model(run, label, part, start, training_data(run, part, hparams), hparams)
+    return trained.mixed_with_start(setup.model.start_share) if setup.pretrained(part) and not before else trained
 
 
 def training_data(run: RunContext, part: parts.Model, hparams: Hyperparameters) -> TrainingData:

@@ -77,6 +77,7 @@ class ModelChoices:
     pretrained_reverse: str
     published_rate: float
     published_optimizer: str
+    start_share: float
     lora_rank: int
     lora_rate: float
     prompt: str
@@ -85,6 +86,7 @@ class ModelChoices:
         require(self.size in SIZES, f"model.size is {self.size!r}. Use one of {', '.join(SIZES)}.")
         require_at_least(1, self, "model", "ensemble")
         require_at_least(0, self, "model", "warm_steps", "pretrained_rate", "lora_rank")
+        require(0 <= self.start_share < 1, f"model.start_share is {self.start_share}. Give 0 or more, and less than 1.")
         require(self.lora_rate > 0, f"model.lora_rate is {self.lora_rate}. Give more than 0.")
         require(self.published_rate > 0, f"model.published_rate is {self.published_rate}. Give more than 0.")
         for name, others in (("pretrained_optimizer", ("", "auto")), ("published_optimizer", ("",))):

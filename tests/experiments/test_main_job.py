@@ -1,10 +1,12 @@
 import json
 import shutil
 
+import numpy as np
 import pytest
 import sentencepiece
 from tensorboardX.proto.event_pb2 import Event
 
+import jaxdocmt
 from jaxdocmt.experiments.store import VERSIONS
 from tests.helpers import job, results, weights
 
@@ -87,6 +89,17 @@ def test_training_goes_on_from_a_saved_system(cli, corpus, tmp_path):
     cli(*further, "--name=further")
     first, further = (results(tmp_path, name)["training"][0]["train"][0][1] for name in ("sent", "further"))
     assert further < first - 0.05
+
+
+def test_a_share_of_the_start_is_mixed_back_in_without_training_again(cli, corpus, tmp_path):
+    cli(*job(corpus, tmp_path))
+    further = job(corpus, tmp_path, model__pretrained=tmp_path / "systems/sent", model__start_share="0.0,0.25")
+    cli(*further, "--name=x")
+    names = ("sent", "x+start_share=0.0", "x+start_share=0.25")
+    start, tuned, mixed = (jaxdocmt.load(tmp_path / "systems" / name).members[0]["target_embedding"] for name in names)
+    np.testing.assert_allclose(mixed - start, 0.75 * (tuned - start), atol=1e-6)
+    assert abs(tuned - start).max() > 1e-4
+    assert len([*tmp_path.glob("steps/model-*")]) == 2
 
 
 def test_the_log_gives_the_size_that_the_vocabulary_reached(cli, corpus, tmp_path):

@@ -49,7 +49,7 @@ class TrainedSystem(NamedTuple):
 
 def assemble(run: RunContext, part: Model, label: str, members: list[TrainedModel]) -> TrainedSystem:
     """Returns trained models as one system."""
-    scheme, (_, start, seen, _) = run.setup.scheme(part), members[0]
+    scheme, start, seen = run.setup.scheme(part), members[0].start, members[0].statistics
     if seen.most_sentences < scheme.max_sentences:
         _log.warning(
             f"No training example has more than {seen.most_sentences} of the {scheme.max_sentences} sentences that "

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 import jax
+import numpy as np
 
 from jaxdocmt.data.examples import Examples, Statistics
 from jaxdocmt.data.noise import Noise
@@ -49,13 +50,23 @@ class TrainedModel(NamedTuple):
     start: InitialModel
     statistics: Statistics
     examples: Path
+    start_share: float = 0.0
 
     @property
     def total_steps(self) -> int:
         return self.start.steps + int(self.step.result["steps"])
 
     def params(self) -> Params:
-        return adapters.joined(load_weights(self.step.folder / WEIGHTS), _frozen(self.start))
+        trained = load_weights(self.step.folder / WEIGHTS)
+        if share := self.start_share:
+            first, _ = adapters.split(self.start.params(), self.start.settings)
+            trained = jax.tree.map(lambda x, y: (1 - share) * x + share * np.asarray(y, x.dtype), trained, first)
+        return adapters.joined(trained, _frozen(self.start))
+
+    def mixed_with_start(self, share: float) -> "TrainedModel":
+        """Returns the model with this share of its first weights mixed back in (WiSE-FT; Wortsman et al., 2022)."""
+        step = dataclasses.replace(self.step, content=[*self.step.content, f"{share} of the start"])
+        return self._replace(step=step, start_share=share) if share else self
 
 
 def _frozen(start: InitialModel) -> Params:
