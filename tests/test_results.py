@@ -2,7 +2,7 @@
 
 import json
 
-from jaxdocmt.experiments.tables import failure_table, score_table
+from jaxdocmt.experiments.tables import by_row, failure_table, score_table
 from jaxdocmt.report.papers import LAW, NEWS, SUBTITLES
 from tests.helpers import ROOT
 
@@ -13,7 +13,7 @@ def by_system(table):
 
 
 def record(name):
-    return json.loads((ROOT / f"results/{name}.json").read_bytes())
+    return by_row(json.loads((ROOT / f"results/{name}.json").read_bytes()))
 
 
 def table_after(heading):
