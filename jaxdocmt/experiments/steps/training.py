@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 import jax
-import numpy as np
 
 from jaxdocmt.data.examples import Examples, Statistics
 from jaxdocmt.data.noise import Noise
@@ -26,6 +25,7 @@ from jaxdocmt.experiments.workdir import runs
 from jaxdocmt.files.atomic import atomic_folder
 from jaxdocmt.metrics.corpus import measure
 from jaxdocmt.models import adapters
+from jaxdocmt.models.mixing import mixed
 from jaxdocmt.models.transformer import param_shapes
 from jaxdocmt.models.weights import Params, load_weights, save_weights
 from jaxdocmt.prompts.chat import Chat
@@ -58,13 +58,12 @@ class TrainedModel(NamedTuple):
 
     def params(self) -> Params:
         trained = load_weights(self.step.folder / WEIGHTS)
-        if share := self.start_share:
-            first, _ = adapters.split(self.start.params(), self.start.settings)
-            trained = jax.tree.map(lambda x, y: (1 - share) * x + share * np.asarray(y, x.dtype), trained, first)
+        if self.start_share:
+            trained = mixed(trained, adapters.split(self.start.params(), self.start.settings)[0], self.start_share)
         return adapters.joined(trained, _frozen(self.start))
 
     def mixed_with_start(self, share: float) -> "TrainedModel":
-        """Returns the model with this share of its first weights mixed back in (WiSE-FT; Wortsman et al., 2022)."""
+        """Returns the model with this share of its first weights mixed back in."""
         step = dataclasses.replace(self.step, content=[*self.step.content, f"{share} of the start"])
         return self._replace(step=step, start_share=share) if share else self
 
