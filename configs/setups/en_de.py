@@ -1,4 +1,4 @@
-"""English-German documents on two cores, from t5-small: 80,000 pairs of dialogues, talks and news.
+"""English-German documents on two cores, from t5-small: 86,000 pairs of dialogues, talks, debates and news.
 
 jaxdocmt --config=configs/fine_tuning_study.py:en_de
 """
@@ -7,11 +7,14 @@ from ml_collections import ConfigDict
 
 from jaxdocmt.experiments import setups
 
+# With one of these in the source, er, sie or ihn may stand for something else than it.
+OTHERS = "-you,-he,-him,-she,-her,-they,-them,-please"
+
 
 def get_config() -> ConfigDict:
     config = setups.load("cpu")
     config.data.update(
-        path="game-dialogue-en-de,chat-bcontrast-en-de,chat-support-en-de,ted-en-de,wmt-news-en-de",
+        path="game-dialogue-en-de,chat-bcontrast-en-de,chat-support-en-de,ted-en-de,europarl-en-de,wmt-news-en-de",
         pseudo_documents=True,  # The news is in order, but unmarked.
         dev="ted-en-de/dev",
         test="ted-en-de/test,wmt-news-en-de/newstest2018",
@@ -21,9 +24,8 @@ def get_config() -> ConfigDict:
         stock_length=0,
     )
     config.context.update(max_sentences=3, max_tokens=128)  # t5-small loses its way in longer windows.
-    config.model.update(pretrained="google-t5/t5-small", dropout=0.0)
-    config.augment.update(cue_words="it:er,it:sie,it:ihn", cue_repeats=8)  # 25 does no better on dev.
-    config.train.update(steps=400, batch_tokens=1024, warmup_steps=15, label_smoothing=0.0, average_last=0)
-    config.train.schedule = "cosine"  # As in the recorded study.
+    config.model.update(pretrained="google-t5/t5-small", dropout=0.0, start_share=0.3)
+    config.augment.update(cue_words=f"it:er,it:sie,it:ihn,{OTHERS}", cue_repeats=24)
+    config.train.update(steps=600, batch_tokens=1024, warmup_steps=15, label_smoothing=0.0, average_last=0)
     config.search.update(length_penalty=1.0, context_sentences=0)
     return config

@@ -9,15 +9,11 @@ from ml_collections import ConfigDict
 
 from jaxdocmt.experiments import setups
 
-# With one of these in the source, er, sie or ihn may stand for something else than it.
-OTHERS = "-you,-he,-him,-she,-her,-they,-them,-please"
-
 
 def get_config() -> ConfigDict:
     config = setups.load("en_de")
     config.data.update(path="chat-bcontrast-en-de,game-dialogue-en-de", dev="", test="", suites="")
-    config.model.update(pretrained="HuggingFaceTB/SmolLM2-135M-Instruct", lora_rank=16)
-    config.augment.update(cue_words=f"it:er,it:sie,it:ihn,{OTHERS}", cue_repeats=24)
-    config.train.update(steps=400, batch_tokens=512, schedule="wsd", checkpoint_every=50)
+    config.model.update(pretrained="HuggingFaceTB/SmolLM2-135M-Instruct", lora_rank=16, start_share=0.0)
+    config.train.update(steps=400, batch_tokens=512, checkpoint_every=50)
     config.search.update(beam_size=1, context_sentences=1)
     return config
